@@ -1,0 +1,1 @@
+"""Source to program: drives clang, holds our CUDA headers, reads PTX and builds the control-flow graph."""

@@ -1,0 +1,25 @@
+"""The errors gpulab raises. Each message says which source line or argument, why, and what to try."""
+
+
+class Error(Exception):
+    """The base of every gpulab error."""
+
+
+class CompileError(Error):
+    """The source does not compile, or has no such kernel."""
+
+
+class LaunchError(Error):
+    """A GPU would refuse the launch, or the arguments do not fit the kernel's parameters."""
+
+
+class KernelError(Error):
+    """The kernel faulted while running. The arrays keep their old contents."""
+
+
+class Unsupported(Error):
+    """The source uses a feature that gpulab, or the chosen device, does not have."""
+
+
+class DeviceError(Error):
+    """The device is unknown, or its description is wrong."""

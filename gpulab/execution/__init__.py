@@ -1,0 +1,1 @@
+"""What a launch computes. This stage knows no time."""

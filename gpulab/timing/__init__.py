@@ -1,0 +1,1 @@
+"""How long a launch takes. This stage computes no values."""

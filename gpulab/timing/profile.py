@@ -1,0 +1,96 @@
+"""What the timing model returns. A profile is plain data; every figure in it is an estimate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulab.devices import Device, Occupancy
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A stretch of the simulated SM's life, cycle by cycle. Warp slot s belongs to scheduler s % schedulers."""
+
+    first_cycle: int
+    states: NDArray[np.uint8]  # [warp slot, cycle]: a State, or EMPTY_SLOT
+    lines: NDArray[np.int32]  # [warp slot, cycle]: the source line that the warp issues or waits to issue
+
+
+@dataclass(frozen=True)
+class LineProfile:
+    """One source line, over the whole grid."""
+
+    line: int
+    instructions: float  # warp-level
+    active_lanes: float  # mean, of 32
+    stalls: dict[str, float]  # by state, as shares of all the kernel's warp-cycles
+    global_requests: float
+    global_sectors: float
+    shared_requests: float
+    shared_wavefronts: float
+    bank_conflicts: float
+
+
+@dataclass(frozen=True)
+class Sample:
+    """How much of the launch was really simulated."""
+
+    blocks: int
+    of_blocks: int
+    instruction_share: float  # of those blocks' instructions; under 1 when long loops were cut short
+
+
+@dataclass(frozen=True, repr=False)
+class Profile:
+    """How one launch would run on a device."""
+
+    kernel: str
+    source: str
+    device: Device
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    shared_bytes: int  # per block, static and dynamic
+
+    seconds: float
+    cycles: int
+    registers: int  # given to each thread
+    registers_needed: int  # to run without spills
+    spill_bytes: int  # of local memory, per thread
+    occupancy: Occupancy
+    achieved_occupancy: float
+    stalls: dict[str, float]  # cycles per issued instruction, for every State
+    counters: dict[str, float]  # by Nsight Compute's metric names, for the whole grid
+    # Shares of peak, 0 to 1: "issue", "fp32", "int", "fp64", "sfu", "tensor", "l1" (with shared memory),
+    # "l1_to_l2" (the store path), "l2", "atomics", "dram" and "block_starts".
+    utilization: dict[str, float]
+    flops: dict[str, float]  # for the whole grid: "fp16", "fp32", "fp64", "tensor"
+    lines: tuple[LineProfile, ...]
+    sample: Sample
+    timeline: Timeline = field(compare=False)
+
+    @property
+    def dram_bytes(self) -> float:
+        """Bytes read from DRAM and written to it."""
+        return self.counters["dram__bytes_read.sum"] + self.counters["dram__bytes_write.sum"]
+
+    @property
+    def dram_gb_per_s(self) -> float:
+        return self.dram_bytes / self.seconds / 1e9
+
+    @property
+    def resident_warps(self) -> float:
+        """Per scheduler, averaged over the SM's active cycles."""
+        return self.issued_warps * sum(self.stalls.values())
+
+    @property
+    def eligible_warps(self) -> float:
+        """Per scheduler and cycle, the issued one included."""
+        return self.counters["smsp__warps_eligible.avg.per_cycle_active"]
+
+    @property
+    def issued_warps(self) -> float:
+        """Per scheduler and cycle: at most 1."""
+        return self.counters["smsp__issue_active.avg.pct_of_peak_sustained_active"] / 100
