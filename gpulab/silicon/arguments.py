@@ -1,0 +1,124 @@
+"""A launch's arguments, written down so that every machine builds the same ones.
+
+A value is {"dtype", "value"}. An array is {"dtype", "size", "fill"}, where the fill is a rule that gives each
+element from its index. An array that a user passed has no rule, so a few of its elements stand in for it.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpulab.errors import Error
+
+Spec = dict[str, Any]
+
+SAMPLED_ELEMENTS = 64
+
+
+def _noise(index: Any, position: int) -> Any:
+    """Evenly spread 32-bit numbers, different for each argument's position."""
+    x = index + np.uint32(position * 0x01000193 + 1)
+    for shift, factor in ((16, 0x45D9F3B), (15, 0x2C1B3C6D)):
+        x = (x ^ (x >> shift)) * np.uint32(factor)
+    return x ^ (x >> 16)
+
+
+# Each takes uint32 indices (NumPy's or CuPy's), the number after the colon, the array's size and its position.
+FILLS: dict[str, Callable[[Any, int, int, int], Any]] = {
+    "zeros": lambda index, number, size, position: index * 0,
+    "ahead": lambda index, number, size, position: (index + number) % size,
+    "below": lambda index, number, size, position: _noise(index, position) % number,
+    "uniform": lambda index, number, size, position: (_noise(index, position) >> 8).astype(np.float32) / (1 << 24),
+}
+
+
+def elements(spec: Spec, position: int, index: Any) -> Any:
+    """The array's elements at those indices."""
+    fill, _, number = spec.get("fill", "").partition(":")
+    if fill not in FILLS:
+        raise Error(f"Argument {position + 1} has the fill {fill!r}. Use zeros, uniform, below:N or ahead:N.")
+    return FILLS[fill](index.astype(np.uint32), int(number or 0), spec["size"], position).astype(spec["dtype"])
+
+
+def build(specs: Sequence[Spec], xp: Any = np) -> list[Any]:
+    """The arguments as real arrays; `xp` is NumPy or CuPy."""
+    return [_value(spec) if "value" in spec else _array(spec, position, xp) for position, spec in enumerate(specs)]
+
+
+def build_lazily(specs: Sequence[Spec]) -> list[Any]:
+    """The same arguments, with a LazyArray for each array."""
+    return [_value(spec) if "value" in spec else _lazy_array(spec, position) for position, spec in enumerate(specs)]
+
+
+def _value(spec: Spec) -> Any:
+    return np.dtype(spec["dtype"]).type(spec["value"])
+
+
+def _array(spec: Spec, position: int, xp: Any) -> Any:
+    if spec.get("fill") == "zeros":
+        return xp.zeros(spec["size"], spec["dtype"])
+    return elements(spec, position, xp.arange(spec["size"], dtype=xp.uint32))
+
+
+def _lazy_array(spec: Spec, position: int) -> Any:
+    from gpulab import LazyArray
+
+    if spec.get("fill") == "zeros":
+        return LazyArray(spec["size"], spec["dtype"])
+    return LazyArray(spec["size"], spec["dtype"], fill=lambda index: elements(spec, position, np.asarray(index)))
+
+
+def is_array(argument: Any) -> bool:
+    return isinstance(argument, np.ndarray) or not (np.isscalar(argument) or argument is None)
+
+
+def values_at(array: Any, index: Any) -> Any:
+    """Elements of a NumPy array or a LazyArray."""
+    if isinstance(array, np.ndarray):
+        return array.flat[index]
+    values = array.fill(index) if callable(array.fill) else array.fill
+    return np.broadcast_to(values, index.shape).astype(array.dtype)
+
+
+def describe(argument: Any) -> Spec:
+    """What is kept of a user's argument: enough to know it again."""
+    if not is_array(argument):
+        value = np.asarray(0 if argument is None else argument)
+        return {"dtype": str(value.dtype), "value": value.item()}
+    dtype = np.dtype(argument.dtype)
+    spec: Spec = {"dtype": str(dtype), "size": int(argument.size)}
+    if dtype.kind in "iub":
+        spec["sample"] = values_at(argument, _sampled_indices(argument.size)).tolist()
+    return spec
+
+
+def _sampled_indices(size: int) -> Any:
+    return _noise(np.arange(min(size, SAMPLED_ELEMENTS), dtype=np.uint32), 0).astype(np.int64) % max(size, 1)
+
+
+def are_same(specs: Sequence[Spec], described: Sequence[Spec]) -> bool:
+    """Whether a user's arguments are the recorded ones.
+
+    Integer arrays give addresses and trip counts, so their contents count. Other arrays match by type and size.
+    """
+    return len(specs) == len(described) and all(
+        _is_same(spec, position, theirs) for position, (spec, theirs) in enumerate(zip(specs, described, strict=True))
+    )
+
+
+def _is_same(spec: Spec, position: int, theirs: Spec) -> bool:
+    if "value" in spec or "value" in theirs:
+        return "value" in spec and "value" in theirs and _is_same_value(spec["value"], theirs["value"])
+    if (spec["dtype"], spec["size"]) != (theirs["dtype"], theirs["size"]):
+        return False
+    if "sample" in theirs and "fill" in spec:
+        return theirs["sample"] == elements(spec, position, _sampled_indices(spec["size"])).tolist()
+    return theirs.get("sample") == spec.get("sample")
+
+
+def _is_same_value(a: Any, b: Any) -> bool:
+    """0.1 and np.float32(0.1) are one argument."""
+    if isinstance(a, float) and isinstance(b, float):
+        return bool(np.isclose(a, b, rtol=2**-23, atol=0, equal_nan=True))
+    return bool(a == b)

@@ -1,0 +1,132 @@
+"""The measurements that ship with gpulab, and an instructor's own, found by what was launched.
+
+A set is a folder: `kernels/`, `launches.jsonl`, and a file of measurements for each GPU.
+"""
+
+import json
+import os
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from gpulab.errors import Error
+from gpulab.silicon import records, sources
+from gpulab.silicon.records import FilePath, Launch, Measurement, Shape
+
+SETS = ("course", "probes", "second", "third", "fourth")
+SETS_FOLDER = Path(__file__).parent / "sets"
+OVERLAY_VARIABLE = "GPULAB_MEASUREMENTS"
+
+
+def folder(name: FilePath = "course") -> Path:
+    """Where a set lies, given a shipped set's name or a folder of the same form."""
+    path = SETS_FOLDER / name if name in SETS else Path(name).expanduser()
+    if not (path / "launches.jsonl").is_file():
+        raise Error(f"{str(name)!r} is not a set. Give one of {', '.join(SETS)}, or a folder with a launches.jsonl.")
+    return path
+
+
+def launches(name: FilePath = "course") -> tuple[Launch, ...]:
+    """The launches of a set."""
+    listing = folder(name) / "launches.jsonl"
+    return _launches(listing, _version(listing))
+
+
+def launch(id: str) -> Launch:
+    """The shipped launch with that id, such as "two_paths/group=1"."""
+    for name in _shipped():
+        for each in launches(name):
+            if each.id == id:
+                return each
+    raise Error(f"No shipped launch has the id {id!r}. gpulab.silicon.launches() lists them.")
+
+
+def source(name: str) -> str:
+    """A shipped file's source ("latency_hiding.cu"), or one kernel with only what it needs ("vector_add")."""
+    for each in _shipped():
+        for path in (folder(each) / "kernels").iterdir():
+            if path.name == name:
+                return path.read_text("utf-8")
+        for known in launches(each):
+            if known.kernel == name:
+                return sources.excerpt(known.source, name)
+    raise Error(f"No shipped file or kernel is called {name!r}. gpulab.silicon.launches() lists them.")
+
+
+def measured(name: FilePath = "course", device: Any = "H100") -> tuple[Measurement, ...]:
+    """What the device measured for a set; nothing, if it did not run that set."""
+    path = folder(name) / f"{_file_stem(device)}.jsonl"
+    return _measured(path, _version(path)) if path.is_file() else ()
+
+
+def measurements(kernel: str, device: Any = "H100") -> list[Measurement]:
+    """Every measurement of the kernel with that name on the device, in the first set that has the kernel."""
+    own = [each for each in _overlaid() if each.launch.kernel == kernel and each.is_from(device)]
+    for name in _shipped():
+        if any(each.kernel == kernel for each in launches(name)):
+            return [each for each in measured(name, device) if each.launch.kernel == kernel] + own
+    return own
+
+
+def find(
+    kernel: Any, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0, *, device: Any = "H100"
+) -> Measurement | None:
+    """The measurement of this very launch of a Kernel on the device, if there is one. An overlaid one comes first."""
+    wanted = records.launch_of(kernel, grid, block, args, shared_bytes)
+    return next((each for each in reversed(measurements(kernel.name, device)) if each.launch.is_same(wanted)), None)
+
+
+def find_overlaid(
+    kernel: Any, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0
+) -> list[Measurement]:
+    """The newest measurement of this very launch on each GPU of the overlaid files."""
+    wanted = records.launch_of(kernel, grid, block, args, shared_bytes)
+    return list({each.gpu: each for each in _overlaid() if each.launch.is_same(wanted)}.values())
+
+
+def load(path: FilePath) -> tuple[Measurement, ...]:
+    """The measurements in a file."""
+    path = Path(path).expanduser()
+    return _measured(path, _version(path))
+
+
+def overlay(*paths: FilePath) -> None:
+    """From now on, labs also draw the measurements in these files. With no files, they stop."""
+    for path in paths:
+        load(path)
+    os.environ[OVERLAY_VARIABLE] = os.pathsep.join(str(Path(path).expanduser().resolve()) for path in paths)
+
+
+def link(device: Any = "H100") -> dict[str, Any] | None:
+    """The copy times by size and the launch times measured over the device's PCIe link, if there are any."""
+    path = folder() / f"{_file_stem(device)}-link.json"
+    return json.loads(path.read_bytes()) if path.is_file() else None
+
+
+def _shipped() -> list[str]:
+    return [name for name in SETS if (SETS_FOLDER / name / "launches.jsonl").is_file()]
+
+
+def _overlaid() -> list[Measurement]:
+    return [each for path in os.environ.get(OVERLAY_VARIABLE, "").split(os.pathsep) if path for each in load(path)]
+
+
+def _file_stem(device: Any) -> str:
+    return str(getattr(device, "name", device)).lower()
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    """Part of a cache's key, so that a file that changes is read again."""
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
+
+
+@cache
+def _launches(listing: Path, version: object) -> tuple[Launch, ...]:
+    return tuple(records.read_launches(listing))
+
+
+@lru_cache(maxsize=32)
+def _measured(path: Path, version: object) -> tuple[Measurement, ...]:
+    names = [path.parent] if (path.parent / "launches.jsonl").is_file() else _shipped()
+    return tuple(records.read_measurements(path, [each for name in names for each in launches(name)]))
