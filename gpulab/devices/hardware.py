@@ -1,0 +1,201 @@
+"""A GPU as a flat list of figures. Each is declared here once, with its unit and meaning, and valued in data/."""
+
+import dataclasses
+import difflib
+import html
+import math
+import numbers
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from gpulab.errors import DeviceError
+
+WARP_SIZE = 32
+
+
+def figure(unit: str, meaning: str, *, zero: bool = False, most: float = math.inf) -> Any:
+    """Declare a figure. A number must be above 0 (or may be 0, if `zero`) and no more than `most`."""
+    return dataclasses.field(metadata={"unit": unit, "meaning": meaning, "zero": zero, "most": most})
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Device:
+    """One GPU. Get one from `gpulab.device`, and change it with `replace`."""
+
+    name: str = figure("", "What the GPU is called")
+    architecture: str = figure("", "The generation it belongs to")
+    compute_capability: str = figure("", "The version of its feature set, as major.minor")
+    validated: bool = figure("", "Whether simulated times were compared with this very GPU")
+
+    # The chip
+    sm_count: int = figure("SMs", "Streaming multiprocessors that are enabled", most=4096)
+    gpc_count: int = figure("GPCs", "Clusters that the SMs are grouped in", most=4096)
+    clock_mhz: float = figure("MHz", "Boost clock of the SMs")
+
+    # What an SM can hold
+    schedulers_per_sm: int = figure("schedulers", "Warp schedulers, each with an equal part of the registers", most=32)
+    max_warps_per_sm: int = figure("warps", "Warp slots in an SM", most=512)
+    max_blocks_per_sm: int = figure("blocks", "Block slots in an SM", most=512)
+    max_threads_per_block: int = figure("threads", "The largest block")
+    registers_per_sm: int = figure("registers", "32-bit registers in an SM")
+    max_registers_per_block: int = figure("registers", "The most registers that one block may hold")
+    max_registers_per_thread: int = figure("registers", "The most registers that one thread may have")
+    register_allocation_unit: int = figure("registers", "A warp gets its registers in lots of this many")
+    launch_check_warps: int = figure("warps", "A block's registers are checked as if its warps came in these lots")
+    shared_bytes_per_sm: int = figure("bytes", "The most shared memory that an SM can offer")
+    max_shared_bytes_per_block: int = figure("bytes", "The most shared memory that a block may ask for, opted in")
+    reserved_shared_bytes_per_block: int = figure("bytes", "Shared memory the system takes per block", zero=True)
+    shared_allocation_bytes: int = figure("bytes", "A block gets its shared memory in lots of this size")
+    l1_bytes: int = figure("bytes", "L1 cache in an SM, with the shared memory where the two are unified")
+    unified_l1: bool = figure("", "Whether shared memory is carved out of the L1 cache")
+
+    # What an SM can compute
+    fp32_lanes: int = figure("lanes", "FP32 results per cycle and SM")
+    fp64_lanes: int = figure("lanes", "FP64 results per cycle and SM")
+    int32_lanes: int = figure("lanes", "32-bit integer results per cycle and SM")
+    int32_shares_fp32: bool = figure("", "Whether integer work takes lanes away from FP32")
+    sfu_lanes: int = figure("lanes", "Special-function results (sine, reciprocal) per cycle and SM")
+    load_store_lanes: int = figure("lanes", "Load/store units in an SM")
+    tensor_cores: int = figure("cores", "Tensor cores in an SM", zero=True)
+    tensor_fmas_per_cycle: int = figure("FMAs", "Dense FP16 multiply-adds per cycle and SM", zero=True)
+
+    # Memory and the link to the host
+    l2_bytes: int = figure("bytes", "L2 cache, shared by all SMs")
+    dram_bytes: int = figure("bytes", "Device memory")
+    dram_kind: str = figure("", "The kind of device memory")
+    dram_bus_bits: int = figure("bits", "Width of the memory bus")
+    dram_gbit_per_pin: float = figure("Gb/s", "Data rate of each wire of the memory bus")
+    pcie_generation: int = figure("", "PCI Express generation of the 16-lane link to the host", most=6)
+
+    # Latencies: from issuing an instruction until one that depends on it can issue
+    alu_latency_cycles: int = figure("cycles", "Latency of an FP32 or integer operation", most=10_000)
+    fp64_latency_cycles: int = figure("cycles", "Latency of an FP64 operation", most=10_000)
+    shared_latency_cycles: int = figure("cycles", "Latency of a load from shared memory", most=100_000)
+    l1_latency_cycles: int = figure("cycles", "Latency of a load that hits in L1", most=100_000)
+    l2_latency_cycles: int = figure("cycles", "Latency of a load that hits in L2", most=100_000)
+    dram_latency_cycles: int = figure("cycles", "Latency of a load from idle DRAM", most=100_000)
+
+    def __post_init__(self) -> None:
+        for key in FIGURES:
+            object.__setattr__(self, key, checked(key, getattr(self, key)))
+
+    def replace(self, **figures: Any) -> "Device":
+        """A copy with some figures changed. It is no longer the GPU that was measured, so it is not validated."""
+        figures = {key: checked(key, value) for key, value in figures.items()}
+        if figures.get("validated"):
+            raise DeviceError("'validated' cannot be set: it marks the GPUs whose measurements come with gpulab.")
+        if all(getattr(self, key) == value for key, value in figures.items()):
+            return self
+        name = self.name.removesuffix(" (modified)") + " (modified)"
+        return dataclasses.replace(self, **{"name": name, **figures, "validated": False})
+
+    @property
+    def max_threads_per_sm(self) -> int:
+        return self.max_warps_per_sm * WARP_SIZE
+
+    @property
+    def dram_gb_per_s(self) -> float:
+        """The bus's peak rate, in decimal gigabytes."""
+        return self.dram_bus_bits * self.dram_gbit_per_pin / 8
+
+    @property
+    def peak_fp32_flops(self) -> float:
+        return self._peak_flops(self.fp32_lanes)
+
+    @property
+    def peak_fp64_flops(self) -> float:
+        return self._peak_flops(self.fp64_lanes)
+
+    @property
+    def peak_tensor_flops(self) -> float:
+        """Dense FP16, at the boost clock."""
+        return self._peak_flops(self.tensor_fmas_per_cycle)
+
+    def _peak_flops(self, fmas_per_cycle: int) -> float:
+        """A fused multiply-add counts as two operations."""
+        return 2 * fmas_per_cycle * self.sm_count * self.clock_mhz * 1e6
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.name}: compute capability {self.compute_capability}, {self.sm_count} SMs at {self.clock_mhz:,.0f}"
+            f" MHz, {self.dram_gb_per_s:,.0f} GB/s of {self.dram_kind}{'' if self.validated else ' (not validated)'}"
+        )
+
+    def _repr_html_(self) -> str:
+        rows = [(key, with_unit(key, getattr(self, key)), field.metadata["meaning"]) for key, field in FIGURES.items()]
+        table = html_table(("Figure", "Value", "Meaning"), rows)
+        return f"<details><summary>{html.escape(repr(self))}</summary>{table}</details>"
+
+
+FIGURES = {field.name: field for field in dataclasses.fields(Device)}
+BYTE_UNITS = {"GiB": 2**30, "MiB": 2**20, "KiB": 2**10}
+
+
+def declaration(key: str) -> dataclasses.Field[Any]:
+    if key in FIGURES:
+        return FIGURES[key]
+    close = difflib.get_close_matches(key.lower(), FIGURES, n=2)
+    advice = f"Did you mean {' or '.join(map(repr, close))}?" if close else "`gpulab devices H100` lists them all."
+    if isinstance(getattr(Device, key, None), property):
+        raise DeviceError(f"{key!r} is computed from other figures, so change those. {advice}")
+    raise DeviceError(f"{key!r} is not a figure of a device. {advice}")
+
+
+def checked(key: str, value: Any) -> Any:
+    """The value as the figure's own type, or an error that names the key."""
+    field = declaration(key)
+    if field.type is bool:
+        if not isinstance(value, bool):
+            raise DeviceError(f"{key!r} must be true or false, not {value!r}.")
+        return value
+    if key == "compute_capability":
+        if not re.fullmatch(r"\d+\.\d", str(value)):
+            raise DeviceError(f'{key!r} must be a version such as "8.6", not {value!r}.')
+        return str(value)
+    if field.type is str:
+        if not isinstance(value, str) or not value.strip():
+            raise DeviceError(f"{key!r} must be some text in quotes, not {value!r}.")
+        return value
+    return _checked_number(field, value)
+
+
+def _checked_number(field: dataclasses.Field[Any], value: Any) -> float:
+    key, zero, most = field.name, field.metadata["zero"], min(field.metadata["most"], 2**53)
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_number:
+        unit = f" of {field.metadata['unit']}" if field.metadata["unit"] else ""
+        raise DeviceError(f"{key!r} must be a number{unit}, with no quotes, not {value!r}.")
+    if not (value > 0 or (zero and value == 0)):
+        raise DeviceError(f"{key!r} must be {'0 or more' if zero else 'above 0'}, not {value}.")
+    if value > most:
+        raise DeviceError(f"{key!r} must be at most {most:,}, not {value}.")
+    if field.type is float:
+        return float(value)
+    if value % 1:
+        raise DeviceError(f"{key!r} must be a whole number, not {value}.")
+    return int(value)
+
+
+def with_unit(key: str, value: Any) -> str:
+    """A figure as people read it: "228 KiB", "1,980 MHz", "yes"."""
+    unit = FIGURES[key].metadata["unit"]
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, str):
+        return value
+    for larger, size in BYTE_UNITS.items():
+        if unit == "bytes" and value >= size and value % (size // 4) == 0:
+            return f"{value / size:g} {larger}"
+    return f"{value:,.12g} {unit}".strip()
+
+
+def html_table(headings: tuple[str, ...], rows: list[Any]) -> str:
+    """Rows of text as a left-aligned table that takes its colours from the notebook's theme."""
+
+    def line(tag: str, cells: tuple[str, ...]) -> str:
+        style = "text-align:left;vertical-align:top;white-space:pre-line"
+        return "<tr>" + "".join(f'<{tag} style="{style}">{html.escape(cell)}</{tag}>' for cell in cells) + "</tr>"
+
+    body = "".join(line("td", row) for row in rows)
+    return f'<table style="table-layout:auto"><thead>{line("th", headings)}</thead><tbody>{body}</tbody></table>'
