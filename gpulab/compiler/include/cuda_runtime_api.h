@@ -1,0 +1,517 @@
+// The CUDA runtime API, as host code sees it. gpulab/host carries out the calls.
+//
+// This file is the one description of the API: gpulab/host/api.py reads its enums and structs (so each
+// member keeps a line of its own), and gpulab/host/runtime.cpp turns every __GPULAB_CALL into a definition.
+#pragma once
+
+#include <stddef.h>
+#include <vector_types.h>
+
+#define CUDART_VERSION 12080
+#define CUDART_CB
+#define CUDARTAPI
+
+// The comments are what cudaGetErrorString returns.
+enum cudaError {
+    cudaSuccess = 0,                             // no error
+    cudaErrorInvalidValue = 1,                   // invalid argument
+    cudaErrorMemoryAllocation = 2,               // out of memory
+    cudaErrorInitializationError = 3,            // initialization error
+    cudaErrorCudartUnloading = 4,                // driver shutting down
+    cudaErrorInvalidConfiguration = 9,           // invalid configuration argument
+    cudaErrorInvalidPitchValue = 12,             // invalid pitch argument
+    cudaErrorInvalidSymbol = 13,                 // invalid device symbol
+    cudaErrorInvalidHostPointer = 16,            // invalid host pointer
+    cudaErrorInvalidDevicePointer = 17,          // invalid device pointer
+    cudaErrorInvalidMemcpyDirection = 21,        // invalid copy direction for memcpy
+    cudaErrorInsufficientDriver = 35,            // CUDA driver version is insufficient for CUDA runtime version
+    cudaErrorMissingConfiguration = 52,          // __global__ function call is not configured
+    cudaErrorInvalidDeviceFunction = 98,         // invalid device function
+    cudaErrorNoDevice = 100,                     // no CUDA-capable device is detected
+    cudaErrorInvalidDevice = 101,                // invalid device ordinal
+    cudaErrorNoKernelImageForDevice = 209,       // no kernel image is available for execution on the device
+    cudaErrorUnsupportedLimit = 215,             // limit is not supported on this architecture
+    cudaErrorInvalidResourceHandle = 400,        // invalid resource handle
+    cudaErrorNotReady = 600,                     // device not ready
+    cudaErrorIllegalAddress = 700,               // an illegal memory access was encountered
+    cudaErrorLaunchOutOfResources = 701,         // too many resources requested for launch
+    cudaErrorLaunchTimeout = 702,                // the launch timed out and was terminated
+    cudaErrorPeerAccessAlreadyEnabled = 704,     // peer access is already enabled
+    cudaErrorAssert = 710,                       // device-side assert triggered
+    cudaErrorHostMemoryAlreadyRegistered = 712,  // part or all of the requested memory range is already mapped
+    cudaErrorHostMemoryNotRegistered = 713,      // pointer does not correspond to a registered memory region
+    cudaErrorIllegalInstruction = 715,           // an illegal instruction was encountered
+    cudaErrorMisalignedAddress = 716,            // misaligned address
+    cudaErrorLaunchFailure = 719,                // unspecified launch failure
+    cudaErrorNotPermitted = 800,                 // operation not permitted
+    cudaErrorNotSupported = 801,                 // operation not supported
+    cudaErrorUnknown = 999,                      // unknown error
+};
+typedef cudaError cudaError_t;
+
+enum cudaMemcpyKind {
+    cudaMemcpyHostToHost = 0,
+    cudaMemcpyHostToDevice = 1,
+    cudaMemcpyDeviceToHost = 2,
+    cudaMemcpyDeviceToDevice = 3,
+    cudaMemcpyDefault = 4,
+};
+
+enum cudaMemoryType {
+    cudaMemoryTypeUnregistered = 0,
+    cudaMemoryTypeHost = 1,
+    cudaMemoryTypeDevice = 2,
+    cudaMemoryTypeManaged = 3,
+};
+
+enum cudaFuncAttribute {
+    cudaFuncAttributeMaxDynamicSharedMemorySize = 8,
+    cudaFuncAttributePreferredSharedMemoryCarveout = 9,
+};
+
+enum cudaLimit {
+    cudaLimitStackSize = 0,
+    cudaLimitPrintfFifoSize = 1,
+    cudaLimitMallocHeapSize = 2,
+    cudaLimitDevRuntimeSyncDepth = 3,
+    cudaLimitDevRuntimePendingLaunchCount = 4,
+    cudaLimitMaxL2FetchGranularity = 5,
+};
+
+// The comments name the member of cudaDeviceProp that holds the same figure.
+enum cudaDeviceAttr {
+    cudaDevAttrMaxThreadsPerBlock = 1,                 // maxThreadsPerBlock
+    cudaDevAttrMaxBlockDimX = 2,                       // maxThreadsDim[0]
+    cudaDevAttrMaxBlockDimY = 3,                       // maxThreadsDim[1]
+    cudaDevAttrMaxBlockDimZ = 4,                       // maxThreadsDim[2]
+    cudaDevAttrMaxGridDimX = 5,                        // maxGridSize[0]
+    cudaDevAttrMaxGridDimY = 6,                        // maxGridSize[1]
+    cudaDevAttrMaxGridDimZ = 7,                        // maxGridSize[2]
+    cudaDevAttrMaxSharedMemoryPerBlock = 8,            // sharedMemPerBlock
+    cudaDevAttrTotalConstantMemory = 9,                // totalConstMem
+    cudaDevAttrWarpSize = 10,                          // warpSize
+    cudaDevAttrMaxPitch = 11,                          // memPitch
+    cudaDevAttrMaxRegistersPerBlock = 12,              // regsPerBlock
+    cudaDevAttrClockRate = 13,                         // clockRate
+    cudaDevAttrTextureAlignment = 14,                  // textureAlignment
+    cudaDevAttrGpuOverlap = 15,                        // deviceOverlap
+    cudaDevAttrMultiProcessorCount = 16,               // multiProcessorCount
+    cudaDevAttrKernelExecTimeout = 17,                 // kernelExecTimeoutEnabled
+    cudaDevAttrIntegrated = 18,                        // integrated
+    cudaDevAttrCanMapHostMemory = 19,                  // canMapHostMemory
+    cudaDevAttrComputeMode = 20,                       // computeMode
+    cudaDevAttrConcurrentKernels = 31,                 // concurrentKernels
+    cudaDevAttrEccEnabled = 32,                        // ECCEnabled
+    cudaDevAttrPciBusId = 33,                          // pciBusID
+    cudaDevAttrPciDeviceId = 34,                       // pciDeviceID
+    cudaDevAttrTccDriver = 35,                         // tccDriver
+    cudaDevAttrMemoryClockRate = 36,                   // memoryClockRate
+    cudaDevAttrGlobalMemoryBusWidth = 37,              // memoryBusWidth
+    cudaDevAttrL2CacheSize = 38,                       // l2CacheSize
+    cudaDevAttrMaxThreadsPerMultiProcessor = 39,       // maxThreadsPerMultiProcessor
+    cudaDevAttrAsyncEngineCount = 40,                  // asyncEngineCount
+    cudaDevAttrUnifiedAddressing = 41,                 // unifiedAddressing
+    cudaDevAttrPciDomainId = 50,                       // pciDomainID
+    cudaDevAttrComputeCapabilityMajor = 75,            // major
+    cudaDevAttrComputeCapabilityMinor = 76,            // minor
+    cudaDevAttrStreamPrioritiesSupported = 78,         // streamPrioritiesSupported
+    cudaDevAttrGlobalL1CacheSupported = 79,            // globalL1CacheSupported
+    cudaDevAttrLocalL1CacheSupported = 80,             // localL1CacheSupported
+    cudaDevAttrMaxSharedMemoryPerMultiprocessor = 81,  // sharedMemPerMultiprocessor
+    cudaDevAttrMaxRegistersPerMultiprocessor = 82,     // regsPerMultiprocessor
+    cudaDevAttrManagedMemory = 83,                     // managedMemory
+    cudaDevAttrIsMultiGpuBoard = 84,                   // isMultiGpuBoard
+    cudaDevAttrSingleToDoublePrecisionPerfRatio = 87,  // singleToDoublePrecisionPerfRatio
+    cudaDevAttrPageableMemoryAccess = 88,              // pageableMemoryAccess
+    cudaDevAttrConcurrentManagedAccess = 89,           // concurrentManagedAccess
+    cudaDevAttrComputePreemptionSupported = 90,        // computePreemptionSupported
+    cudaDevAttrCooperativeLaunch = 95,                 // cooperativeLaunch
+    cudaDevAttrMaxSharedMemoryPerBlockOptin = 97,      // sharedMemPerBlockOptin
+    cudaDevAttrHostRegisterSupported = 99,             // hostRegisterSupported
+    cudaDevAttrMaxBlocksPerMultiprocessor = 106,       // maxBlocksPerMultiProcessor
+    cudaDevAttrReservedSharedMemoryPerBlock = 111,     // reservedSharedMemPerBlock
+    cudaDevAttrMemoryPoolsSupported = 115,             // memoryPoolsSupported
+};
+
+// Hints and modes. gpulab accepts them, and they change nothing.
+enum cudaFuncCache { cudaFuncCachePreferNone, cudaFuncCachePreferShared, cudaFuncCachePreferL1, cudaFuncCachePreferEqual };
+enum cudaSharedMemConfig { cudaSharedMemBankSizeDefault, cudaSharedMemBankSizeFourByte, cudaSharedMemBankSizeEightByte };
+enum cudaSharedCarveout { cudaSharedmemCarveoutDefault = -1, cudaSharedmemCarveoutMaxL1, cudaSharedmemCarveoutMaxShared = 100 };
+enum cudaComputeMode { cudaComputeModeDefault, cudaComputeModeExclusive, cudaComputeModeProhibited, cudaComputeModeExclusiveProcess };
+enum cudaMemLocationType { cudaMemLocationTypeInvalid, cudaMemLocationTypeDevice, cudaMemLocationTypeHost };
+enum cudaMemoryAdvise {
+    cudaMemAdviseSetReadMostly = 1, cudaMemAdviseUnsetReadMostly,
+    cudaMemAdviseSetPreferredLocation, cudaMemAdviseUnsetPreferredLocation,
+    cudaMemAdviseSetAccessedBy, cudaMemAdviseUnsetAccessedBy,
+};
+
+#define cudaHostAllocDefault 0
+#define cudaHostAllocPortable 1
+#define cudaHostAllocMapped 2
+#define cudaHostAllocWriteCombined 4
+#define cudaHostRegisterDefault 0
+#define cudaHostRegisterPortable 1
+#define cudaHostRegisterMapped 2
+#define cudaMemAttachGlobal 1
+#define cudaMemAttachHost 2
+#define cudaMemAttachSingle 4
+#define cudaStreamDefault 0
+#define cudaStreamNonBlocking 1
+#define cudaStreamLegacy ((cudaStream_t)1)
+#define cudaStreamPerThread ((cudaStream_t)2)
+#define cudaEventDefault 0
+#define cudaEventBlockingSync 1
+#define cudaEventDisableTiming 2
+#define cudaEventWaitDefault 0
+#define cudaDeviceScheduleAuto 0
+#define cudaDeviceScheduleSpin 1
+#define cudaDeviceScheduleYield 2
+#define cudaDeviceScheduleBlockingSync 4
+#define cudaDeviceMapHost 8
+#define cudaOccupancyDefault 0
+#define cudaCpuDeviceId (-1)
+
+typedef struct CUstream_st* cudaStream_t;
+typedef struct CUevent_st* cudaEvent_t;
+typedef void (*cudaHostFn_t)(void* data);
+typedef void (*cudaStreamCallback_t)(cudaStream_t stream, cudaError_t status, void* data);
+
+// Members that CUDA 13 removed (clockRate, deviceOverlap and others) stay, since courses use them.
+struct cudaDeviceProp {
+    char name[256];
+    size_t totalGlobalMem;
+    size_t totalConstMem;
+    size_t sharedMemPerBlock;
+    size_t sharedMemPerBlockOptin;
+    size_t sharedMemPerMultiprocessor;
+    size_t reservedSharedMemPerBlock;
+    size_t memPitch;
+    size_t textureAlignment;
+    size_t texturePitchAlignment;
+    int major;
+    int minor;
+    int multiProcessorCount;
+    int warpSize;
+    int regsPerBlock;
+    int regsPerMultiprocessor;
+    int maxThreadsPerBlock;
+    int maxThreadsPerMultiProcessor;
+    int maxBlocksPerMultiProcessor;
+    int maxThreadsDim[3];
+    int maxGridSize[3];
+    int clockRate;
+    int memoryClockRate;
+    int memoryBusWidth;
+    int l2CacheSize;
+    int singleToDoublePrecisionPerfRatio;
+    int asyncEngineCount;
+    int deviceOverlap;
+    int concurrentKernels;
+    int canMapHostMemory;
+    int hostRegisterSupported;
+    int unifiedAddressing;
+    int managedMemory;
+    int concurrentManagedAccess;
+    int streamPrioritiesSupported;
+    int globalL1CacheSupported;
+    int localL1CacheSupported;
+    int computePreemptionSupported;
+    int pageableMemoryAccess;
+    int memoryPoolsSupported;
+    int cooperativeLaunch;
+    int cooperativeMultiDeviceLaunch;
+    int kernelExecTimeoutEnabled;
+    int integrated;
+    int isMultiGpuBoard;
+    int computeMode;
+    int ECCEnabled;
+    int tccDriver;
+    int pciBusID;
+    int pciDeviceID;
+    int pciDomainID;
+    int maxTexture1D;
+    int maxTexture2D[2];
+    int maxTexture3D[3];
+};
+
+struct cudaFuncAttributes {
+    size_t sharedSizeBytes;
+    size_t constSizeBytes;
+    size_t localSizeBytes;
+    int maxThreadsPerBlock;
+    int numRegs;
+    int ptxVersion;
+    int binaryVersion;
+    int maxDynamicSharedSizeBytes;
+    int preferredShmemCarveout;
+};
+
+struct cudaPointerAttributes {
+    cudaMemoryType type;
+    int device;
+    void* devicePointer;
+    void* hostPointer;
+};
+
+struct cudaMemLocation { cudaMemLocationType type; int id; };
+struct cudaExtent { size_t width, height, depth; };
+struct cudaPos { size_t x, y, z; };
+struct cudaPitchedPtr { void* ptr; size_t pitch, xsize, ysize; };
+typedef struct cudaArray* cudaArray_t;
+
+struct cudaMemcpy3DParms {
+    cudaArray_t srcArray;
+    cudaPos srcPos;
+    cudaPitchedPtr srcPtr;
+    cudaArray_t dstArray;
+    cudaPos dstPos;
+    cudaPitchedPtr dstPtr;
+    cudaExtent extent;
+    cudaMemcpyKind kind;
+};
+
+inline cudaExtent make_cudaExtent(size_t width, size_t height, size_t depth) { return {width, height, depth}; }
+inline cudaPos make_cudaPos(size_t x, size_t y, size_t z) { return {x, y, z}; }
+inline cudaPitchedPtr make_cudaPitchedPtr(void* p, size_t pitch, size_t x, size_t y) { return {p, pitch, x, y}; }
+
+// __GPULAB_CALL(name, (parameters), the values that gpulab/host is sent)
+#ifndef __GPULAB_CALL
+#define __GPULAB_CALL(name, parameters, ...) extern "C" cudaError_t name parameters;
+#endif
+
+// Errors
+extern "C" const char* cudaGetErrorString(cudaError_t error);
+extern "C" const char* cudaGetErrorName(cudaError_t error);
+__GPULAB_CALL(cudaGetLastError, ())
+__GPULAB_CALL(cudaPeekAtLastError, ())
+
+// The device
+__GPULAB_CALL(cudaGetDeviceCount, (int* count), count)
+__GPULAB_CALL(cudaGetDevice, (int* device), device)
+__GPULAB_CALL(cudaSetDevice, (int device), device)
+__GPULAB_CALL(cudaChooseDevice, (int* device, const cudaDeviceProp*), device)
+__GPULAB_CALL(cudaGetDeviceProperties, (cudaDeviceProp* properties, int device), properties, device)
+__GPULAB_CALL(cudaDeviceGetAttribute, (int* value, cudaDeviceAttr attribute, int device), value, attribute, device)
+__GPULAB_CALL(cudaDeviceCanAccessPeer, (int* can, int device, int peer), can, device, peer)
+__GPULAB_CALL(cudaDeviceSetLimit, (cudaLimit limit, size_t value), limit, value)
+__GPULAB_CALL(cudaDeviceGetLimit, (size_t* value, cudaLimit limit), value, limit)
+__GPULAB_CALL(cudaDriverGetVersion, (int* version), version, CUDART_VERSION)
+__GPULAB_CALL(cudaRuntimeGetVersion, (int* version), version, CUDART_VERSION)
+__GPULAB_CALL(cudaDeviceSynchronize, ())
+__GPULAB_CALL(cudaThreadSynchronize, ())
+__GPULAB_CALL(cudaDeviceReset, ())
+__GPULAB_CALL(cudaThreadExit, ())
+
+// Memory
+__GPULAB_CALL(cudaMalloc, (void** out, size_t bytes), out, bytes)
+__GPULAB_CALL(cudaMallocAsync, (void** out, size_t bytes, cudaStream_t stream), out, bytes, stream)
+__GPULAB_CALL(cudaMallocManaged, (void** out, size_t bytes, unsigned = cudaMemAttachGlobal), out, bytes)
+__GPULAB_CALL(cudaMallocHost, (void** out, size_t bytes), out, bytes)
+__GPULAB_CALL(cudaHostAlloc, (void** out, size_t bytes, unsigned), out, bytes)
+__GPULAB_CALL(cudaMallocPitch, (void** out, size_t* pitch, size_t width, size_t height), out, pitch, width, height)
+__GPULAB_CALL(cudaMalloc3D, (cudaPitchedPtr* out, cudaExtent extent), out, extent.width, extent.height, extent.depth)
+__GPULAB_CALL(cudaFree, (void* pointer), pointer)
+__GPULAB_CALL(cudaFreeAsync, (void* pointer, cudaStream_t stream), pointer, stream)
+__GPULAB_CALL(cudaFreeHost, (void* pointer), pointer)
+__GPULAB_CALL(cudaHostRegister, (void* pointer, size_t bytes, unsigned), pointer, bytes)
+__GPULAB_CALL(cudaHostUnregister, (void* pointer), pointer)
+__GPULAB_CALL(cudaHostGetDevicePointer, (void** out, void* pointer, unsigned), out, pointer)
+__GPULAB_CALL(cudaPointerGetAttributes, (cudaPointerAttributes* out, const void* pointer), out, pointer)
+__GPULAB_CALL(cudaMemGetInfo, (size_t* available, size_t* total), available, total)
+__GPULAB_CALL(cudaGetSymbolAddress, (void** out, const void* symbol), out, symbol)
+__GPULAB_CALL(cudaGetSymbolSize, (size_t* out, const void* symbol), out, symbol)
+
+// Copies and sets
+__GPULAB_CALL(cudaMemcpy, (void* to, const void* from, size_t bytes, cudaMemcpyKind kind), to, from, bytes, kind)
+__GPULAB_CALL(cudaMemcpyAsync, (void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream = 0),
+              to, from, bytes, kind, stream)
+__GPULAB_CALL(cudaMemcpy2D, (void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
+                             size_t height, cudaMemcpyKind kind),
+              to, to_pitch, from, from_pitch, width, height, kind)
+__GPULAB_CALL(cudaMemcpy2DAsync, (void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
+                                  size_t height, cudaMemcpyKind kind, cudaStream_t stream = 0),
+              to, to_pitch, from, from_pitch, width, height, kind, stream)
+__GPULAB_CALL(cudaMemcpy3D, (const cudaMemcpy3DParms* copy), copy)
+__GPULAB_CALL(cudaMemcpy3DAsync, (const cudaMemcpy3DParms* copy, cudaStream_t stream = 0), copy, stream)
+__GPULAB_CALL(cudaMemcpyToSymbol, (const void* symbol, const void* from, size_t bytes, size_t offset = 0,
+                                   cudaMemcpyKind kind = cudaMemcpyHostToDevice),
+              symbol, from, bytes, offset, kind)
+__GPULAB_CALL(cudaMemcpyToSymbolAsync, (const void* symbol, const void* from, size_t bytes, size_t offset,
+                                        cudaMemcpyKind kind, cudaStream_t stream = 0),
+              symbol, from, bytes, offset, kind, stream)
+__GPULAB_CALL(cudaMemcpyFromSymbol, (void* to, const void* symbol, size_t bytes, size_t offset = 0,
+                                     cudaMemcpyKind kind = cudaMemcpyDeviceToHost),
+              to, symbol, bytes, offset, kind)
+__GPULAB_CALL(cudaMemcpyFromSymbolAsync, (void* to, const void* symbol, size_t bytes, size_t offset,
+                                          cudaMemcpyKind kind, cudaStream_t stream = 0),
+              to, symbol, bytes, offset, kind, stream)
+__GPULAB_CALL(cudaMemset, (void* to, int value, size_t bytes), to, value, bytes)
+__GPULAB_CALL(cudaMemsetAsync, (void* to, int value, size_t bytes, cudaStream_t stream = 0), to, value, bytes, stream)
+__GPULAB_CALL(cudaMemset2D, (void* to, size_t pitch, int value, size_t width, size_t height),
+              to, pitch, value, width, height)
+__GPULAB_CALL(cudaMemset2DAsync, (void* to, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream = 0),
+              to, pitch, value, width, height, stream)
+__GPULAB_CALL(cudaMemset3D, (cudaPitchedPtr to, int value, cudaExtent extent),
+              to.ptr, to.pitch, to.ysize, value, extent.width, extent.height, extent.depth)
+
+// Streams and events
+__GPULAB_CALL(cudaStreamCreate, (cudaStream_t* out), out)
+__GPULAB_CALL(cudaStreamCreateWithFlags, (cudaStream_t* out, unsigned flags), out, flags)
+__GPULAB_CALL(cudaStreamCreateWithPriority, (cudaStream_t* out, unsigned flags, int), out, flags)
+__GPULAB_CALL(cudaDeviceGetStreamPriorityRange, (int* least, int* greatest), least, greatest)
+__GPULAB_CALL(cudaStreamDestroy, (cudaStream_t stream), stream)
+__GPULAB_CALL(cudaStreamSynchronize, (cudaStream_t stream), stream)
+__GPULAB_CALL(cudaStreamQuery, (cudaStream_t stream), stream)
+__GPULAB_CALL(cudaStreamWaitEvent, (cudaStream_t stream, cudaEvent_t event, unsigned = 0), stream, event)
+__GPULAB_CALL(cudaStreamAddCallback, (cudaStream_t stream, cudaStreamCallback_t callback, void* data, unsigned),
+              stream, callback, data)
+__GPULAB_CALL(cudaLaunchHostFunc, (cudaStream_t stream, cudaHostFn_t function, void* data), stream, function, data)
+__GPULAB_CALL(cudaEventCreate, (cudaEvent_t* out), out)
+__GPULAB_CALL(cudaEventCreateWithFlags, (cudaEvent_t* out, unsigned flags), out, flags)
+__GPULAB_CALL(cudaEventDestroy, (cudaEvent_t event), event)
+__GPULAB_CALL(cudaEventRecord, (cudaEvent_t event, cudaStream_t stream = 0), event, stream)
+__GPULAB_CALL(cudaEventSynchronize, (cudaEvent_t event), event)
+__GPULAB_CALL(cudaEventQuery, (cudaEvent_t event), event)
+__GPULAB_CALL(cudaEventElapsedTime, (float* milliseconds, cudaEvent_t start, cudaEvent_t end), milliseconds, start, end)
+
+// Kernels. clang turns <<<...>>> into the first of these calls, or into the second when it only reads device code.
+extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = 0);
+extern "C" cudaError_t cudaConfigureCall(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = 0);
+__GPULAB_CALL(cudaLaunchKernel, (const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared = 0,
+                                 cudaStream_t stream = 0),
+              kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z, arguments, shared, stream)
+__GPULAB_CALL(cudaFuncSetAttribute, (const void* kernel, cudaFuncAttribute attribute, int value), kernel, attribute, value)
+__GPULAB_CALL(cudaFuncGetAttributes, (cudaFuncAttributes* out, const void* kernel), out, kernel)
+__GPULAB_CALL(cudaOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks, const void* kernel, int block_size, size_t shared),
+              blocks, kernel, block_size, shared)
+__GPULAB_CALL(cudaOccupancyMaxPotentialBlockSize, (int* grid_size, int* block_size, const void* kernel,
+                                                   size_t shared = 0, int largest_block = 0),
+              grid_size, block_size, kernel, shared, largest_block)
+
+// C++ forms, which take typed pointers, variables and kernels. Without debug information of their own, they leave
+// a mistake on the line of their caller.
+#define __GPULAB_INLINE static inline __attribute__((always_inline, nodebug))
+
+template <class T> __GPULAB_INLINE cudaError_t cudaMalloc(T** out, size_t bytes) { return cudaMalloc((void**)out, bytes); }
+template <class T> __GPULAB_INLINE cudaError_t cudaMallocAsync(T** out, size_t bytes, cudaStream_t stream) {
+    return cudaMallocAsync((void**)out, bytes, stream);
+}
+template <class T> __GPULAB_INLINE cudaError_t cudaMallocManaged(T** out, size_t bytes, unsigned flags = cudaMemAttachGlobal) {
+    return cudaMallocManaged((void**)out, bytes, flags);
+}
+template <class T> __GPULAB_INLINE cudaError_t cudaMallocHost(T** out, size_t bytes, unsigned = 0) {
+    return cudaMallocHost((void**)out, bytes);
+}
+template <class T> __GPULAB_INLINE cudaError_t cudaHostAlloc(T** out, size_t bytes, unsigned flags) {
+    return cudaHostAlloc((void**)out, bytes, flags);
+}
+template <class T> __GPULAB_INLINE cudaError_t cudaMallocPitch(T** out, size_t* pitch, size_t width, size_t height) {
+    return cudaMallocPitch((void**)out, pitch, width, height);
+}
+template <class T> __GPULAB_INLINE cudaError_t cudaHostGetDevicePointer(T** out, void* pointer, unsigned flags) {
+    return cudaHostGetDevicePointer((void**)out, pointer, flags);
+}
+__GPULAB_INLINE cudaError_t cudaEventCreate(cudaEvent_t* out, unsigned flags) { return cudaEventCreateWithFlags(out, flags); }
+
+template <class T> __GPULAB_INLINE cudaError_t cudaGetSymbolAddress(void** out, const T& symbol) {
+    return cudaGetSymbolAddress(out, (const void*)&symbol);
+}
+template <class T> __GPULAB_INLINE cudaError_t cudaGetSymbolSize(size_t* out, const T& symbol) {
+    return cudaGetSymbolSize(out, (const void*)&symbol);
+}
+template <class T>
+__GPULAB_INLINE cudaError_t cudaMemcpyToSymbol(const T& symbol, const void* from, size_t bytes, size_t offset = 0,
+                                               cudaMemcpyKind kind = cudaMemcpyHostToDevice) {
+    return cudaMemcpyToSymbol((const void*)&symbol, from, bytes, offset, kind);
+}
+template <class T>
+__GPULAB_INLINE cudaError_t cudaMemcpyToSymbolAsync(const T& symbol, const void* from, size_t bytes, size_t offset = 0,
+                                                    cudaMemcpyKind kind = cudaMemcpyHostToDevice, cudaStream_t stream = 0) {
+    return cudaMemcpyToSymbolAsync((const void*)&symbol, from, bytes, offset, kind, stream);
+}
+template <class T>
+__GPULAB_INLINE cudaError_t cudaMemcpyFromSymbol(void* to, const T& symbol, size_t bytes, size_t offset = 0,
+                                                 cudaMemcpyKind kind = cudaMemcpyDeviceToHost) {
+    return cudaMemcpyFromSymbol(to, (const void*)&symbol, bytes, offset, kind);
+}
+template <class T>
+__GPULAB_INLINE cudaError_t cudaMemcpyFromSymbolAsync(void* to, const T& symbol, size_t bytes, size_t offset = 0,
+                                                      cudaMemcpyKind kind = cudaMemcpyDeviceToHost, cudaStream_t stream = 0) {
+    return cudaMemcpyFromSymbolAsync(to, (const void*)&symbol, bytes, offset, kind, stream);
+}
+
+template <class T>
+__GPULAB_INLINE cudaError_t cudaLaunchKernel(T* kernel, dim3 grid, dim3 block, void** arguments, size_t shared = 0,
+                                             cudaStream_t stream = 0) {
+    return cudaLaunchKernel((const void*)kernel, grid, block, arguments, shared, stream);
+}
+template <class T> __GPULAB_INLINE cudaError_t cudaFuncSetAttribute(T* kernel, cudaFuncAttribute attribute, int value) {
+    return cudaFuncSetAttribute((const void*)kernel, attribute, value);
+}
+template <class T> __GPULAB_INLINE cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* out, T* kernel) {
+    return cudaFuncGetAttributes(out, (const void*)kernel);
+}
+template <class T>
+__GPULAB_INLINE cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, T* kernel, int block_size, size_t shared) {
+    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void*)kernel, block_size, shared);
+}
+template <class T>
+__GPULAB_INLINE cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, T* kernel, int block_size,
+                                                                                   size_t shared, unsigned) {
+    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void*)kernel, block_size, shared);
+}
+template <class T>
+__GPULAB_INLINE cudaError_t cudaOccupancyMaxPotentialBlockSize(int* grid_size, int* block_size, T* kernel,
+                                                               size_t shared = 0, int largest_block = 0) {
+    return cudaOccupancyMaxPotentialBlockSize(grid_size, block_size, (const void*)kernel, shared, largest_block);
+}
+
+// Hints: they tune a real GPU and change no result, so they succeed and do nothing.
+#define __GPULAB_HINT(name) template <class... T> __GPULAB_INLINE cudaError_t name(T...) { return cudaSuccess; }
+__GPULAB_HINT(cudaSetDeviceFlags)
+__GPULAB_HINT(cudaDeviceSetCacheConfig)
+__GPULAB_HINT(cudaDeviceSetSharedMemConfig)
+__GPULAB_HINT(cudaFuncSetCacheConfig)
+__GPULAB_HINT(cudaFuncSetSharedMemConfig)
+__GPULAB_HINT(cudaMemAdvise)
+__GPULAB_HINT(cudaMemPrefetchAsync)
+__GPULAB_HINT(cudaStreamAttachMemAsync)
+__GPULAB_HINT(cudaProfilerStart)
+__GPULAB_HINT(cudaProfilerStop)
+
+// Calls that gpulab leaves out. The kernels of a file that uses them still load; building it as a program names the call.
+#ifdef __GPULAB_PROGRAM__
+#define __GPULAB_LEFT_OUT(name) \
+    template <class... T> cudaError_t name(T...) __attribute__((unavailable("gpulab's runtime leaves this call out")));
+#else
+#define __GPULAB_LEFT_OUT(name) template <class... T> cudaError_t name(T...);
+#endif
+
+typedef struct CUgraph_st* cudaGraph_t;
+typedef struct CUgraphExec_st* cudaGraphExec_t;
+typedef struct CUgraphNode_st* cudaGraphNode_t;
+enum cudaStreamCaptureMode { cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal, cudaStreamCaptureModeRelaxed };
+struct cudaKernelNodeParams { void* func; dim3 gridDim, blockDim; unsigned sharedMemBytes; void **kernelParams, **extra; };
+__GPULAB_LEFT_OUT(cudaStreamBeginCapture)
+__GPULAB_LEFT_OUT(cudaStreamEndCapture)
+__GPULAB_LEFT_OUT(cudaGraphCreate)
+__GPULAB_LEFT_OUT(cudaGraphAddKernelNode)
+__GPULAB_LEFT_OUT(cudaGraphAddChildGraphNode)
+__GPULAB_LEFT_OUT(cudaGraphGetNodes)
+__GPULAB_LEFT_OUT(cudaGraphInstantiate)
+__GPULAB_LEFT_OUT(cudaGraphLaunch)
+__GPULAB_LEFT_OUT(cudaGraphDestroy)
+__GPULAB_LEFT_OUT(cudaGraphExecDestroy)
+__GPULAB_LEFT_OUT(cudaLaunchCooperativeKernel)
+__GPULAB_LEFT_OUT(cudaDeviceEnablePeerAccess)
+__GPULAB_LEFT_OUT(cudaDeviceDisablePeerAccess)
+__GPULAB_LEFT_OUT(cudaMemcpyPeer)
+__GPULAB_LEFT_OUT(cudaMemcpyPeerAsync)
+__GPULAB_LEFT_OUT(cudaMallocArray)
+__GPULAB_LEFT_OUT(cudaFreeArray)
+__GPULAB_LEFT_OUT(cudaMemcpyToArray)
+__GPULAB_LEFT_OUT(cudaMemcpy2DToArray)
+__GPULAB_LEFT_OUT(cudaBindTexture)
+__GPULAB_LEFT_OUT(cudaUnbindTexture)
+__GPULAB_LEFT_OUT(cudaCreateTextureObject)
+__GPULAB_LEFT_OUT(cudaDestroyTextureObject)
