@@ -23,3 +23,7 @@ class Unsupported(Error):
 
 class DeviceError(Error):
     """The device is unknown, or its description is wrong."""
+
+
+class MeasureError(Error):
+    """A launch cannot be measured: the GPU, or a tool that drives it, is missing or has failed."""
