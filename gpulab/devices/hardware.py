@@ -67,6 +67,14 @@ class Device:
     dram_bus_bits: int = figure("bits", "Width of the memory bus")
     dram_gbit_per_pin: float = figure("Gb/s", "Data rate of each wire of the memory bus")
     pcie_generation: int = figure("", "PCI Express generation of the 16-lane link to the host", most=6)
+    pcie_efficiency: float = figure("", "The share of the link's rate that a large pinned copy reaches", most=1)
+    copy_engines: int = figure("engines", "Copies that can cross the link at once: 1, or 1 each way", most=2)
+    host_call_us: float = figure("µs", "Time the CPU takes to queue a launch or a copy", zero=True)
+    start_delay_us: float = figure("µs", "From queueing work until an idle GPU starts on it", zero=True)
+    copy_setup_us: float = figure("µs", "Time a copy engine spends on a copy of any size", zero=True)
+    staging_gb_per_s: float = figure("GB/s", "How fast the CPU moves pageable memory through a pinned buffer")
+    uncached_staging_gb_per_s: float = figure("GB/s", "The same towards the GPU, for data beyond the CPU's cache")
+    host_cache_bytes: int = figure("bytes", "The largest pageable copy to the GPU that is staged at full speed")
 
     # Latencies: from issuing an instruction until one that depends on it can issue
     alu_latency_cycles: int = figure("cycles", "Latency of an FP32 or integer operation", most=10_000)
