@@ -27,3 +27,7 @@ class DeviceError(Error):
 
 class MeasureError(Error):
     """A launch cannot be measured: the GPU, or a tool that drives it, is missing or has failed."""
+
+
+class LessonError(Error):
+    """A lesson, an exercise or a submission is not as its author meant it, or cannot be run."""

@@ -1,0 +1,1 @@
+"""The course's predictions and exercises: one module a lesson, so that no answer can be read in a lesson's cells."""

@@ -1,0 +1,10 @@
+"""Questions that check themselves, and the tools that save, test and grade lessons made of them.
+
+Every question has `check(answer)`, which returns a `Verdict` and needs no browser.
+"""
+
+from gpulab.teaching.exercises import KernelExercise, LaunchExercise
+from gpulab.teaching.questions import NumberExercise, Prediction, Question
+from gpulab.teaching.verdict import Point, Verdict
+
+__all__ = ["KernelExercise", "LaunchExercise", "NumberExercise", "Point", "Prediction", "Question", "Verdict"]

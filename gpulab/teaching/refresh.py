@@ -1,0 +1,109 @@
+"""Re-runs a lesson and saves it as nbval and a reader both need it.
+
+Every output keeps its text, which nbval compares, and a lab adds a picture, which shows before the lesson is run.
+Widget state goes: it is large, random, and dead in a saved file. The same lesson always gives the same bytes.
+"""
+
+import copy
+import re
+from pathlib import Path
+
+from nbformat import NotebookNode
+
+from gpulab.errors import LessonError
+from gpulab.teaching import notebooks
+from gpulab.teaching.questions import WIDGET_VIEW
+
+# nbval's marks, as comments or as tags.
+SKIPPED = {"nbval-skip"}
+VARIES = {"nbval-ignore-output", "pytest-validate-ignore-output"}
+RAISES = {"nbval-raises-exception", "raises-exception"}
+
+
+def refresh(path: Path, *, cell_seconds: float = 600) -> bool:
+    """Run the notebook and save it; whether that changed it. If a cell fails, the file is left as it was."""
+    saved = notebooks.read(path)
+    before = path.read_bytes()
+    notebook = copy.deepcopy(saved)
+    _run(notebook, path, cell_seconds)
+    _keep_varying_outputs(notebook, saved)
+    text = notebooks.to_text(notebook)
+    if text.encode() == before.replace(b"\r\n", b"\n"):
+        return False
+    if path.read_bytes() != before:
+        raise LessonError(f"{path} was saved by something else while it ran, so it is left alone. Refresh it again.")
+    notebooks.write_atomically(path, text)
+    return True
+
+
+def _run(notebook: NotebookNode, path: Path, cell_seconds: float) -> None:
+    count = 0
+    with notebooks.session(path.parent, {"GPULAB_PICTURES": "1"}) as session:
+        for number, cell in enumerate(notebook.cells, start=1):
+            if cell.cell_type != "code":
+                continue
+            cell.outputs, cell.execution_count = [], None
+            if _marks(cell) & SKIPPED or not cell.source.strip():
+                continue
+            try:
+                outputs = session.run(cell.source, cell_seconds)
+            except notebooks.CellStopped as stop:
+                raise _failure(path, number, cell, str(stop)) from None
+            for output in outputs:
+                if output.output_type == "error" and not _marks(cell) & RAISES:
+                    raise _failure(path, number, cell, f"{output.ename}: {output.evalue}")
+            count += 1
+            cell.outputs, cell.execution_count = _tidy(outputs, count), count
+
+
+def _failure(path: Path, number: int, cell: NotebookNode, reason: str) -> LessonError:
+    opening = cell.source.strip().splitlines()[0][:60]
+    return LessonError(f"{path} is left as it was, since cell {number} ({opening}) failed: {reason}")
+
+
+def _marks(cell: NotebookNode) -> set[str]:
+    comments = re.findall(r"^\s*#+\s*([A-Z_]+)\s*$", cell.source, flags=re.MULTILINE)
+    return {comment.lower().replace("_", "-") for comment in comments} | set(cell.metadata.get("tags", ()))
+
+
+def _tidy(outputs: list[NotebookNode], count: int) -> list[NotebookNode]:
+    tidied: list[NotebookNode] = []
+    for output in outputs:
+        if output.output_type == "stream":
+            # Where printed text is cut into messages, and how two streams interleave, depend on timing.
+            earlier = next((other for other in tidied[::-1] if other.get("name") in (output.name, None)), None)
+            if earlier is not None and earlier.output_type == "stream":
+                earlier.text += output.text
+                continue
+        elif output.output_type == "error":
+            output.traceback = [f"{output.ename}: {output.evalue}"]  # the real one holds this machine's paths
+        else:
+            output.data.pop(WIDGET_VIEW, None)
+            if not output.data:  # a passing notice, which is only a widget
+                continue
+            if output.output_type == "execute_result":
+                output.execution_count = count
+        tidied.append(output)
+    return tidied
+
+
+def _keep_varying_outputs(notebook: NotebookNode, saved: NotebookNode) -> None:
+    """A cell marked as varying (a wall time, say) keeps its saved output, unless something else has changed."""
+    varying = []
+    unchanged = True
+    for cell, old in zip(notebook.cells, saved.cells, strict=True):
+        if cell.cell_type == "code" and _marks(cell) & VARIES:
+            cell.metadata["gpulab"] = {"ran": notebooks.fingerprint(cell.source)}
+            unchanged &= cell.metadata["gpulab"] == old.metadata.get("gpulab") and _is_tidy(old, cell)
+            varying.append((cell, old))
+        else:
+            unchanged &= cell.get("outputs") == old.get("outputs")
+    if unchanged:
+        for cell, old in varying:
+            cell.outputs = old.outputs
+
+
+def _is_tidy(old: NotebookNode, new: NotebookNode) -> bool:
+    """Whether the saved outputs are still those of a refresh, and were not cleared or replaced in Jupyter."""
+    live = any(WIDGET_VIEW in output.get("data", {}) for output in old.outputs)
+    return not live and old.execution_count == new.execution_count and bool(old.outputs) == bool(new.outputs)

@@ -1,0 +1,61 @@
+"""What checking an answer returns: plain data that reads well as text, in a notebook and as JSON."""
+
+import textwrap
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from gpulab.teaching import markup
+
+Status = Literal["passed", "failed", "unanswered"]
+HEADINGS = {
+    "passed": ("Correct", markup.GREEN),
+    "failed": ("Not yet", markup.ORANGE),
+    "unanswered": ("Not answered", markup.GREY),
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    """One thing that was checked."""
+
+    name: str  # "compiles", "check", "results", or a limit's or a rule's own name
+    passed: bool
+    summary: str
+    detail: str = ""  # what the compiler or the checker said
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """It is true if the answer passed, so an autograder can write `assert verdict, verdict`."""
+
+    status: Status
+    explanation: str = ""
+    points: tuple[Point, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        points = [asdict(point) for point in self.points]
+        return {"passed": self.passed, "status": self.status, "explanation": self.explanation, "points": points}
+
+    def __repr__(self) -> str:
+        lines = [f"{HEADINGS[self.status][0]}."]
+        for point in self.points:
+            lines.append(f"  [{'pass' if point.passed else 'FAIL'}] {point.summary}")
+            lines.append(textwrap.indent(point.detail, " " * 9))
+        return "\n".join(line for line in [*lines, self.explanation] if line)
+
+    def _repr_html_(self) -> str:
+        heading, colour = HEADINGS[self.status]
+        return markup.card(heading, "".join(map(_point_html, self.points)) + markup.prose(self.explanation), colour)
+
+
+def _point_html(point: Point) -> str:
+    mark, colour = ("✓", markup.GREEN) if point.passed else ("✗", markup.ORANGE)
+    detail = markup.preformatted(point.detail) if point.detail else ""
+    return f'<div><b style="color:{colour}">{mark}</b> {markup.inline(point.summary)}{detail}</div>'
