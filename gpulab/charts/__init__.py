@@ -1,0 +1,38 @@
+"""Charts as plain data. Each shows itself live in a notebook, `save`s as SVG, PNG or PDF, and gives its `table`.
+
+Importing this package loads no widget or plotting library.
+"""
+
+from gpulab.charts.chart import FULL_WIDTH, HALF_WIDTH, THIRD_WIDTH, Chart, Key, Rows, Table
+from gpulab.charts.diagram import Box, Diagram, Path, Shape, Text
+from gpulab.charts.palette import Color
+from gpulab.charts.panels import Listing, Readout, Readouts, Remark, Verdict
+from gpulab.charts.plots import Axis, Bars, Line, Plot, Points, Rule, Series
+
+__all__ = [
+    "FULL_WIDTH",
+    "HALF_WIDTH",
+    "THIRD_WIDTH",
+    "Axis",
+    "Bars",
+    "Box",
+    "Chart",
+    "Color",
+    "Diagram",
+    "Key",
+    "Line",
+    "Listing",
+    "Path",
+    "Plot",
+    "Points",
+    "Readout",
+    "Readouts",
+    "Remark",
+    "Rows",
+    "Rule",
+    "Series",
+    "Shape",
+    "Table",
+    "Text",
+    "Verdict",
+]

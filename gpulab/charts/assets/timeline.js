@@ -1,0 +1,168 @@
+// The warp timeline. Each scheduler has a band: a row for each of its warp slots, then a strip of the cycles in
+// which it issued. Drag across it to zoom; + and - zoom, the arrow keys pan, and 0 shows everything.
+
+const SELECTED = 0;
+const EMPTY_SLOT = 255;
+const EMPTY_COLOR = "#8b929c29";
+const FEWEST_CYCLES = 24;
+const ROWS_END = 0.76; // shares of a band's height
+const STRIP = [0.8, 0.91];
+
+class Timeline {
+  constructor(model, canvas) {
+    this.model = model;
+    this.canvas = canvas;
+  }
+
+  load() {
+    const data = this.model.get("data");
+    const bytes = (view) => view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength);
+    Object.assign(this, data, { states: new Uint8Array(bytes(data.states)), lines: new Uint16Array(bytes(data.lines)) });
+    this.cycles = this.states.length / this.slots;
+    this.rows = Math.ceil(this.slots / this.schedulers);
+    this.canvas.style.height = `${this.height}px`;
+    this.canvas.setAttribute("aria-label", this.summary);
+    this.zoomed ? this.view(this.start, this.span) : this.view(0, this.cycles);
+  }
+
+  view(start, span) {
+    this.span = Math.round(Math.min(this.cycles, Math.max(FEWEST_CYCLES, span)));
+    this.start = Math.round(Math.min(this.cycles - this.span, Math.max(0, start)));
+    this.zoomed = this.span < this.cycles;
+    this.draw();
+  }
+
+  zoom(factor, about = this.start + this.span / 2) {
+    this.view(about - (about - this.start) * factor, this.span * factor);
+  }
+
+  get plotWidth() { return this.canvas.clientWidth - this.margins.left - this.margins.right; }
+  get bandHeight() { return (this.height - this.margins.top - this.margins.bottom) / this.schedulers; }
+  xOf(cycle) { return this.margins.left + ((cycle - this.start) / this.span) * this.plotWidth; }
+  cycleAt(x) { return this.start + ((x - this.margins.left) / this.plotWidth) * this.span; }
+  stateAt(slot, cycle) { return this.states[slot * this.cycles + cycle]; }
+
+  draw(selection) {
+    if (this.plotWidth <= 0) return;
+    const scale = Math.max(2, devicePixelRatio);
+    this.canvas.width = this.canvas.clientWidth * scale;
+    this.canvas.height = this.height * scale;
+    const pen = this.canvas.getContext("2d");
+    pen.scale(scale, scale);
+    for (let scheduler = 0; scheduler < this.schedulers; scheduler++) this.drawBand(pen, scheduler);
+    this.drawLabels(pen);
+    if (selection) {
+      pen.fillStyle = "#7263dc55";
+      pen.fillRect(selection[0], 0, selection[1] - selection[0], this.height - this.margins.bottom);
+    }
+  }
+
+  drawBand(pen, scheduler) {
+    const colors = this.model.get("meanings").map((meaning) => meaning[2]);
+    const top = this.margins.top + scheduler * this.bandHeight;
+    const rowHeight = (this.bandHeight * ROWS_END) / this.rows;
+    const strip = [top + STRIP[0] * this.bandHeight, (STRIP[1] - STRIP[0]) * this.bandHeight];
+    const end = this.start + this.span;
+    const paint = (color, from, to, y, height) => {
+      pen.fillStyle = color;
+      pen.fillRect(this.xOf(from), y, this.xOf(to) - this.xOf(from), height);
+    };
+    paint(EMPTY_COLOR, this.start, end, ...strip);
+    for (let row = 0, slot = scheduler; slot < this.slots; row++, slot += this.schedulers) {
+      for (let from = this.start, to = from; from < end; from = to) {
+        const state = this.stateAt(slot, from);
+        while (to < end && this.stateAt(slot, to) === state) to++;
+        paint(colors[state] ?? EMPTY_COLOR, from, to, top + row * rowHeight, rowHeight > 3 ? rowHeight * 0.8 : rowHeight);
+        if (state === SELECTED) paint(colors[state], from, to, ...strip);
+      }
+    }
+  }
+
+  drawLabels(pen) {
+    const style = getComputedStyle(this.canvas);
+    Object.assign(pen, { font: `11px ${style.fontFamily}`, fillStyle: style.color, textBaseline: "middle" });
+    for (let scheduler = 0; scheduler < this.schedulers; scheduler++) {
+      pen.fillText(`Scheduler ${scheduler}`, 0, this.margins.top + (scheduler + 0.4) * this.bandHeight);
+    }
+    const decade = 10 ** Math.floor(Math.log10(this.span / 8));
+    const step = [1, 2, 5, 10].map((factor) => factor * decade).find((size) => this.span / size <= 8.5);
+    const bottom = this.height - this.margins.bottom;
+    pen.textAlign = "center";
+    for (let tick = Math.ceil(this.start / step) * step; tick < this.start + 0.98 * this.span; tick += step) {
+      pen.fillText(tick.toLocaleString("en"), this.xOf(tick), bottom + 7);
+    }
+    pen.fillText("Time (cycles)", this.margins.left + this.plotWidth / 2, bottom + 24);
+  }
+
+  describe(x, y) {
+    const cycle = Math.floor(this.cycleAt(x));
+    const place = (y - this.margins.top) / this.bandHeight;
+    const scheduler = Math.floor(place);
+    if (cycle < this.start || cycle >= this.start + this.span || place < 0 || scheduler >= this.schedulers) return "";
+    const slots = Array.from({ length: this.rows }, (_, row) => row * this.schedulers + scheduler);
+    const slot = slots[Math.floor(((place - scheduler) / ROWS_END) * this.rows)];
+    if (slot === undefined) {
+      const issuer = slots.find((each) => this.stateAt(each, cycle) === SELECTED);
+      return `Scheduler ${scheduler}, cycle ${cycle}\n${issuer === undefined ? "Nothing issued" : `Warp ${issuer} issued`}`;
+    }
+    const state = this.stateAt(slot, cycle) ?? EMPTY_SLOT;
+    if (state === EMPTY_SLOT) return `Slot ${slot}, cycle ${cycle}\nNo warp is resident here.`;
+    const [name, label, , explanation] = this.model.get("meanings")[state];
+    return `Warp ${slot}, cycle ${cycle}, line ${this.lines[slot * this.cycles + cycle]}\n${label} (${name})\n${explanation}`;
+  }
+}
+
+function listen(timeline, canvas) {
+  let anchor = null;
+  canvas.onpointerdown = (event) => {
+    anchor = event.offsetX;
+    canvas.setPointerCapture(event.pointerId);
+  };
+  canvas.onpointermove = (event) => {
+    canvas.dataset.tip = anchor === null ? timeline.describe(event.offsetX, event.offsetY) : "";
+    if (anchor !== null) timeline.draw([anchor, event.offsetX]);
+  };
+  canvas.onpointerup = (event) => {
+    if (anchor === null) return;
+    const [from, to] = [anchor, event.offsetX].sort((a, b) => a - b);
+    anchor = null;
+    if (to - from < 4) return timeline.draw();
+    timeline.view(timeline.cycleAt(from), timeline.cycleAt(to) - timeline.cycleAt(from));
+  };
+  const actions = {
+    "+": () => timeline.zoom(1 / 3),
+    "=": () => timeline.zoom(1 / 3),
+    "-": () => timeline.zoom(3),
+    0: () => timeline.view(0, timeline.cycles),
+    ArrowLeft: () => timeline.view(timeline.start - timeline.span / 4, timeline.span),
+    ArrowRight: () => timeline.view(timeline.start + timeline.span / 4, timeline.span),
+  };
+  canvas.ondblclick = actions[0];
+  canvas.onkeydown = (event) => {
+    if (!(event.key in actions) || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    actions[event.key]();
+  };
+  return actions;
+}
+
+function render({ model, el }) {
+  el.innerHTML = `<div class="gl-timeline" data-lm-suppress-shortcuts="true">
+    <canvas class="gl-note" role="img" tabindex="0"></canvas><div class="gl-zoom"></div></div>`;
+  const canvas = el.querySelector("canvas");
+  const timeline = new Timeline(model, canvas);
+  const actions = listen(timeline, canvas);
+  for (const [textContent, key] of [["Zoom in", "+"], ["Zoom out", "-"]]) {
+    const button = { textContent, className: "jupyter-button", onclick: actions[key] };
+    el.querySelector(".gl-zoom").append(Object.assign(document.createElement("button"), button));
+  }
+  model.on("change:data", () => timeline.load());
+  timeline.load();
+  const resizes = new ResizeObserver(() => timeline.draw());
+  resizes.observe(canvas);
+  const themes = new MutationObserver(() => setTimeout(() => timeline.draw(), 500));
+  themes.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
+  return () => [resizes, themes].forEach((observer) => observer.disconnect());
+}
+
+export default { render };

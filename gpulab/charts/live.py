@@ -1,0 +1,251 @@
+"""Charts on a notebook page. Each has a view that is built once and then given new data, which is what keeps
+a slider quick: bqplot for those with axes, a canvas for the timeline, and HTML or SVG for the rest.
+"""
+
+from __future__ import annotations
+
+import base64
+import os
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+import anywidget
+import ipywidgets as widgets
+import numpy as np
+import traitlets
+
+from gpulab.charts import markup
+from gpulab.charts.chart import Chart, Rows, charts_of, describe
+from gpulab.charts.diagram import Box, Diagram
+from gpulab.charts.live_plots import BarsView, PlotView
+from gpulab.charts.panels import Listing, Verdict
+from gpulab.charts.plots import Bars, Plot
+from gpulab.charts.states import STATES
+from gpulab.charts.timeline import STATE_NAMES, WarpTimeline
+
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+PICTURES = "GPULAB_PICTURES"  # set while notebooks are run to be saved, so that they show their labs unrun
+
+Select = Callable[[str, Any], None]  # a control's name, and the key of the box that was picked
+
+
+def widget_view(widget: widgets.Widget) -> dict[str, Any]:
+    """What a notebook needs to show the widget."""
+    return {WIDGET_VIEW: {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}}
+
+
+def styled(widget: Any, *classes: str) -> Any:
+    """The widget, with CSS classes."""
+    for name in classes:
+        widget.add_class(name)
+    return widget
+
+
+def close_all(widget: Any) -> None:
+    """Close a widget and every widget it holds; ipywidgets would keep them for ever."""
+    if isinstance(widget, widgets.Widget) and widget.comm is not None:
+        parts = [getattr(widget, key) for key in widget.keys]
+        widgets.Widget.close(widget)
+        close_all(parts)
+    elif isinstance(widget, list | tuple | dict):
+        for part in widget.values() if isinstance(widget, dict) else widget:
+            close_all(part)
+
+
+class Page(anywidget.AnyWidget):
+    """Invisible. It brings the style sheet, shows tooltips, and names sliders for screen readers."""
+
+    _esm = markup.asset("page.js")
+    _css = markup.asset("charts.css") + markup.asset("widgets.css")
+
+
+class MarkupView(widgets.HTML):
+    """A chart that is all HTML."""
+
+    def show(self, chart: Chart) -> None:
+        self.value = markup.body(chart)
+
+
+class PickerView(anywidget.AnyWidget):
+    """A diagram whose boxes can be picked with the mouse or the arrow keys."""
+
+    _esm = markup.asset("picker.js")
+    svg = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, select: Select) -> None:
+        super().__init__()
+        self._select = select
+        self.on_msg(self._picked)
+
+    def show(self, chart: Diagram) -> None:
+        self._chart = chart
+        self.svg = markup.body(chart)
+
+    def _picked(self, _widget: object, message: dict[str, int], _buffers: object) -> None:
+        shapes, index = self._chart.shapes, message["shape"]
+        box = shapes[index] if index < len(shapes) else None  # the page may be one drawing behind
+        if isinstance(box, Box) and box.key is not None:
+            self._select(self._chart.selects, box.key)
+
+
+class TimelineView(anywidget.AnyWidget):
+    """The warp timeline, on a canvas."""
+
+    _esm = markup.asset("timeline.js")
+    meanings = traitlets.List([[name, *STATES[name]] for name in STATE_NAMES]).tag(sync=True)
+    data = traitlets.Dict().tag(sync=True)
+
+    def show(self, chart: WarpTimeline) -> None:
+        timeline = chart.timeline
+        self.data = {
+            "states": timeline.states.tobytes(),
+            "lines": timeline.lines.astype(np.uint16).tobytes(),
+            "slots": len(timeline.states),
+            "schedulers": chart.schedulers,
+            "height": chart.height,
+            "margins": chart.margins(),
+            "summary": chart.summary(),
+        }
+
+
+def _view_of(chart: Chart, select: Select) -> Any:
+    if isinstance(chart, Diagram) and chart.selects:
+        return PickerView(select)
+    views: dict[type, Callable[[], Any]] = {Plot: PlotView, Bars: BarsView, WarpTimeline: TimelineView}
+    return views.get(type(chart), MarkupView)()
+
+
+def _structure(item: Any) -> Hashable:
+    """All that cannot change without building new views."""
+    if isinstance(item, Chart):
+        axes = [getattr(item, name).log for name in ("x", "y", "axis") if hasattr(item, name)]
+        return type(item), item.width, bool(getattr(item, "selects", "")), *axes
+    if isinstance(item, Mapping):
+        return tuple((name, _structure(tab)) for name, tab in item.items())
+    return tuple(map(_structure, item))
+
+
+class Cell(widgets.VBox):
+    """One chart under its heading."""
+
+    def __init__(self, chart: Chart, select: Select) -> None:
+        self._heading = widgets.HTML()
+        self._view = _view_of(chart, select)
+        self.chart: Chart | None = None
+        layout = {"flex": f"{chart.width} 1 {chart.width * 0.7:.0f}px"}
+        super().__init__([self._heading, self._view], layout=layout, _dom_classes=["gl-cell"])
+
+    def show(self, chart: Chart) -> None:
+        self._heading.value = markup.heading(chart)
+        self._view.show(chart)
+        self.chart = chart
+
+
+class Tabs(widgets.Tab):
+    """Tabs of charts. Only the open one is drawn; the others are drawn when they are opened."""
+
+    def __init__(self, tabs: Mapping[str, Rows], select: Select) -> None:
+        super().__init__([Stack(select) for _ in tabs], _dom_classes=["gl-tabs"])
+        for index, name in enumerate(tabs):
+            self.set_title(index, name)
+        self._tabs = tabs
+        self.observe(lambda _: self.show(self._tabs), "selected_index")
+
+    def show(self, tabs: Mapping[str, Rows]) -> None:
+        self._tabs = tabs
+        index = self.selected_index or 0
+        self.children[index].show(list(tabs.values())[index])
+
+    def shown(self) -> Mapping[str, Rows]:
+        """The open tab first."""
+        index = self.selected_index or 0
+        name = list(self._tabs)[index]
+        return {name: self.children[index].shown()} | {key: rows for key, rows in self._tabs.items() if key != name}
+
+
+class Line(widgets.HBox):
+    """Charts side by side."""
+
+    def __init__(self, charts: list[Chart], select: Select) -> None:
+        super().__init__([Cell(chart, select) for chart in charts], _dom_classes=["gl-row"])
+
+    def show(self, charts: list[Chart]) -> None:
+        for cell, chart in zip(self.children, charts, strict=True):
+            cell.show(chart)
+
+    def shown(self) -> list[Chart]:
+        return [cell.chart for cell in self.children]
+
+
+class Stack(widgets.VBox):
+    """Rows of charts. A row is rebuilt only when its structure changes."""
+
+    def __init__(self, select: Select) -> None:
+        super().__init__(_dom_classes=["gl-stack"])
+        self._select = select
+        self._built: dict[tuple[int, Hashable], Any] = {}
+
+    def show(self, rows: Rows) -> None:
+        built = {}
+        for index, row in enumerate(rows):
+            content: Any = [row] if isinstance(row, Chart) else row
+            key = (index, _structure(content))
+            kind = Tabs if isinstance(content, Mapping) else Line
+            built[key] = self._built.get(key) or kind(content, self._select)
+            built[key].show(content)
+        self.children = list(built.values())
+        close_all([view for key, view in self._built.items() if key not in built])
+        self._built = built
+
+    def shown(self) -> Rows:
+        """The charts that the views hold now."""
+        return [child.shown() for child in self.children]
+
+
+def _first_tabs(rows: Rows) -> Rows:
+    return [dict([next(iter(row.items()))]) if isinstance(row, Mapping) else row for row in rows]
+
+
+def as_text(rows: Rows) -> Rows:
+    """The same page with each picture replaced by its table."""
+    return [chart if isinstance(chart, Verdict | Listing) else chart.table() for chart in charts_of(rows)]
+
+
+class Sheet(widgets.VBox):
+    """Rows of charts, shown in a notebook as a lab shows them. A tuple is a row; a dict is a set of tabs."""
+
+    _ipython_display_ = None  # ipywidgets 7 would otherwise show a text of its own
+
+    def __init__(self, rows: Rows = ()) -> None:
+        self._stack = Stack(self._select)
+        self._page = styled(Page(), "gl-page")
+        super().__init__([self._page, self._stack], _dom_classes=["gl"])
+        self._stack.show(rows)
+
+    def _select(self, control: str, key: Any) -> None:
+        """A sheet has no controls for a diagram to set."""
+
+    def _picture(self) -> Rows:
+        return self._stack.shown()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write all the charts as one .svg, .png or .pdf."""
+        from gpulab.charts.static import save
+
+        save(self._picture(), os.fspath(path))
+
+    def close(self) -> None:
+        if self.comm is not None:
+            close_all(self)
+
+    def __repr__(self) -> str:
+        return describe(self._stack.shown())
+
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
+        data = {"text/plain": repr(self), **widget_view(self)}
+        if not os.environ.get(PICTURES):
+            return data, {}
+        from gpulab.charts.static import snapshot
+
+        png, width = snapshot(_first_tabs(self._picture()))
+        return {**data, "image/png": base64.b64encode(png).decode()}, {"image/png": {"width": width}}

@@ -1,0 +1,160 @@
+"""Charts as HTML and SVG that follow the page's theme. All text is escaped here."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache, singledispatch
+from html import escape
+from importlib.resources import files
+
+from gpulab.charts.chart import Chart, Key, Table
+from gpulab.charts.diagram import Box, Diagram, Path, Point, Shape, Text
+from gpulab.charts.palette import Color, css
+from gpulab.charts.panels import Listing, Readout, Readouts, Verdict
+from gpulab.charts.plots import Bars
+
+
+def asset(name: str) -> str:
+    """A style sheet or script that ships with the charts."""
+    return (files("gpulab.charts") / "assets" / name).read_text(encoding="utf-8")
+
+
+STYLE = f"<style>{asset('charts.css')}</style>"
+
+
+def heading(chart: Chart) -> str:
+    """The title, note and legend that stand above a chart."""
+    if isinstance(chart, Verdict) or not (chart.title or chart.note or chart.legend()):
+        return ""
+    title = f'<b>{escape(chart.title)}</b> <span class="gl-note">{escape(chart.note)}</span>'
+    tips = dict(zip(chart.categories, chart.tips, strict=False)) if isinstance(chart, Bars) else {}
+    legend = _legend(chart.legend())
+    return f'<div class="gl-heading" data-tips="{escape(json.dumps(tips))}"><div>{title}</div>{legend}</div>'
+
+
+def _legend(keys: Sequence[Key]) -> str:
+    entries = "".join(
+        f'<span><i class="gl-{key.symbol}" style="color:{css(key.color)};opacity:{key.shade}"></i>'
+        f"{escape(key.label)} </span>"
+        for key in keys
+    )
+    return f'<div class="gl-legend">{entries}</div>' if keys else ""
+
+
+@singledispatch
+def body(chart: Chart) -> str:
+    """The chart without its heading. One with axes is drawn by matplotlib."""
+    from gpulab.charts.static import themed_svg
+
+    return f'<div class="gl-picture" role="img" aria-label="{escape(chart.summary())}">{themed_svg(chart)}</div>'
+
+
+@body.register
+def _verdict(chart: Verdict) -> str:
+    advice = f' <span class="gl-note">{escape(chart.advice)}</span>' if chart.advice else ""
+    return (
+        f'<div class="gl-verdict" role="status" style="--gl-tone:{css(chart.color)}">'
+        f"<div><b>{escape(chart.title)}.</b> {escape(chart.text)}{advice}</div></div>"
+    )
+
+
+@body.register
+def _readouts(chart: Readouts) -> str:
+    return f'<div class="gl-readouts">{"".join(map(_readout, chart.items))}</div>'
+
+
+def _readout(item: Readout) -> str:
+    pinned = f'<div class="gl-pinned">pinned: {escape(item.pinned)}</div>' if item.pinned else ""
+    return (
+        f'<div class="{"gl-alarm" if item.alarm else ""}"><div class="gl-note">{escape(item.label)}</div>'
+        f'<div class="gl-value">{escape(item.value)}</div><div class="gl-note">{escape(item.detail)}</div>'
+        f"{pinned}</div>"
+    )
+
+
+@body.register
+def _table(chart: Table) -> str:
+    classes = ["gl-number" if numeric else "" for numeric in chart.numeric()]
+
+    def row(cells: Sequence[str], tag: str, stressed: bool = False) -> str:
+        entries = (f'<{tag} class="{kind}">{escape(text)}</{tag}>' for text, kind in zip(cells, classes, strict=True))
+        return f'<tr class="{"gl-stressed" if stressed else ""}">{"".join(entries)}</tr>'
+
+    headings, *rows = chart.cells()
+    lines = "".join(row(cells, "td", index in chart.highlight) for index, cells in enumerate(rows))
+    return f'<div class="gl-scroll"><table><thead>{row(headings, "th")}</thead><tbody>{lines}</tbody></table></div>'
+
+
+@lru_cache(maxsize=16)
+def highlighted(source: str) -> list[str]:
+    """Each line of CUDA source as HTML."""
+    from pygments import highlight
+    from pygments.formatters.html import HtmlFormatter
+    from pygments.lexers.c_like import CudaLexer
+
+    return highlight(source, CudaLexer(stripnl=False), HtmlFormatter(nowrap=True, classprefix="gl-t-")).split("\n")
+
+
+@body.register
+def _listing(chart: Listing) -> str:
+    code = highlighted(chart.source)
+    lines = []
+    for number in chart.lines():
+        remark = chart.remarks.get(number)
+        tint = f' class="gl-remarked" style="--gl-tone:{css(remark.color)}"' if remark else ""
+        said = f"<em>{escape(remark.text)}</em>" if remark else ""
+        lines.append(f"<div{tint}><small>{number}</small><code>{code[number - 1]}</code>{said}</div>")
+    return f'<div class="gl-listing gl-scroll" tabindex="0">{"".join(lines)}</div>'
+
+
+@body.register
+def _diagram(chart: Diagram) -> str:
+    shapes = "".join(_shape(shape, index) for index, shape in enumerate(chart.shapes))
+    return (
+        f'<svg class="gl-diagram" viewBox="0 0 {chart.width} {chart.height}" role="img" '
+        f'style="max-width:{chart.width * 1.2:.0f}px" aria-label="{escape(chart.description)}">{shapes}</svg>'
+    )
+
+
+def _shape(shape: Shape, index: int) -> str:
+    if isinstance(shape, Box):
+        return _box(shape, index)
+    return _text(shape) if isinstance(shape, Text) else _path(shape)
+
+
+def _box(box: Box, index: int) -> str:
+    color, shade = box.fill
+    outline = f";stroke:{css(box.outline)}" if box.outline else ""
+    selectable = f' data-shape="{index}"' if box.key is not None else ""
+    tip = f"<title>{escape(box.tip)}</title>" if box.tip else ""
+    return (
+        f'<rect x="{box.x:.5g}" y="{box.y:.5g}" width="{max(box.width, 0):.5g}" height="{max(box.height, 0):.5g}" '
+        f'rx="{box.radius:g}" style="fill:{css(color)};fill-opacity:{shade:.2g}{outline}"{selectable}>{tip}</rect>'
+    ) + (_text(box.caption()) if box.label else "")
+
+
+def _text(text: Text) -> str:
+    color = css(text.color) if isinstance(text.color, Color) else escape(text.color)
+    classes = " ".join(name for name, used in (("gl-bold", text.bold), ("gl-mono", text.mono)) if used)
+    return "".join(
+        f'<text x="{text.x:.5g}" y="{y:.5g}" text-anchor="{text.anchor}" class="{classes}" '
+        f'style="font-size:{text.size:g}px;fill:{color}">{escape(line)}</text>'
+        for y, line in text.lines()
+    )
+
+
+def _pairs(points: Sequence[Point]) -> str:
+    return " ".join(f"{x:.5g},{y:.5g}" for x, y in points)
+
+
+def _path(path: Path) -> str:
+    start, *rest = path.course()
+    dashes = ";stroke-dasharray:4 3" if path.dashed else ""
+    line = (
+        f'<path d="M{_pairs([start])}{"C" if path.curved else "L"}{_pairs(rest)}" opacity="{path.shade:.2g}" '
+        f'style="fill:none;stroke:{css(path.color)};stroke-width:{path.width:g}{dashes}"/>'
+    )
+    if not path.arrow:
+        return line
+    return f'{line}<polygon points="{_pairs(path.head())}" opacity="{path.shade:.2g}" style="fill:{css(path.color)}"/>'

@@ -1,0 +1,295 @@
+"""Charts with axes: lines, steps and points in a Plot; plain, grouped and stacked Bars."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Literal, NamedTuple, Self
+
+from gpulab.charts.chart import Chart, Key, Symbol, Table
+from gpulab.charts.diagram import text_width
+from gpulab.charts.formats import count, number
+from gpulab.charts.palette import Color
+
+BAND = 0.74  # the share of a category's row that its bars fill
+
+
+class Scale(NamedTuple):
+    """An axis fitted to its data."""
+
+    label: str
+    log: bool
+    low: float
+    high: float
+    ticks: dict[float, str]
+
+    def fraction(self, value: float) -> float:
+        """How far along the axis a value lies, 0 to 1."""
+        if self.log:
+            return math.log(value / self.low) / math.log(self.high / self.low)
+        return (value - self.low) / (self.high - self.low)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The label names the unit: "Time (µs)". Ends left out fit the data; a linear axis then starts at 0."""
+
+    label: str
+    _: KW_ONLY
+    log: bool = False
+    low: float | None = None
+    high: float | None = None
+    ticks: Sequence[float] | Mapping[float, str] | None = None
+
+    def fit(self, values: Iterable[float], headroom: float = 0.06) -> Scale:
+        drawn = [float(value) for value in values if math.isfinite(value) and (value > 0 or not self.log)] or [1.0]
+        if self.log:
+            margin = max(max(drawn) / min(drawn), 4) ** headroom
+            low, high = min(drawn) / margin, max(drawn) * margin
+        else:
+            low, high = min(0.0, *drawn), max(drawn) * (1 + headroom)
+        low = low if self.low is None else self.low
+        high = high if self.high is None else self.high
+        high = high if high > low else low + 1
+        ticks = self.ticks if self.ticks is not None else (_log_ticks if self.log else _linear_ticks)(low, high)
+        labels = ticks if isinstance(ticks, Mapping) else {tick: count(tick) for tick in ticks}
+        return Scale(self.label, self.log, low, high, {float(t): s for t, s in labels.items() if low <= t <= high})
+
+
+def _linear_ticks(low: float, high: float) -> list[float]:
+    decade = 10 ** math.floor(math.log10((high - low) / 5))
+    step = next(decade * factor for factor in (1, 2, 5, 10) if (high - low) / (decade * factor) <= 5.5)
+    return [round(index * step, 12) for index in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def _log_ticks(low: float, high: float) -> list[float]:
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    factors = (1, 2, 5) if high / low < 150 else (1,)
+    return [factor * 10.0**decade for decade in decades[:: len(decades) // 9 + 1] for factor in factors]
+
+
+@dataclass(frozen=True)
+class Line:
+    """A curve. With `steps`, each value holds until the next x. Formulas are `dashed`; simulations are not."""
+
+    label: str
+    x: Sequence[float]
+    y: Sequence[float]
+    color: Color = Color.MODEL
+    _: KW_ONLY
+    steps: bool = False
+    dashed: bool = False
+
+    @property
+    def symbol(self) -> Symbol:
+        return "dashed" if self.dashed else "line"
+
+
+@dataclass(frozen=True)
+class Points:
+    """Marks: a "ring" for where the controls stand now, a "diamond" for a measurement, else a "dot"."""
+
+    label: str
+    x: Sequence[float]
+    y: Sequence[float]
+    color: Color = Color.MODEL
+    _: KW_ONLY
+    symbol: Literal["dot", "ring", "diamond"] = "dot"
+    names: Sequence[str] = ()  # written beside the points
+
+    @classmethod
+    def now(cls, x: float, y: float, label: str = "now") -> Points:
+        return cls(label, [x], [y], Color.INK, symbol="ring")
+
+    @classmethod
+    def measured(cls, gpu: str, x: Sequence[float], y: Sequence[float], color: Color = Color.INK) -> Points:
+        return cls(f"measured on {gpu}", x, y, color, symbol="diamond")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A labelled limit right across a plot, at a given x or y."""
+
+    label: str
+    _: KW_ONLY
+    x: float | None = None
+    y: float | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Plot(Chart):
+    """Lines, points and rules over two axes. A mark with an empty label stays out of the legend."""
+
+    x: Axis
+    y: Axis
+    marks: Sequence[Line | Points | Rule]
+    _: KW_ONLY
+    height: int = 210
+
+    @property
+    def series(self) -> list[Line | Points]:
+        return [mark for mark in self.marks if not isinstance(mark, Rule) and len(mark.x)]
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [mark for mark in self.marks if isinstance(mark, Rule)]
+
+    def scales(self) -> tuple[Scale, Scale]:
+        xs = [x for mark in self.series for x in mark.x] + [rule.x for rule in self.rules if rule.x is not None]
+        ys = [y for mark in self.series for y in mark.y] + [rule.y for rule in self.rules if rule.y is not None]
+        return self.x.fit(xs, headroom=0.04), self.y.fit(ys, headroom=0.12)
+
+    def margins(self) -> dict[str, float]:
+        """Pixels around the axes, for their labels."""
+        ticks = self.scales()[1].ticks.values()
+        return {"left": 33 + max(map(text_width, ticks), default=0), "top": 8, "right": 12, "bottom": 38}
+
+    def drawn(self) -> list[Line | Points]:
+        """What to draw, back to front, with each rule as a line across the axes."""
+        x, y = self.scales()
+        rules = [
+            Line("", [x.low, x.high], [rule.y] * 2, Color.MUTED, dashed=True)
+            if rule.y is not None
+            else Line("", [rule.x or 0] * 2, [y.low, y.high], Color.MUTED, dashed=True)
+            for rule in self.rules
+        ]
+        return [*rules, *sorted(self.series, key=lambda mark: isinstance(mark, Points))]
+
+    def captions(self) -> list[tuple[tuple[float, float], str, bool]]:
+        """Words to write just above a place in the plot, and whether they run to its left."""
+        x, y = self.scales()
+        top = y.high / (y.high / y.low) ** 0.08 if y.log else y.high - 0.08 * (y.high - y.low)
+        places = [((x.low, r.y) if r.y is not None else (r.x or 0, top), r.label) for r in self.rules]
+        for mark in self.series:
+            if isinstance(mark, Points):
+                places += zip(zip(mark.x, mark.y, strict=True), mark.names, strict=False)
+        return [(place, text, x.fraction(place[0]) > 0.65) for place, text in places]
+
+    def legend(self) -> list[Key]:
+        """A label that several colours share, such as "measured on H100", appears once, in ink."""
+        keys: dict[str, Key] = {}
+        for mark in self.series:
+            shared = mark.label in keys and keys[mark.label].color != mark.color
+            keys[mark.label] = Key(mark.label, Color.INK if shared else mark.color, mark.symbol)
+        return [key for key in keys.values() if key.label]
+
+    def table(self) -> Table:
+        rows: list[Sequence[object]] = [
+            (mark.label, float(x), float(y)) for mark in self.series for x, y in zip(mark.x, mark.y, strict=True)
+        ]
+        rows += [(rule.label, rule.x, rule.y) for rule in self.rules]
+        return Table(self.title, ("Series", self.x.label, self.y.label), rows, note=self.note)
+
+    def summary(self) -> str:
+        lines = [f"{self.y.label} against {self.x.label}"]
+        for mark in self.series:
+            points = [f"({number(x)}, {number(y)})" for x, y in zip(mark.x, mark.y, strict=True)]
+            shown = points if len(points) <= 6 else [points[round(i * (len(points) - 1) / 5)] for i in range(6)]
+            lines.append(f"{mark.label or mark.symbol}: {' '.join(shown)}")
+        return "\n".join(lines)
+
+    def beside(self, pinned: Self) -> Self:
+        if (pinned.x.label, pinned.y.label) != (self.x.label, self.y.label):
+            return self
+        current = [(list(mark.x), list(mark.y)) for mark in self.series]
+        ghosts = [
+            replace(mark, label="pinned" if mark.symbol == "ring" else "", color=Color.OVERHEAD)
+            for mark in pinned.series
+            if mark.symbol == "ring" or (mark.symbol == "line" and (list(mark.x), list(mark.y)) not in current)
+        ]
+        return replace(self, marks=[*ghosts, *self.marks])
+
+
+@dataclass(frozen=True)
+class Series:
+    """One value for each category of a bar chart. A lone series may give each bar its own colour."""
+
+    label: str
+    values: Sequence[float]
+    color: Color | Sequence[Color] = Color.MODEL
+
+
+@dataclass(frozen=True, repr=False)
+class Bars(Chart):
+    """Horizontal bars, each with its value at its end. Several series stand side by side, or `stacked`."""
+
+    axis: Axis
+    categories: Sequence[str]
+    series: Sequence[Series]
+    _: KW_ONLY
+    stacked: bool = False
+    measured: Mapping[str, float] | None = None  # by category: drawn as diamonds
+    measured_on: str = ""  # the GPU
+    format: Callable[[float], str] = number
+    tips: Sequence[str] = ()  # by category: shown when the pointer is on its row
+
+    @property
+    def bars_per_category(self) -> int:
+        return 1 if self.stacked else len(self.series)
+
+    @property
+    def row_height(self) -> int:
+        return 9 + 14 * self.bars_per_category
+
+    @property
+    def height(self) -> int:
+        return 42 + self.row_height * len(self.categories)
+
+    def margins(self) -> dict[str, float]:
+        """Pixels around the axes, for the categories and the values."""
+        left = 12 + max(map(text_width, self.categories), default=0)
+        right = 8 + max((text_width(text) for *_, text in self.labels()), default=0)
+        return {"left": left, "top": 4, "right": right, "bottom": 38}
+
+    def _middle(self, row: int, index: int) -> float:
+        return row if self.stacked else row + BAND * ((index + 0.5) / len(self.series) - 0.5)
+
+    def rectangles(self) -> list[tuple[float, float, float, float, Color]]:
+        """Each bar's start and end on the axis, its top and bottom in rows, and its colour."""
+        half = 0.46 * BAND / self.bars_per_category
+        base = self.scale().low if self.axis.log else 0.0
+        rectangles = []
+        for row in range(len(self.categories)):
+            reached = 0.0
+            for index, series in enumerate(self.series):
+                if math.isfinite(series.values[row]):
+                    end, middle = reached + series.values[row], self._middle(row, index)
+                    color = series.color if isinstance(series.color, Color) else series.color[row]
+                    rectangles.append((reached or base, end or base, middle - half, middle + half, color))
+                    reached = end if self.stacked else 0.0
+        return rectangles
+
+    def labels(self) -> list[tuple[float, float, str]]:
+        """For each bar or stack: its middle in rows, where on the axis its value is written, and the value."""
+        values = [series.values for series in self.series]
+        ends = [[sum(parts) for parts in zip(*values, strict=True)]] if self.stacked else values
+        measured = self.measured or {}
+        return [
+            (self._middle(row, index), max(end, measured.get(name, end)), self.format(end))
+            for index, series_ends in enumerate(ends)
+            for row, (name, end) in enumerate(zip(self.categories, series_ends, strict=True))
+            if math.isfinite(end)
+        ]
+
+    def scale(self) -> Scale:
+        return self.axis.fit([start for _, start, _ in self.labels()], headroom=0.1 if self.axis.log else 0.02)
+
+    def legend(self) -> list[Key]:
+        keys = [Key(s.label, s.color) for s in self.series if s.label and isinstance(s.color, Color)]
+        return keys + ([Key(f"measured on {self.measured_on}", Color.INK, "diamond")] if self.measured else [])
+
+    def table(self) -> Table:
+        columns = {series.label or self.axis.label: list(map(float, series.values)) for series in self.series}
+        rows: list[list[object]] = [list(row) for row in zip(self.categories, *columns.values(), strict=True)]
+        if self.measured:
+            rows = [[*row, self.measured.get(name)] for row, name in zip(rows, self.categories, strict=True)]
+        headings = ["", *columns, *([f"measured on {self.measured_on}"] if self.measured else [])]
+        return Table(self.title, headings, rows, note=self.note)
+
+    def beside(self, pinned: Self) -> Self:
+        if len(self.series) != 1 or len(pinned.series) != 1 or pinned.axis.label != self.axis.label:
+            return self
+        earlier = dict(zip(pinned.categories, pinned.series[0].values, strict=True))
+        ghost = Series("pinned", [earlier.get(name, math.nan) for name in self.categories], Color.OVERHEAD)
+        return replace(self, series=[*self.series, ghost], stacked=False)

@@ -1,0 +1,176 @@
+"""Charts as SVG, PNG and PDF, drawn by matplotlib with no browser. Positions are in pixels, as on the page."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path as FilePath
+from typing import IO, Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
+from matplotlib.path import Path as Outline
+
+from gpulab.charts import typeset
+from gpulab.charts.chart import FULL_WIDTH, GAP, Chart, Rows, lines_of
+from gpulab.charts.diagram import Box, Diagram, Path, Text
+from gpulab.charts.palette import THEMED, Color
+from gpulab.charts.static_plots import FONT_POINTS, POINTS, draw_axes
+from gpulab.errors import Error
+
+MARGIN = 12
+ROW_GAP = 16
+# Left out of each file, so that the same chart always gives the same bytes.
+NO_STAMPS: dict[str, dict[str, Any]] = {
+    "png": {"Software": None},
+    "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
+    "pdf": {"CreationDate": None},
+}
+SETTINGS: dict[Any, Any] = {"text.parse_math": False, "svg.hashsalt": "gpulab", "pdf.fonttype": 42}
+
+Placed = tuple[Chart, tuple[float, float, float, float]]  # a chart, and its left, top, width and height
+
+
+def save(rows: Rows, path: str | FilePath) -> None:
+    """Write rows of charts in the format that the path's suffix names."""
+    kind = FilePath(path).suffix.lower().lstrip(".")
+    if kind not in NO_STAMPS:
+        raise Error(f"Cannot save a picture as {FilePath(path).name!r}: end the name with .svg, .png or .pdf.")
+    picture = io.BytesIO()
+    _write(*_lay_out(rows), picture, kind, dpi=200)
+    try:
+        FilePath(path).write_bytes(picture.getvalue())
+    except OSError as error:
+        raise Error(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def snapshot(rows: Rows) -> tuple[bytes, int]:
+    """A small PNG for a saved notebook, and the width at which to show it."""
+    from PIL import Image
+
+    placed, width, height = _lay_out(rows)
+    full, small = io.BytesIO(), io.BytesIO()
+    _write(placed, width, height, full, "png", dpi=150)
+    Image.open(full).convert("RGB").quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+        small, "png"
+    )
+    return small.getvalue(), round(width)
+
+
+def themed_svg(chart: Any) -> str:
+    """The body of a chart with axes, as an SVG element that takes its ink and font from the page."""
+    file = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        _write([(chart, (0, 0, chart.width, chart.height))], chart.width, chart.height, file, "svg", transparent=True)
+    svg = "<svg" + file.getvalue().decode().partition("<svg")[2]
+    for color, variable in THEMED.items():
+        svg = svg.replace(color, variable)
+    return re.sub(r"<defs>\s*<style.*?</defs>|\n", "", svg, flags=re.DOTALL)
+
+
+def _lay_out(rows: Rows) -> tuple[list[Placed], float, float]:
+    lines = list(lines_of(rows))
+    alone = len(lines) == 1 and len(lines[0]) == 1
+    width = max(lines[0][0].width, 560) if alone else FULL_WIDTH
+    placed: list[Placed] = []
+    top = float(MARGIN)
+    for line in lines:
+        placed += _lay_out_line(line, top, width)
+        top = max(box[1] + box[3] for _, box in placed) + ROW_GAP
+    return placed, width + 2 * MARGIN, top - ROW_GAP + MARGIN
+
+
+def _lay_out_line(line: Sequence[Any], top: float, total_width: float) -> list[Placed]:
+    stretch = (total_width - GAP * (len(line) - 1)) / sum(chart.width for chart in line)
+    headings = [typeset.heading(chart, chart.width * stretch) for chart in line]
+    body_top = top + max(heading.height for heading in headings)
+    placed: list[Placed] = []
+    left = float(MARGIN)
+    for chart, heading in zip(line, headings, strict=True):
+        width = chart.width * stretch
+        if heading.height:
+            placed.append((heading, (left, top, heading.width, heading.height)))
+        if drawing := typeset.body(chart, width):
+            zoom = min(width / drawing.width, 1.4)
+            placed.append((drawing, (left, body_top, drawing.width * zoom, drawing.height * zoom)))
+        else:
+            placed.append((chart, (left, body_top, width, chart.height)))
+        left += width + GAP
+    return placed
+
+
+def _write(placed: list[Placed], width: float, height: float, file: IO[bytes], kind: str, **options: Any) -> None:
+    with matplotlib.rc_context(SETTINGS):
+        figure = Figure(figsize=(width / 100, height / 100), dpi=100, facecolor=Color.PAPER)
+
+        def add_axes(left: float, top: float, across: float, down: float) -> Axes:
+            return figure.add_axes((left / width, 1 - (top + down) / height, across / width, down / height))
+
+        for chart, box in placed:
+            if isinstance(chart, Diagram):
+                _draw_diagram(chart, add_axes(*box), zoom=box[2] / chart.width)
+            else:
+                draw_axes(chart, add_axes, box)
+        figure.savefig(file, format=kind, metadata=NO_STAMPS[kind], **options)
+
+
+def _draw_diagram(diagram: Diagram, axes: Axes, zoom: float) -> None:
+    axes.set(xlim=(0, diagram.width), ylim=(diagram.height, 0))
+    axes.set_axis_off()
+    patches: list[Any] = []
+    for shape in diagram.shapes:
+        if isinstance(shape, Box):
+            patches.append(_box(shape, zoom))
+            _draw_text(shape.caption(), axes, zoom)
+        elif isinstance(shape, Path):
+            patches += _path(shape, zoom)
+        else:
+            _draw_text(shape, axes, zoom)
+    if patches:
+        axes.add_collection(PatchCollection(patches, match_original=True, clip_on=False), autolim=False)
+
+
+def _box(box: Box, zoom: float) -> FancyBboxPatch:
+    radius = max(0, min(box.radius, box.width / 2, box.height / 2))
+    return FancyBboxPatch(
+        (box.x, box.y),
+        box.width,
+        box.height,
+        boxstyle=f"round,pad=0,rounding_size={radius:f}",
+        facecolor=to_rgba(*box.fill),
+        edgecolor=box.outline or "none",
+        linewidth=1.5 * POINTS * zoom,
+    )
+
+
+def _path(path: Path, zoom: float) -> list[Any]:
+    color = to_rgba(path.color, path.shade)
+    codes = [Outline.MOVETO, *[Outline.CURVE4] * 3] if path.curved else None
+    line = PathPatch(
+        Outline(path.course(), codes),
+        facecolor="none",
+        edgecolor=color,
+        linewidth=path.width * POINTS * zoom,
+        linestyle="--" if path.dashed else "-",
+    )
+    return [line, Polygon(path.head(), facecolor=color, edgecolor="none")] if path.arrow else [line]
+
+
+def _draw_text(text: Text, axes: Axes, zoom: float) -> None:
+    for y, line in text.lines():
+        if line:
+            axes.text(
+                text.x,
+                y,
+                line,
+                color=text.color,
+                fontsize=text.size * zoom * (POINTS if text.mono else FONT_POINTS),
+                horizontalalignment={"start": "left", "middle": "center", "end": "right"}[text.anchor],
+                fontweight="bold" if text.bold else "normal",
+                fontfamily="monospace" if text.mono else "sans-serif",
+            )

@@ -1,0 +1,58 @@
+"""The warp timeline: a row for each warp slot, a column for each cycle, coloured by the warp's state."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulab.charts.chart import FULL_WIDTH, Chart, Key, Table
+from gpulab.charts.formats import percent
+from gpulab.charts.palette import Color
+from gpulab.charts.states import STATES
+from gpulab.timing.profile import Timeline
+from gpulab.timing.states import EMPTY_SLOT, State
+
+STATE_NAMES = [state.name.lower() for state in State]  # by code
+
+
+@dataclass(frozen=True, repr=False)
+class WarpTimeline(Chart):
+    """Rows are grouped by scheduler, and a strip under each group marks the cycles in which it issued."""
+
+    timeline: Timeline
+    schedulers: int
+    _: KW_ONLY
+    height: int = 200
+    width: int = FULL_WIDTH
+
+    def margins(self) -> dict[str, float]:
+        return {"left": 76, "top": 2, "right": 4, "bottom": 34}
+
+    def cycles_by_state(self) -> NDArray[np.intp]:
+        return np.bincount(self.timeline.states.ravel(), minlength=EMPTY_SLOT + 1)
+
+    def legend(self) -> list[Key]:
+        cycles = self.cycles_by_state()
+        seen = [STATES[name] for code, name in enumerate(STATE_NAMES) if cycles[code] > 0.004 * cycles.sum()]
+        labels = {meaning.color: meaning.label for meaning in [STATES["selected"], *seen]}
+        if Color.OVERHEAD in labels:
+            labels[Color.OVERHEAD] = "Other"
+        return [*(Key(label, color) for color, label in labels.items()), Key("Empty slot", Color.OVERHEAD, shade=0.16)]
+
+    def table(self) -> Table:
+        codes = np.flatnonzero(self.cycles_by_state()[:EMPTY_SLOT])
+        rows = [
+            (slot, slot % self.schedulers, *(int(np.count_nonzero(states == code)) for code in codes))
+            for slot, states in enumerate(self.timeline.states)
+        ]
+        columns = ["Slot", "Scheduler", *(f"{STATE_NAMES[code]} (cycles)" for code in codes)]
+        return Table(self.title, columns, rows, note=self.note)
+
+    def summary(self) -> str:
+        slots, cycles = self.timeline.states.shape
+        by_state = self.cycles_by_state()
+        filled = 1 - by_state[EMPTY_SLOT] / max(1, slots * cycles)
+        issued = by_state[State.SELECTED]
+        return f"{slots} warp slots over {cycles:,} cycles, {percent(filled)} filled; {issued:,} instructions issued"

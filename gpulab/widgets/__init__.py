@@ -1,0 +1,27 @@
+"""Labs: controls over charts, for notebooks. Each lab is imported when it is first asked for."""
+
+from importlib import import_module
+from typing import Any
+
+from gpulab.charts.live import Sheet
+from gpulab.widgets.controls import Choice, Code, DeviceChoice, Slider, Steps, Switch
+from gpulab.widgets.lab import Lab
+from gpulab.widgets.simulation import simulate
+
+# Every lab, and its module in gpulab/widgets/labs/.
+LABS: dict[str, str] = {
+    # "SomeLab": "module",
+}
+
+__all__ = ["Choice", "Code", "DeviceChoice", "Lab", "Sheet", "Slider", "Steps", "Switch", "simulate"]
+__all__ += list(LABS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in LABS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.labs.{LABS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,263 @@
+"""A lab is its controls and its charts.
+
+A subclass declares each control once, as a trait, and writes `draw`, which returns rows of charts. Whether a
+student drags a slider or Python sets the trait, the change goes through the slider and on to the charts.
+"""
+
+from __future__ import annotations
+
+import threading
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from html import escape
+from typing import Any
+
+import ipywidgets as widgets
+
+from gpulab.charts import Chart, Color, Readouts, Rows, Verdict
+from gpulab.charts.chart import beside, charts_of, describe
+from gpulab.charts.live import Sheet, as_text, styled
+from gpulab.errors import CompileError, Error, KernelError, LaunchError
+from gpulab.widgets import panel, progress
+from gpulab.widgets.controls import Code, Control, ControlError
+
+HEADLINES = {
+    CompileError: "This does not compile",
+    LaunchError: "This launch cannot run",
+    KernelError: "The kernel faulted",
+}
+
+
+class Lab(Sheet):
+    """Controls over charts. Keyword arguments set the controls: `SMLab(block_size=128)`."""
+
+    title = "Lab"
+    pinnable = True
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__()
+        self.error: Exception | None = None  # why the charts could not be drawn
+        self._rows: Rows = []
+        self._pinned: tuple[dict[str, str], Rows] | None = None
+        self._lock = threading.RLock()
+        self._holding = False
+        self._controls = self._declared_controls()
+        self._widgets = {name: control.widget() for name, control in self._controls.items()}
+        self._build_panel()
+        self._check(settings)
+        for name, control in self._controls.items():
+            setattr(self, name, settings.get(name, getattr(self, name)))
+            control.move(self._widgets[name], getattr(self, name))
+            self._connect(name)
+        with progress.notice():
+            self._redraw()
+
+    def draw(self) -> Rows:
+        """The charts for the controls as they stand. Raise a gpulab.Error to say why there are none."""
+        raise NotImplementedError
+
+    @property
+    def charts(self) -> dict[str, Chart]:
+        """The charts by title; none while the lab shows an error."""
+        return {} if self.error else {chart.title: chart for chart in charts_of(self._compared())}
+
+    def set(self, **settings: Any) -> None:
+        """Move several controls, and draw once."""
+        self._check(settings)
+        with self._lock:
+            with self._held():
+                for name, value in settings.items():
+                    setattr(self, name, value)
+            self._redraw()
+
+    def at(self, *titles: str | tuple[str, ...], **settings: Any) -> Sheet:
+        """A still of the lab with some controls moved, after which they are put back.
+
+        It holds the lab's sentence and headline figures, then the charts with these titles (a tuple is a row).
+        """
+        self._check(settings)
+        before = {name: getattr(self, name) for name in settings}
+        self.set(**settings)
+        try:
+            self._raise_if_crashed()
+            moved = [
+                f"{self._controls[name].label}: {self._settings()[self._controls[name].label]}" for name in settings
+            ]
+            caption = Readouts("  ·  ".join(moved), [])
+            return Sheet([caption, *([self._problem()] if self.error else _pick(self._stack.shown(), titles))])
+        finally:
+            self.set(**before)
+
+    def pin(self) -> None:
+        """Keep the present charts, to compare with the next."""
+        if not self.error:
+            self._pin_button.value = True
+            self._pinned = (self._settings(), self._rows)
+            self._show()
+
+    def unpin(self) -> None:
+        self._pin_button.value = False
+
+    def sweep(self) -> int:
+        """Move each control in turn to both ends and up to six steps between, and put it back.
+
+        Returns the number of positions. Raises whatever `draw` raised, unless that was a gpulab.Error.
+        """
+        self._raise_if_crashed()
+        positions = [(name, value) for name, control in self._controls.items() for value in control.positions()]
+        start = {name: getattr(self, name) for name in self._controls}
+        try:
+            for name, value in positions:
+                self.set(**{**start, name: value})
+                self._raise_if_crashed()
+        finally:
+            self.set(**start)
+        return len(positions)
+
+    def __repr__(self) -> str:
+        settings = "; ".join(f"{label}: {text}" for label, text in self._settings().items())
+        return f"{self.title}\n{settings}\n{describe([self._problem()] if self.error else self._stack.shown())}"
+
+    # The controls
+
+    def _declared_controls(self) -> dict[str, Control]:
+        members = {name: member for owner in reversed(type(self).__mro__) for name, member in vars(owner).items()}
+        controls = {name: member for name, member in members.items() if isinstance(member, Control)}
+        for name in controls:
+            if hasattr(Lab, name) or name == "error":
+                raise ControlError(f"A control cannot be called {name!r}, which every lab uses. Rename it.")
+        return controls
+
+    def _check(self, settings: dict[str, Any]) -> None:
+        for name, value in settings.items():
+            if name not in self._controls:
+                raise ControlError(f"This lab has no control {name!r}. It has: {', '.join(self._controls)}.")
+            self._controls[name].validate(self, value)
+
+    def _connect(self, name: str) -> None:
+        control, widget = self._controls[name], self._widgets[name]
+
+        def trait_changed(change: dict[str, Any]) -> None:
+            if widget.value != change["new"]:
+                with self._lock:
+                    with self._held():  # new options move a widget twice
+                        control.move(widget, change["new"])
+                    self._redraw()
+
+        def widget_moved(change: dict[str, Any]) -> None:
+            with self._lock:
+                if not self._holding:
+                    setattr(self, name, change["new"])
+                    self._redraw()
+
+        self.observe(trait_changed, name)
+        widget.observe(widget_moved, "value")
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
+        before, self._holding = self._holding, True
+        try:
+            yield
+        finally:
+            self._holding = before
+
+    def _select(self, control: str, key: Any) -> None:
+        setattr(self, control, key)
+
+    def _settings(self) -> dict[str, str]:
+        """What the widgets themselves read."""
+        return {control.label: control.text(self._widgets[name].value) for name, control in self._controls.items()}
+
+    def _knobs(self) -> list[tuple[Control, Any]]:
+        """The controls that share the panel's grid, with their values."""
+        return [(each, getattr(self, name)) for name, each in self._controls.items() if not isinstance(each, Code)]
+
+    def _build_panel(self) -> None:
+        self._name = styled(widgets.HTML(), "gl-name")
+        self._status = styled(widgets.HTML(), "gl-status")
+        self._banner = styled(widgets.HTML(), "gl-problem")
+        self._pin_button = widgets.ToggleButton(description="Pin", tooltip="Keep these charts to compare with the next")
+        self._pin_button.observe(self._pin_toggled, "value")
+        self._text_button = widgets.ToggleButton(description="As text", tooltip="Show each chart as a table")
+        self._text_button.observe(lambda _: self._show(), "value")
+        buttons = [self._pin_button, self._text_button] if self.pinnable else [self._text_button]
+        header = styled(widgets.HBox([self._name, self._status, *buttons]), "gl-header")
+
+        frames = [control.frame(self._widgets[name]) for name, control in self._controls.items()]
+        grid = styled(widgets.Box(frames), "gl-controls", f"gl-columns-{panel.columns_for(len(self._knobs()))}")
+        self.children = [self._page, styled(widgets.VBox([header, grid]), "gl-panel"), self._banner, self._stack]
+
+    def _pin_toggled(self, change: dict[str, Any]) -> None:
+        self._pinned = (self._settings(), self._rows) if change["new"] and not self.error else None
+        self._pin_button.description = "Unpin" if change["new"] else "Pin"
+        self._show()
+
+    # The charts
+
+    def _redraw(self) -> None:
+        if self._holding:
+            return
+        self._say("Simulating")
+        self.add_class("gl-busy")
+        try:
+            with progress.reporting(self._say):
+                self._rows, self.error = list(self.draw()), None
+            self._show()
+        except Exception as error:  # in a slider's callback it would be invisible
+            self.error = error
+            self._banner.value = self._problem_html()
+        finally:
+            self._dom_classes = ("gl", "gl-failed") if self.error else ("gl",)
+
+    def _say(self, message: str) -> None:
+        self._status.value = f'<span role="status"><i class="gl-spinner"></i>{escape(message)}…</span>'
+
+    def _compared(self) -> Rows:
+        return beside(self._rows, self._pinned[1]) if self._pinned else self._rows
+
+    def _show(self) -> None:
+        with self._lock:
+            self._stack.show(as_text(self._compared()) if self._text_button.value else self._compared())
+            self._name.value = f'<b>{escape(self.title)}</b> <small class="gl-note">{escape(self._pin_note())}</small>'
+
+    def _pin_note(self) -> str:
+        if not self._pinned:
+            return ""
+        now = self._settings()
+        changes = [f"{label.lower()} {text}" for label, text in self._pinned[0].items() if text != now[label]]
+        return f"Pinned: {', '.join(changes)}" if changes else "Pinned. Now move a control."
+
+    def _picture(self) -> Rows:
+        controls = panel.picture(self.title, self._pin_note(), self._knobs())
+        return [controls, *([self._problem()] if self.error else self._stack.shown())]
+
+    def _problem(self) -> Verdict:
+        if isinstance(self.error, Error):
+            headlines = (text for kind, text in HEADLINES.items() if isinstance(self.error, kind))
+            return Verdict(next(headlines, "Nothing to show here"), str(self.error), Color.WASTE)
+        assert self.error is not None
+        return Verdict("The lab's own code failed", "".join(traceback.format_exception_only(self.error)), Color.WASTE)
+
+    def _problem_html(self) -> str:
+        problem = self._problem()
+        first, _, rest = problem.text.partition("\n")
+        details = f"<pre>{escape(rest)}</pre>" if rest else ""
+        return (
+            f'<div class="gl-verdict" role="alert" style="--gl-tone:{problem.color}">'
+            f"<div><b>{escape(problem.title)}.</b> {escape(first)}{details}</div></div>"
+        )
+
+    def _raise_if_crashed(self) -> None:
+        if self.error and not isinstance(self.error, Error):
+            self.error.add_note(f"{type(self).__name__} failed at {self._settings()}")
+            raise self.error
+
+
+def _pick(rows: Rows, titles: Sequence[str | tuple[str, ...]]) -> Rows:
+    charts = {chart.title: chart for chart in charts_of(rows)}
+    wanted = [[title] if isinstance(title, str) else title for title in titles]
+    for title in (title for row in wanted for title in row if title not in charts):
+        raise Error(f"This lab has no chart {title!r}. It has: {', '.join(map(repr, charts))}.")
+    summing_up = [chart for chart in charts_of(rows) if isinstance(chart, Verdict | Readouts)]
+    return [*summing_up, *([charts[title] for title in row] for row in wanted)]

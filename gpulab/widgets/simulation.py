@@ -1,0 +1,40 @@
+"""A launch as a lab wants it: its profile, with whatever real GPUs measured for that very launch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import gpulab
+from gpulab import silicon
+from gpulab.devices import DeviceLike, occupancy
+from gpulab.timing.profile import Profile
+
+
+class Simulation(NamedTuple):
+    profile: Profile
+    measured: list[silicon.Measurement]
+
+
+def simulate(
+    kernel: gpulab.Kernel,
+    grid: Any,
+    block: Any,
+    args: Sequence[Any],
+    *,
+    shared_bytes: int = 0,
+    device: DeviceLike = "H100",
+    registers: int | None = None,
+) -> Simulation:
+    """Profile a launch. A measurement counts only if `registers` changes neither its occupancy nor its spills."""
+    profile = kernel.profile(grid, block, args, shared_bytes=shared_bytes, device=device, registers=registers)
+    shipped = silicon.find(kernel, grid, block, args, shared_bytes, device=profile.device)
+    overlaid = silicon.find_overlaid(kernel, grid, block, args, shared_bytes)
+    by_gpu = {each.gpu: each for each in [*overlaid, shipped] if each}
+    return Simulation(profile, [each for each in by_gpu.values() if registers is None or _alike(profile, each)])
+
+
+def _alike(profile: Profile, measurement: silicon.Measurement) -> bool:
+    real = occupancy(profile.device, profile.block, measurement.registers, profile.shared_bytes)
+    spills = profile.registers < profile.registers_needed
+    return real.blocks_per_sm == profile.occupancy.blocks_per_sm and not spills and not measurement.spill_store_bytes

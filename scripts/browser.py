@@ -1,0 +1,178 @@
+"""Runs notebooks in JupyterLab in a real Chromium: for the browser tests, and to look at what students see.
+
+    python scripts/browser.py lessons/03-occupancy.ipynb shots/ [--dark] [--page] [--set "Threads per block=+3"]
+
+saves a picture of each lab (and of each of its tabs) at 1,280 pixels, and prints any errors.
+"""
+
+import argparse
+import json
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+PATIENCE_MS = 180_000
+
+
+def find_chromium():
+    """A Chromium on PATH, or the one that `playwright install chromium` fetched, or None."""
+    if found := next(filter(None, map(shutil.which, BROWSERS)), None):
+        return found
+    with sync_playwright() as playwright:
+        path = playwright.chromium.executable_path
+    return path if Path(path).exists() else None
+
+
+@contextmanager
+def jupyterlab(folder, *, dark=False):
+    """Serve a folder on this machine alone, with settings of its own. Gives the address of a notebook, by name."""
+    with tempfile.TemporaryDirectory() as home, socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port, token = probe.getsockname()[1], secrets.token_hex()
+        probe.close()
+        _write_settings(Path(home, "settings"), dark)
+        folders = {
+            "JUPYTERLAB_SETTINGS_DIR": "settings",
+            "JUPYTERLAB_WORKSPACES_DIR": "work",
+            "JUPYTER_RUNTIME_DIR": "run",
+        }
+        command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--expose-app-in-browser"]
+        command += ["--ip=127.0.0.1", f"--port={port}", f"--IdentityProvider.token={token}"]
+        command += ["--LabApp.extension_manager=readonly", f"--ServerApp.root_dir={folder}"]
+        environment = os.environ | {name: str(Path(home, part)) for name, part in folders.items()}
+        server = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        try:
+            _wait_for(port, server)
+            yield lambda name: f"http://127.0.0.1:{port}/lab/tree/{name}?reset&token={token}"
+        finally:
+            server.terminate()
+            server.wait()
+
+
+def _write_settings(folder, dark):
+    settings = {
+        "apputils-extension/themes": {"theme": "JupyterLab Dark" if dark else "JupyterLab Light"},
+        "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+        "notebook-extension/tracker": {"windowingMode": "none"},
+    }
+    for name, values in settings.items():
+        path = folder / "@jupyterlab" / f"{name}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values))
+
+
+def _wait_for(port, server):
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while server.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as client:
+            if client.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.2)
+    raise RuntimeError("JupyterLab did not start.")
+
+
+@contextmanager
+def chromium(height=800, scale=1):
+    """A page 1,280 pixels wide, and the list that its console errors go to."""
+    path = find_chromium()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        page = browser.new_page(viewport={"width": 1280, "height": height}, device_scale_factor=scale)
+        page.set_default_timeout(PATIENCE_MS)
+        errors = []
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(error.stack or error.message))
+        yield page, errors
+        browser.close()
+
+
+def run_all(page, address):
+    """Open a notebook, run every cell, and wait for its labs. Returns the text of any cell's exception."""
+    page.goto(address)
+    session = "window.jupyterapp?.shell.currentWidget?.sessionContext"
+    page.wait_for_function(f"{session}?.session?.kernel?.status === 'idle'")
+    page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
+    expect(page.locator(".jp-OutputArea-output", has_text="Loading widget")).to_have_count(0, timeout=PATIENCE_MS)
+    settle(page)
+    return page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
+
+
+def settle(page):
+    """Wait until the kernel is idle and the charts have stopped changing."""
+    state = "[...document.querySelectorAll('.gl')].map(lab => lab.className + lab.innerHTML.length).join()"
+    idle = "window.jupyterapp.shell.currentWidget.sessionContext.session.kernel.status === 'idle'"
+    before = None
+    while (now := page.evaluate(state)) != before or "gl-busy" in now:
+        before = now
+        page.wait_for_timeout(500)
+        page.wait_for_function(idle)
+
+
+def nudge(page, lab, label, steps):
+    """Move a slider by the keyboard, some steps to the right or (if negative) to the left."""
+    handle = lab.get_by_role("slider", name=label)
+    for _ in range(abs(steps)):
+        handle.press("ArrowRight" if steps > 0 else "ArrowLeft")
+    settle(page)
+
+
+def photograph(page, stem):
+    for number, lab in enumerate(
+        page.locator(".jp-OutputArea-output > .gl, .jp-OutputArea-output .gl.widget-box").all()
+    ):
+        lab.scroll_into_view_if_needed()
+        for index, tab in enumerate(lab.locator(".lm-TabBar-tab").all() or [None]):
+            if index:
+                tab.click()
+            settle(page)
+            path = f"{stem}-{number}{'abcdefgh'[index]}.png"
+            lab.screenshot(path=path)
+            print(path, "{width:.0f} x {height:.0f}".format(**lab.bounding_box()))
+
+
+def photograph_page(page, stem):
+    scroller = page.locator(".jp-WindowedPanel-outer")
+    height, total = scroller.evaluate("element => [element.clientHeight, element.scrollHeight]")
+    for number, top in enumerate(range(0, total - height // 2, height - 40)):
+        scroller.evaluate("(element, top) => element.scrollTo(0, top)", top)
+        settle(page)
+        scroller.screenshot(path=f"{stem}-page{number}.png")
+        print(f"{stem}-page{number}.png")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("notebooks", nargs="+", type=Path)
+    parser.add_argument("output", type=Path, help="a folder for the pictures")
+    parser.add_argument("--dark", action="store_true", help="use the dark theme")
+    parser.add_argument("--page", action="store_true", help="photograph the whole page in place of each lab")
+    parser.add_argument("--scale", type=float, default=1, help="pixels of picture to a pixel of page")
+    parser.add_argument("--set", action="append", default=[], metavar="LABEL=STEPS", help="move a first lab's slider")
+    options = parser.parse_args()
+    options.output.mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        jupyterlab(folder, dark=options.dark) as address,
+        chromium(1700, options.scale) as (page, errors),
+    ):
+        for notebook in options.notebooks:
+            shutil.copy(notebook, folder)
+            errors += run_all(page, address(notebook.name))
+            for label, _, steps in (setting.rpartition("=") for setting in options.set):
+                nudge(page, page.locator(".gl:has(.gl-controls)").first, label, int(steps))
+            (photograph_page if options.page else photograph)(page, options.output / notebook.stem)
+    print("\n".join(errors) or "No errors.")
+
+
+if __name__ == "__main__":
+    main()
