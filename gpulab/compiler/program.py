@@ -131,6 +131,9 @@ class Entry:
     max_threads: int | None = None  # __launch_bounds__
     min_blocks_per_sm: int | None = None
     line: int = 0
+    filename: str = ""
+    source: str = ""  # the text that its lines refer to: the program's, or that of the header which defines it
+    requested_as: str | None = None  # the caller's own spelling of a template instance
 
 
 @dataclass(eq=False)
@@ -142,3 +145,16 @@ class Program:
     kernels: list[Entry]
     functions: dict[str, Function]  # by symbol, kernels too
     variables: dict[str, Variable]  # at file scope, by symbol
+
+    def reachable(self, function: Function) -> list[Function]:
+        """`function` and every function that it may call, directly or through a pointer."""
+        found = [function]
+        addressed = [symbol for variable in self.variables.values() for _, symbol in variable.pointers]
+        for caller in found:  # it grows as we go
+            code = [instruction for block in caller.blocks for instruction in block.instructions]
+            named = [operand for instruction in code for operand in instruction.inputs if isinstance(operand, Symbol)]
+            if any(each.opcode == "call" and isinstance(each.inputs[0], Register) for each in code):
+                named += addressed
+            callees = dict.fromkeys(self.functions[each.name] for each in named if each.name in self.functions)
+            found += [callee for callee in callees if callee not in found]
+        return found

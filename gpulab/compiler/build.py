@@ -1,0 +1,86 @@
+"""One compilation from start to end: CUDA -> LLVM IR -> adjusted IR -> PTX -> Program."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpulab.compiler import clang, declarations, rewrite
+from gpulab.compiler.checking import preserve_accesses
+from gpulab.compiler.declarations import Declared, Signature
+from gpulab.compiler.diagnostics import explain
+from gpulab.compiler.ir import NAME, Module, unquote
+from gpulab.compiler.program import Entry, Program
+from gpulab.compiler.ptx import Assembly, read_ptx
+from gpulab.compiler.source import INSTANCE_FILE, read_source
+
+INSTANCE = "__gpulab_instance"
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that decides what a compilation gives, apart from the contents of the user's headers."""
+
+    source: str
+    filename: str
+    instance: str | None  # a template instance to make, such as "reduce<float, 256>"
+    options: tuple[str, ...]  # -D and -I
+    standard: str
+    for_checking: bool
+
+
+def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[str]]:
+    """The program, and the paths of the user's headers that went into it."""
+    try:
+        clang.precompiled_prelude(request.standard)  # made once, and not counted against the limit
+        deadline = clang.Deadline(time_limit_seconds)
+        ir, headers = clang.cuda_to_ir(_translation_unit(request), request.options, request.standard, deadline)
+        module = Module(ir)
+        kernels = (definition for definition in module.definitions if definition.is_kernel)
+        signatures = {kernel.symbol: declarations.signature(module, kernel) for kernel in kernels}
+        declared = declarations.variables(module)
+        rolled_lines = rewrite.lines_of_rolled_loops(module)
+        rewrite.prepare(module)
+        if request.for_checking:
+            declared |= preserve_accesses(module)
+        rewrite.keep_only_lines(module)
+        ptx = clang.ir_to_ptx(module.text(), request.for_checking, deadline)
+    except clang.Rejected as rejection:
+        raise explain(str(rejection), request.source, request.filename) from None
+    assembly = read_ptx(ptx, rolled_lines)
+    assembly.variables.pop(INSTANCE, None)
+    _name_variables(assembly, declared)
+    entries = {symbol: _entry(symbol, signature, assembly, request) for symbol, signature in signatures.items()}
+    if wanted := re.search(rf"^@{INSTANCE} = .* ptr @({NAME})", ir, re.MULTILINE):
+        entries[unquote(wanted[1])].requested_as = request.instance
+    in_order = sorted(entries.values(), key=lambda entry: entry.line)
+    return Program(request.source, ptx, in_order, assembly.functions, assembly.variables), headers
+
+
+def _translation_unit(request: Request) -> str:
+    quoted = re.sub(r'(["\\])', r"\\\1", request.filename).replace("\n", " ")
+    text = f'#line 1 "{quoted}"\n{request.source}\n'
+    if request.instance:
+        text += f'\n#line 1 "{INSTANCE_FILE}"\n__attribute__((device)) auto* {INSTANCE} = &{request.instance};\n'
+    return text
+
+
+def _name_variables(assembly: Assembly, declared: dict[str, Declared]) -> None:
+    inner = (variable for function in assembly.functions.values() for variable in function.variables)
+    for variable in (*assembly.variables.values(), *inner):
+        if found := declared.get(re.sub(r"\$\d+$", "", variable.symbol).replace("_$_", ".")):
+            variable.name, variable.dtype, variable.shape = found.name, found.dtype, found.shape
+
+
+def _entry(symbol: str, signature: Signature, assembly: Assembly, request: Request) -> Entry:
+    bounds = dict(re.findall(r"\.(maxntid|minnctapersm) (\d+)", assembly.headers[symbol]))
+    in_header = Path(signature.file) != Path(request.filename) and Path(signature.file).is_file()
+    return Entry(
+        signature.name,
+        assembly.functions[symbol],
+        signature.parameters,
+        max_threads=int(bounds.get("maxntid", 0)) or None,
+        min_blocks_per_sm=int(bounds.get("minnctapersm", 0)) or None,
+        line=signature.line,
+        filename=signature.file if in_header else request.filename,
+        source=read_source(signature.file) if in_header else request.source,
+    )

@@ -1,0 +1,164 @@
+"""Runs the clang inside the ziglang wheel, in two steps: CUDA to LLVM IR, and LLVM IR to PTX.
+
+The gap between the steps is where gpulab reads declarations and adjusts the code. Device code is always compiled as
+if the host were 64-bit Linux, against the C and C++ headers in the wheel, so every machine gets the same PTX.
+"""
+
+import functools
+import importlib.util
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gpulab.compiler.cache import PACKAGE, cache_folder, compiler_version, digest, publishing
+from gpulab.errors import CompileError
+
+HEADERS = PACKAGE / "include"
+PRELUDE = HEADERS / "cuda_runtime.h"
+PRELUDE_SECONDS = 300
+
+TARGET = ["-triple", "nvptx64-nvidia-cuda", "-target-cpu", "sm_90", "-target-feature", "+ptx80", "-ffp-contract=fast"]
+TARGET += ["-fcuda-short-ptr", "-mllvm", "-nvptx-short-ptr"]  # shared and local addresses have 32 bits, as on the SM
+
+FRONT_END = [
+    *TARGET,
+    *["-aux-triple", "x86_64-unknown-linux-musl", "-fcuda-is-device", "-fcuda-allow-variadic-functions"],
+    *[
+        "-fgnuc-version=4.2.1",
+        "-fcxx-exceptions",
+        "-fexceptions",
+        "-fno-threadsafe-statics",
+        "-nostdsysteminc",
+        "-nobuiltininc",
+    ],
+    *["-O3", "-disable-llvm-passes", "-disable-lifetime-markers", "-debug-info-kind=standalone", "-dwarf-version=2"],
+    # nvcc draws no conclusions from these kinds of undefined behaviour, and kernels rely on that.
+    *["-relaxed-aliasing", "-fno-finite-loops", "-fno-strict-return", "-no-enable-noundef-analysis"],
+    "-fno-delete-null-pointer-checks",
+]
+
+# What nvcc accepts with at most a warning.
+LENIENCY = [
+    f"-Wno-{warning}"
+    for warning in (
+        "c++11-narrowing",
+        "register",
+        "reserved-user-defined-literal",
+        "missing-template-arg-list-after-template-kw",
+    )
+]
+
+BACK_END = [*TARGET, "-mllvm", "-inline-threshold=2000", "-w", "-S", "-x", "ir"]
+FOR_SPEED = ["-O3", "-mllvm", "-unroll-threshold=1200", "-mllvm", "-pragma-unroll-threshold=200000"]
+FOR_CHECKING = ["-O1", "-fno-unroll-loops", "-mllvm", "-disable-nvptx-load-store-vectorizer"]
+
+LIBRARY_FOLDERS = (
+    "libcxx/include",
+    "libcxxabi/include",
+    "include",
+    "libc/include/x86_64-linux-musl",
+    "libc/include/generic-musl",
+    "libc/include/x86-linux-any",
+    "libc/include/any-linux-any",
+)
+LIBRARY_SETTINGS = [
+    "_GNU_SOURCE",
+    "_LIBCPP_ABI_VERSION=1",
+    "_LIBCPP_ABI_NAMESPACE=__1",
+    "_LIBCPP_HAS_THREADS=1",
+    "_LIBCPP_HAS_MONOTONIC_CLOCK=1",
+    "_LIBCPP_HAS_TERMINAL=1",
+    "_LIBCPP_HAS_MUSL_LIBC=1",
+    "_LIBCPP_HAS_FILESYSTEM=1",
+    "_LIBCPP_HAS_RANDOM_DEVICE=1",
+    "_LIBCPP_HAS_LOCALIZATION=1",
+    "_LIBCPP_HAS_UNICODE=1",
+    "_LIBCPP_HAS_WIDE_CHARACTERS=1",
+    "_LIBCPP_PSTL_BACKEND_SERIAL",
+    "_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE",
+    "_LIBCPP_HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0",
+]
+
+
+class Rejected(Exception):
+    """clang failed. The argument is what it printed."""
+
+
+@dataclass
+class Deadline:
+    """The time that one compilation may take, over all its steps."""
+
+    seconds: float
+    start: float = field(default_factory=time.monotonic)
+
+    def seconds_left(self) -> float:
+        return max(0.0, self.start + self.seconds - time.monotonic())
+
+
+@functools.cache
+def zig() -> Path:
+    """The binary itself: `python -m ziglang` would add an interpreter's start to every call."""
+    package = importlib.util.find_spec("ziglang")
+    if package is None or package.origin is None:
+        raise CompileError("gpulab compiles CUDA with the ziglang package, which is missing. Install gpulab again.")
+    return Path(package.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")
+
+
+def run_clang(arguments: Sequence[str], text: str, deadline: Deadline) -> str:
+    """What `zig ARGUMENTS` prints, given `text` as its input."""
+    try:
+        finished = subprocess.run(
+            [zig(), *arguments],
+            input=text.encode(errors="replace"),
+            capture_output=True,
+            timeout=deadline.seconds_left(),
+        )
+    except subprocess.TimeoutExpired:
+        raise CompileError(
+            f"The compiler was stopped after {deadline.seconds:g} s. Look for a huge unrolled loop, or a template or "
+            "macro that expands without end. If the source is just large, raise gpulab.limits.compile_seconds."
+        ) from None
+    except OSError as error:
+        raise CompileError(f"The compiler {zig()} could not be started: {error}") from error
+    if finished.returncode != 0:
+        raise Rejected(finished.stderr.decode(errors="replace") or f"error: clang ended with {finished.returncode}")
+    return finished.stdout.decode(errors="replace").replace("\r\n", "\n")
+
+
+def _front_end(standard: str) -> list[str]:
+    folders = [HEADERS, *(zig().parent / "lib" / folder for folder in LIBRARY_FOLDERS)]
+    search = [word for folder in folders for word in ("-isystem", str(folder))]
+    settings = [f"-D{setting}" for setting in LIBRARY_SETTINGS]
+    return ["-cc1", *FRONT_END, *LENIENCY, f"-std={standard}", *search, *settings, "-x", "cuda"]
+
+
+def precompiled_prelude(standard: str) -> Path:
+    """The headers that every source sees, parsed once. clang reads from this file only the parts that are used."""
+    path = cache_folder("preludes") / f"{digest(compiler_version(), _front_end(standard))}.pch"
+    if not path.exists():
+        with publishing(path) as draft:
+            output = ["-emit-pch", "-fpch-instantiate-templates", "-fno-pch-timestamp", "-o", str(draft)]
+            run_clang([*_front_end(standard), *output, str(PRELUDE)], "", Deadline(PRELUDE_SECONDS))
+    return path
+
+
+def cuda_to_ir(text: str, options: Sequence[str], standard: str, deadline: Deadline) -> tuple[str, list[str]]:
+    """Unoptimised LLVM IR with debug information, and the paths of the user's own headers that it came from."""
+    prelude = ["-include-pch", str(precompiled_prelude(standard)), "-fno-validate-pch"]
+    with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as scratch:
+        listing = Path(scratch, "headers")
+        report = ["-header-include-file", str(listing), "-ferror-limit", "5", "-disable-free"]
+        ir = run_clang(
+            [*_front_end(standard), *prelude, *report, *options, "-emit-llvm", "-o", "-", "-"], text, deadline
+        )
+        headers = listing.read_text(encoding="utf-8", errors="replace").splitlines() if listing.exists() else []
+    return ir, sorted({header.replace("\\\\", "\\") for header in headers})
+
+
+def ir_to_ptx(ir: str, for_checking: bool, deadline: Deadline) -> str:
+    level = FOR_CHECKING if for_checking else FOR_SPEED
+    return run_clang(["-cc1", *BACK_END, *level, "-disable-free", "-o", "-", "-"], ir, deadline)
