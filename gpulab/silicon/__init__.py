@@ -14,6 +14,7 @@ from gpulab.silicon.library import (
     overlay,
     source,
 )
+from gpulab.silicon.measuring import measure, measure_all
 from gpulab.silicon.records import Launch, Measurement
 
 __all__ = [
@@ -27,6 +28,8 @@ __all__ = [
     "launches",
     "link",
     "load",
+    "measure",
+    "measure_all",
     "measured",
     "measurements",
     "overlay",

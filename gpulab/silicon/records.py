@@ -107,8 +107,8 @@ class Measurement:
     registers: int = 0
     static_shared_bytes: int = 0
     stack_bytes: int = 0
-    spill_store_bytes: int = 0
-    spill_load_bytes: int = 0
+    spill_store_bytes: int | None = None
+    spill_load_bytes: int | None = None
     sums: Sequence[float | None] = ()
     stalls: dict[str, float] = field(default_factory=dict)
     counters: dict[str, float] = field(default_factory=dict)
