@@ -1,8 +1,41 @@
 // What every CUDA source sees without asking, as under nvcc.
+//
+// The optional parts of CUDA are here too, under reserved names, so that they are precompiled with the rest and no
+// macro of the user's can reach into them. Their own headers, such as <cuda_fp16.h>, only bring the usual names.
 #pragma once
 
 #include "gpulab/language.h"
 #include "vector_types.h"
+
+#ifdef __CUDA__
+// Device functions must be declared before the C++ library's headers, which copy them into namespace std.
+#include "gpulab/math.h"
+#include "gpulab/library.h"
+#endif
+
+#include <assert.h>
+#include <limits.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <new>
+
+#include "cuda_runtime_api.h"
+
+#ifdef __CUDA__
+#include "gpulab/intrinsics.h"
+#include "gpulab/memory.h"
 #include "gpulab/threads.h"
 #include "gpulab/atomics.h"
-#include "cuda_runtime_api.h"
+#include "gpulab/small_floats.h"
+#include "gpulab/groups.h"
+#include "gpulab/async.h"
+#include "gpulab/wmma.h"
+#include "gpulab/textures.h"
+#endif

@@ -1,28 +1,33 @@
-// CUDA's keywords as clang's attributes, and the few macros that the other headers are written with.
+// CUDA's keywords as clang's attributes, and the few tools that the other headers are written with.
 #pragma once
 
+#ifdef __CUDA__
 #define __CUDACC__ 1
 #define __CUDACC_VER_MAJOR__ 12
 #define __CUDACC_VER_MINOR__ 8
 #define __CUDACC_VER_BUILD__ 0
+#define GPULAB_KEYWORD(...) __attribute__((__VA_ARGS__))
+#else  // a plain C++ file of a CUDA program
+#define GPULAB_KEYWORD(...)
+#endif
 
-#define __host__ __attribute__((host))
-#define __device__ __attribute__((device))
-#define __global__ __attribute__((global))
-#define __shared__ __attribute__((shared))
-#define __constant__ __attribute__((constant))
-#define __managed__ __attribute__((device))
+#define __host__ GPULAB_KEYWORD(__host__)
+#define __device__ GPULAB_KEYWORD(__device__)
+#define __global__ GPULAB_KEYWORD(__global__)
+#define __shared__ GPULAB_KEYWORD(__shared__)
+#define __constant__ GPULAB_KEYWORD(__constant__)
+#define __managed__ __device__
+#define __launch_bounds__(...) GPULAB_KEYWORD(__launch_bounds__(__VA_ARGS__))
 #define __grid_constant__
-#define __forceinline__ __inline__ __attribute__((always_inline))
+#define __forceinline__ __inline__ __attribute__((__always_inline__))
 #define __inline_hint__ __inline__
-#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __align__(bytes) __attribute__((__aligned__(bytes)))
 #define __builtin_align__(bytes) __align__(bytes)
-#define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 
 // Library code has no debug information, so it counts as part of the line that calls it.
-#define GPULAB_INLINE inline __attribute__((always_inline, nodebug))
-#define GPULAB_DEVICE __device__ GPULAB_INLINE
-#define GPULAB_BOTH __host__ __device__ GPULAB_INLINE
+#define GPULAB_HIDDEN __attribute__((always_inline, nodebug))
+#define GPULAB_DEVICE __device__ inline GPULAB_HIDDEN
+#define GPULAB_BOTH __host__ __device__ inline GPULAB_HIDDEN
 
 // Assembly that depends on nothing but its operands, which the optimiser may move, merge or drop.
 #define GPULAB_PURE_ASM [[clang::noconvergent]] asm
@@ -32,14 +37,15 @@
 
 #include <stddef.h>
 
-namespace gpulab {
+namespace __gpulab {
 
 template <class To, class From> GPULAB_BOTH constexpr To bits_as(From value) { return __builtin_bit_cast(To, value); }
 
 template <bool condition, class T> struct only_if {};
 template <class T> struct only_if<true, T> { using type = T; };
 
-// Keeps a parameter out of template argument deduction, so that its argument is converted.
-template <class T> using as = typename only_if<true, T>::type;
+// T, provided that all the other types are numbers. Otherwise the overload that uses it drops out.
+template <class T, class... Types>
+using if_numbers = typename only_if<((__is_arithmetic(Types) || __is_enum(Types)) && ...), T>::type;
 
-}  // namespace gpulab
+}  // namespace __gpulab

@@ -43,10 +43,10 @@ GPULAB_DEVICE int __uni_sync(unsigned mask, int predicate) { return __nvvm_vote_
 
 #define GPULAB_MATCHES(T, Bits, suffix)                                                \
     GPULAB_DEVICE unsigned __match_any_sync(unsigned mask, T value) {                  \
-        return __nvvm_match_any_sync_##suffix(mask, gpulab::bits_as<Bits>(value));     \
+        return __nvvm_match_any_sync_##suffix(mask, __gpulab::bits_as<Bits>(value));     \
     }                                                                                  \
     GPULAB_DEVICE unsigned __match_all_sync(unsigned mask, T value, int* same) {       \
-        return __nvvm_match_all_sync_##suffix##p(mask, gpulab::bits_as<Bits>(value), same); \
+        return __nvvm_match_all_sync_##suffix##p(mask, __gpulab::bits_as<Bits>(value), same); \
     }
 
 GPULAB_MATCHES(int, unsigned, i32)
@@ -60,7 +60,7 @@ GPULAB_MATCHES(double, long long, i64)
 #undef GPULAB_MATCHES
 
 // Shuffles. The instruction moves 32 bits, and its last operand packs the width with the lane at which to stop.
-namespace gpulab {
+namespace __gpulab {
 
 template <class T, class Move> GPULAB_DEVICE T move_words(T value, Move move) {
     constexpr int count = (sizeof(T) + 3) / 4;
@@ -76,11 +76,11 @@ template <class T, class Move> GPULAB_DEVICE T move_words(T value, Move move) {
     return value;
 }
 
-}  // namespace gpulab
+}  // namespace __gpulab
 
 #define GPULAB_SHUFFLE(T, name, mode, Lane, stop)                                                     \
     GPULAB_DEVICE T name(unsigned mask, T value, Lane lane, int width = 32) {                         \
-        return gpulab::move_words(value, [=](int word) __attribute__((always_inline, nodebug)) {      \
+        return __gpulab::move_words(value, [=](int word) GPULAB_HIDDEN {                                \
             return __nvvm_shfl_sync_##mode##_i32(mask, word, lane, (32 - width) << 8 | stop);         \
         });                                                                                           \
     }
