@@ -19,6 +19,7 @@ __all__ = ["main"]
 # The modules that have an `add_commands(commands)`, in the order of the help text.
 GROUPS = [
     "lessons",
+    "authoring",
     "devices",
 ]
 

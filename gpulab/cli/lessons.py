@@ -1,30 +1,96 @@
-"""Commands for handing out, writing and testing lessons."""
+"""Commands for handing out the course and showing it: lessons, app and warm."""
 
 import argparse
-import sys
+import importlib
+import time
 from pathlib import Path
 from typing import Any
 
-from gpulab.errors import Error
+from gpulab.errors import LessonError
 
 
 def add_commands(commands: Any) -> None:
-    parser = commands.add_parser("refresh", help="re-run notebooks and save their outputs and pictures")
-    parser.add_argument("paths", nargs="*", type=Path, default=[Path()], help="notebooks or folders (default: here)")
-    parser.add_argument("--timeout", type=float, default=600, metavar="SECONDS", help="for each cell (default: 600)")
-    parser.set_defaults(run=refresh)
+    parser = commands.add_parser("lessons", help="copy the course to a folder and open it in JupyterLab")
+    parser.add_argument(
+        "folder", nargs="?", type=Path, default=Path("gpulab-lessons"), help="default: gpulab-lessons; files there stay"
+    )
+    parser.add_argument("--no-launch", action="store_true", help="only copy")
+    _add_server_options(parser)
+    parser.add_argument("--allow-root", action="store_true", help="let JupyterLab run as root, as in a container")
+    parser.set_defaults(run=lessons)
+
+    parser = commands.add_parser("app", help="serve the labs, or a notebook, as a web page with Voila")
+    parser.add_argument("what", nargs="?", default="SMLab", help="the lab to open first, or a notebook or folder")
+    _add_server_options(parser)
+    parser.set_defaults(run=app)
+
+    parser = commands.add_parser("warm", help="do every one-time build now, ahead of a class")
+    parser.set_defaults(run=warm)
 
 
-def refresh(arguments: argparse.Namespace) -> int:
+def _add_server_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, help="the port to serve on")
+    parser.add_argument("--no-browser", action="store_true", help="print the address, and open no browser")
+
+
+def _server_options(arguments: argparse.Namespace) -> list[str]:
+    port = [] if arguments.port is None else [f"--port={arguments.port}"]
+    return port + ["--no-browser"] * arguments.no_browser
+
+
+def _optional(module: str, purpose: str) -> Any:
+    package = module.partition(".")[0]
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if error.name != package:
+            raise
+        raise LessonError(f"{purpose} needs {package}, which is not installed. Run: pip install {package}") from None
+
+
+def lessons(arguments: argparse.Namespace) -> None:
+    from gpulab.teaching.handout import START_PAGE, copy_course
+
+    folder = arguments.folder.expanduser()
+    copied, kept = copy_course(folder)
+    print(f"Copied {len(copied)} file{'' if len(copied) == 1 else 's'} to {folder}.")
+    for path in kept:
+        print(f"Kept your {path}. For a fresh copy, rename it and run this again.")
+    if not arguments.no_launch:
+        options = [f"--ServerApp.root_dir={folder.resolve()}", f"--LabApp.default_url=/lab/tree/{START_PAGE}"]
+        options += _server_options(arguments) + ["--allow-root"] * arguments.allow_root
+        _optional("jupyterlab.labapp", "Opening the lessons").main(argv=options)
+
+
+def app(arguments: argparse.Namespace) -> None:
+    voila = _optional("voila.app", "`gpulab app`")
+    page = Path(arguments.what) if Path(arguments.what).exists() else _gallery_notebook(arguments.what)
+    voila.main(argv=[str(page), *_server_options(arguments)])
+
+
+def _gallery_notebook(first: str) -> Path:
+    from gpulab.compiler.cache import cache_folder
     from gpulab.teaching import notebooks
-    from gpulab.teaching.refresh import refresh
+    from gpulab.widgets.gallery import ready_made
 
-    failures = 0
-    for path in notebooks.find(arguments.paths):
-        try:
-            changed = refresh(path, cell_seconds=arguments.timeout)
-            print(f"{path}: {'saved' if changed else 'unchanged'}", flush=True)
-        except Error as error:
-            print(f"gpulab: {error}", file=sys.stderr)
-            failures += 1
-    return 1 if failures else 0
+    if first not in ready_made():
+        raise LessonError(f"There is no notebook, folder or lab {first!r}. The labs: {', '.join(ready_made())}.")
+    path = cache_folder(f"app/{first}") / "gpulab.ipynb"
+    notebooks.write(path, notebooks.from_cells([("code", f"from gpulab.widgets.gallery import *\ngallery({first!r})")]))
+    return path
+
+
+def warm(_: argparse.Namespace) -> None:
+    from gpulab import host
+    from gpulab.teaching.warming import warm_engine
+
+    steps = {
+        "The compiler and the simulator": warm_engine,
+        "The C++ library, for whole programs": host.warm,
+        "The fonts, for saved charts": lambda: importlib.import_module("matplotlib.font_manager"),
+    }
+    for label, step in steps.items():
+        print(f"{label}: ", end="", flush=True)
+        start = time.monotonic()
+        step()
+        print(f"ready in {time.monotonic() - start:.1f} s")

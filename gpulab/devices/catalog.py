@@ -7,6 +7,7 @@ it says otherwise, so it needs only the figures that differ, and still opens whe
 
 import difflib
 import functools
+import json
 import os
 import re
 import tomllib
@@ -124,6 +125,8 @@ def _user_figures(path: Path, including: tuple[Path, ...] = ()) -> dict[str, Fig
         _check_format(table.pop("format", FORMAT))
         like = table.pop("like", None)
         own = {key: _figure(key, entry, path.name) for key, entry in table.items()}
+        if not own and like is None:
+            raise DeviceError("the file sets no figure. Write one a line, as in sm_count = 40.")
         if "validated" in own:
             raise DeviceError("'validated' cannot be set: it marks the GPUs whose measurements come with gpulab.")
         base = _base_figures(like, own, path, including)
@@ -136,7 +139,9 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise DeviceError("the file is over 1 MiB, so it is not a device file.")
-        text = read_text(path)
+        content = path.read_bytes()
+        text = content.decode(json.detect_encoding(content), errors="replace")  # UTF-8, -16 or -32, with any BOM
+        text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")  # as when pasted from a page
         return tomllib.loads(text)
     except OSError as error:
         raise DeviceError(f"the file cannot be read ({error.strerror}).") from None
@@ -149,12 +154,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def read_text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace")
-
-
 def _check_format(version: object) -> None:
-    if version != FORMAT:
+    if str(version) != str(FORMAT):
         raise DeviceError(f"'format' is {version!r}, but this gpulab reads format {FORMAT}. A newer one may read it.")
 
 
@@ -181,7 +182,7 @@ def _figure(key: str, entry: Any, default_source: str) -> Figure:
     if given_unit != unit:
         factors = LARGER_UNITS.get(unit, {})
         if str(given_unit) not in factors:
-            allowed = " or ".join(map(repr, [unit, *factors]))
+            allowed = " or ".join(map(repr, [unit, *factors])) if unit else "left out"
             raise DeviceError(f"the unit of {key!r} must be {allowed}, not {given_unit!r}.")
         if type(value) in (int, float):
             value *= factors[given_unit]

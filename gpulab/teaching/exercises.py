@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 import gpulab
+from gpulab.compiler.source import read_source
 from gpulab.devices import occupancy
 from gpulab.errors import Error, LessonError
 from gpulab.teaching import markup
@@ -92,9 +93,13 @@ class KernelExercise(_EngineExercise):
         """The starter's name for the kernel, unless the student chose another."""
         names = re.findall(r"__global__.*?\b(?!__launch_bounds__)(\w+)\s*\(", self.starter, flags=re.DOTALL)
         name = self.name or (names[-1] if names else None)
-        if isinstance(source, Path) or name is None:
-            return self.name
-        return name if re.search(rf"\b{re.escape(name.partition('<')[0])}\s*\(", source) else None
+        if name is None:
+            return None
+        try:
+            text = source if isinstance(source, str) else read_source(source)
+        except Error:  # compiling it will say why
+            return None
+        return name if re.search(rf"\b{re.escape(name.partition('<')[0])}\s*\(", text) else None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

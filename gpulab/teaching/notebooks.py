@@ -4,10 +4,10 @@ import hashlib
 import json
 import os
 import queue
-import shutil
+import re
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,27 +18,13 @@ from jupyter_client.manager import KernelManager
 from nbformat import NotebookNode
 
 from gpulab.errors import LessonError
+from gpulab.teaching.files import write_atomically
 
 KERNELSPEC = {"display_name": "Python 3", "language": "python", "name": "python3"}
 OUTPUT_MESSAGES = ("stream", "display_data", "execute_result", "error")
+RESULT = "application/vnd.gpulab.result+json"
 STARTUP_SECONDS = 120
-
-
-def find(paths: Iterable[Path]) -> list[Path]:
-    """The notebooks named, and those in the folders named, apart from hidden folders such as checkpoints."""
-    found: list[Path] = []
-    for path in paths:
-        if not path.exists():
-            raise LessonError(f"There is no file or folder {path}.")
-        inside = sorted(file for file in path.rglob("*.ipynb") if not is_hidden(file.relative_to(path)))
-        if path.is_dir() and not inside:
-            raise LessonError(f"There are no notebooks in {path}.")
-        found += inside if path.is_dir() else [path]
-    return list(dict.fromkeys(found))
-
-
-def is_hidden(path: Path) -> bool:
-    return any(part.startswith((".", "__")) for part in path.parts)
+MAX_OUTPUTS = 10_000
 
 
 def read(path: Path) -> NotebookNode:
@@ -73,20 +59,37 @@ def fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
-def write_atomically(path: Path, text: str) -> None:
-    """Whenever this is interrupted, the file is whole: either as it was, or as it should be."""
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+def write(path: Path, notebook: NotebookNode) -> None:
+    write_atomically(path, to_text(notebook).encode())
+
+
+def from_cells(cells: Iterable[tuple[str, str]]) -> NotebookNode:
+    """A notebook of these ("code" or "markdown", source) pairs, which has not been run."""
+    makers = {"code": nbformat.v4.new_code_cell, "markdown": nbformat.v4.new_markdown_cell}
+    notebook = nbformat.v4.new_notebook()
+    notebook.cells = [makers[kind](source, id=fingerprint(source)) for kind, source in cells]
+    return notebook
+
+
+def marks(cell: NotebookNode) -> set[str]:
+    """The cell's tags, and nbval's comments spelt as tags: `# NBVAL_SKIP` is "nbval-skip"."""
+    comments = re.findall(r"^\s*#+\s*([A-Z_]+)\s*$", cell.source, flags=re.MULTILINE)
+    return {comment.lower().replace("_", "-") for comment in comments} | set(cell.metadata.get("tags", ()))
+
+
+def is_run(cell: NotebookNode) -> bool:
+    return cell.cell_type == "code" and bool(cell.source.strip()) and "nbval-skip" not in marks(cell)
+
+
+def code_cells(path: Path) -> dict[int, str]:
+    """The code to run, by cell number. A Python file is one cell."""
+    if path.suffix.lower() == ".py":
+        return {1: f"__file__ = {str(path.resolve())!r}\nexec(compile(open(__file__, 'rb').read(), __file__, 'exec'))"}
+    return {number: cell.source for number, cell in enumerate(read(path).cells, start=1) if is_run(cell)}
+
+
+def error_in(outputs: list[NotebookNode]) -> str | None:
+    return next((f"{output.ename}: {output.evalue}" for output in outputs if output.output_type == "error"), None)
 
 
 class CellStopped(LessonError):
@@ -109,10 +112,20 @@ class Session:
             message = self._next_message(deadline, seconds)
             if message["parent_header"].get("msg_id") != request:
                 continue
+            if len(outputs) > MAX_OUTPUTS:
+                raise CellStopped(f"it made over {MAX_OUTPUTS:,} outputs")
             if message["msg_type"] in OUTPUT_MESSAGES:
                 outputs.append(nbformat.v4.output_from_msg(message))
             elif message["msg_type"] == "status" and message["content"]["execution_state"] == "idle":
                 return outputs
+
+    def call(self, function: Callable[..., Any], *arguments: Any, seconds: float) -> Any:
+        """Call one of gpulab's functions in the kernel. Its arguments and its result are plain data."""
+        call = f"__import__('importlib').import_module({function.__module__!r}).{function.__name__}(*{arguments!r})"
+        outputs = self.run(f"__import__('IPython').display.display({{{RESULT!r}: [{call}]}}, raw=True)", seconds)
+        if error := error_in(outputs):
+            raise LessonError(error.removeprefix("LessonError: "))
+        return next(output.data[RESULT][0] for output in outputs if RESULT in output.get("data", {}))
 
     def _next_message(self, deadline: float, seconds: float) -> dict[str, Any]:
         while time.monotonic() < deadline:

@@ -5,7 +5,6 @@ Widget state goes: it is large, random, and dead in a saved file. The same lesso
 """
 
 import copy
-import re
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -15,7 +14,6 @@ from gpulab.teaching import notebooks
 from gpulab.teaching.questions import WIDGET_VIEW
 
 # nbval's marks, as comments or as tags.
-SKIPPED = {"nbval-skip"}
 VARIES = {"nbval-ignore-output", "pytest-validate-ignore-output"}
 RAISES = {"nbval-raises-exception", "raises-exception"}
 
@@ -27,12 +25,11 @@ def refresh(path: Path, *, cell_seconds: float = 600) -> bool:
     notebook = copy.deepcopy(saved)
     _run(notebook, path, cell_seconds)
     _keep_varying_outputs(notebook, saved)
-    text = notebooks.to_text(notebook)
-    if text.encode() == before.replace(b"\r\n", b"\n"):
+    if notebooks.to_text(notebook).encode() == before.replace(b"\r\n", b"\n"):
         return False
     if path.read_bytes() != before:
         raise LessonError(f"{path} was saved by something else while it ran, so it is left alone. Refresh it again.")
-    notebooks.write_atomically(path, text)
+    notebooks.write(path, notebook)
     return True
 
 
@@ -43,15 +40,14 @@ def _run(notebook: NotebookNode, path: Path, cell_seconds: float) -> None:
             if cell.cell_type != "code":
                 continue
             cell.outputs, cell.execution_count = [], None
-            if _marks(cell) & SKIPPED or not cell.source.strip():
+            if not notebooks.is_run(cell):
                 continue
             try:
                 outputs = session.run(cell.source, cell_seconds)
             except notebooks.CellStopped as stop:
                 raise _failure(path, number, cell, str(stop)) from None
-            for output in outputs:
-                if output.output_type == "error" and not _marks(cell) & RAISES:
-                    raise _failure(path, number, cell, f"{output.ename}: {output.evalue}")
+            if (error := notebooks.error_in(outputs)) and not notebooks.marks(cell) & RAISES:
+                raise _failure(path, number, cell, error)
             count += 1
             cell.outputs, cell.execution_count = _tidy(outputs, count), count
 
@@ -59,11 +55,6 @@ def _run(notebook: NotebookNode, path: Path, cell_seconds: float) -> None:
 def _failure(path: Path, number: int, cell: NotebookNode, reason: str) -> LessonError:
     opening = cell.source.strip().splitlines()[0][:60]
     return LessonError(f"{path} is left as it was, since cell {number} ({opening}) failed: {reason}")
-
-
-def _marks(cell: NotebookNode) -> set[str]:
-    comments = re.findall(r"^\s*#+\s*([A-Z_]+)\s*$", cell.source, flags=re.MULTILINE)
-    return {comment.lower().replace("_", "-") for comment in comments} | set(cell.metadata.get("tags", ()))
 
 
 def _tidy(outputs: list[NotebookNode], count: int) -> list[NotebookNode]:
@@ -92,7 +83,7 @@ def _keep_varying_outputs(notebook: NotebookNode, saved: NotebookNode) -> None:
     varying = []
     unchanged = True
     for cell, old in zip(notebook.cells, saved.cells, strict=True):
-        if cell.cell_type == "code" and _marks(cell) & VARIES:
+        if cell.cell_type == "code" and notebooks.marks(cell) & VARIES:
             cell.metadata["gpulab"] = {"ran": notebooks.fingerprint(cell.source)}
             unchanged &= cell.metadata["gpulab"] == old.metadata.get("gpulab") and _is_tidy(old, cell)
             varying.append((cell, old))

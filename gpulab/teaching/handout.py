@@ -1,0 +1,35 @@
+"""Copies the course out of the package, for a student to work in."""
+
+import os
+from pathlib import Path
+
+from gpulab.errors import LessonError
+from gpulab.teaching import files
+
+PACKAGE = Path(__file__).parents[1]
+START_PAGE = "00-start.ipynb"
+
+
+def course_folder() -> Path:
+    """A wheel holds the lessons inside the package; in a checkout they lie beside it."""
+    for folder in (PACKAGE / "course" / "lessons", PACKAGE.parent / "lessons"):
+        if folder.is_dir():
+            return folder
+    raise LessonError("This installation of gpulab has no lessons. Install it again.")
+
+
+def copy_course(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Copy the files that the folder lacks. Returns those copied, and those kept though the course's own differ."""
+    if folder.exists() and not folder.is_dir():
+        raise LessonError(f"{folder} is a file. Name a folder for the lessons.")
+    course = course_folder()
+    copied, kept = [], []
+    for original in files.inside(course):
+        target = folder / original.relative_to(course)
+        if not os.path.lexists(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            files.write_atomically(target, original.read_bytes())
+            copied.append(target)
+        elif not target.is_file() or target.read_bytes() != original.read_bytes():
+            kept.append(target)
+    return copied, kept

@@ -1,0 +1,55 @@
+"""The pytest plug-in behind `gpulab test`. It closes two gaps that nbval leaves, with two more tests a notebook.
+
+nbval compares nothing in a cell that was saved unrun, so a stripped notebook would pass with any numbers. And it
+never moves a slider, so a lab that fails at one end would pass too.
+"""
+
+import itertools
+from collections import defaultdict
+from typing import Any
+
+import nbformat
+import pytest
+from nbval.plugin import IPyNbCell
+
+from gpulab.teaching import notebooks
+
+# One more cell for the notebook's own kernel, where its labs are still alive.
+SWEEP = """\
+import gc, gpulab.widgets
+for lab in [thing for thing in gc.get_objects() if issubclass(type(thing), gpulab.widgets.Lab)]:
+    if getattr(lab, "comm", None):  # it has not been closed
+        lab.sweep()
+"""
+
+
+class SavedOutputs(pytest.Item):
+    """Fails if some cell has no saved output to compare with."""
+
+    def runtest(self) -> None:
+        notebook = notebooks.read(self.path)
+        for number, cell in enumerate(notebook.cells, start=1):
+            if notebooks.is_run(cell) and cell.get("execution_count") is None:
+                pytest.fail(f"Cell {number} was saved unrun, so nothing can be compared. Run `gpulab refresh`.", False)
+
+    def reportinfo(self) -> tuple[Any, int, str]:
+        return self.path, 0, f"{self.path.name}: saved outputs"
+
+
+class Sweep(IPyNbCell):
+    """Fails if a lab raises at some position of its controls."""
+
+    def reportinfo(self) -> tuple[Any, int, str]:
+        return self.path, 0, f"{self.path.name}: sweep of the labs' controls"
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    extended: list[pytest.Item] = []
+    for parent, group in itertools.groupby(items, key=lambda item: item.parent):
+        cells = list(group)
+        extended += cells
+        if parent is not None and isinstance(cells[0], IPyNbCell):
+            sweep, unchecked = nbformat.v4.new_code_cell(SWEEP), defaultdict[str, bool](bool)
+            extended.append(SavedOutputs.from_parent(parent, name="saved outputs"))
+            extended.append(Sweep.from_parent(parent, name="sweep", cell_num=len(cells), cell=sweep, options=unchecked))
+    items[:] = extended

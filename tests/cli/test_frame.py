@@ -1,0 +1,46 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from gpulab.cli import main
+
+
+def test_starting_loads_nothing_heavy():
+    code = "import sys, gpulab.cli, gpulab.teaching; gpulab.cli.build_parser(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numba", "ipywidgets", "bqplot", "matplotlib", "nbformat", "IPython"} & set(loaded)
+
+
+def test_an_error_is_one_clean_line(capsys):
+    assert main(["devices", "H1000"]) == 1
+    assert capsys.readouterr().err.startswith("gpulab: There is no device called 'H1000'. Did you mean 'H100'?")
+
+
+def test_no_command_shows_the_help(capsys):
+    assert main([]) == 2
+    assert "refresh" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("devices", "RTX 5090"),
+        ("devices RTX 5070", "48 SMs"),
+        ("devices h100 --sources", "arch_traits.h"),
+        ("occupancy -b 64 -r 40", "Plain division says 25 blocks"),
+        ("occupancy --device sm_86 --block-size 16x16 --shared-bytes 48KiB", "2 blocks per SM, 16 of 48 warps"),
+        ("occupancy T4 -b 1024 -r 65", "No block fits"),
+    ],
+)
+def test_devices_and_occupancy(capsys, command, words):
+    assert main(command.split()) == 0
+    assert words in capsys.readouterr().out
+
+
+def test_occupancy_of_an_invented_gpu_as_json(capsys, tmp_path):
+    (tmp_path / "exam.toml").write_text("max_warps_per_sm = 24")
+    main(["occupancy", str(tmp_path / "exam.toml"), "-b", "320", "--json"])
+    answer = json.loads(capsys.readouterr().out)
+    assert (answer["blocks_per_sm"], answer["limiters"]) == (2, ["warps"])
