@@ -213,8 +213,8 @@ def _registers(block: Occupancy) -> Rule:
     blocks = warps // block.warps_per_block
     steps = (
         allotment,
-        f"each scheduler has {per_scheduler:,} registers ÷ {per_warp:,} = {_count(warps_per_scheduler, 'warp')}, "
-        f"so {gpu.schedulers_per_sm} hold {warps}",
+        f"a scheduler's {per_scheduler:,} registers ÷ {per_warp:,} = {_count(warps_per_scheduler, 'warp')}",
+        f"{warps_per_scheduler} × {_count(gpu.schedulers_per_sm, 'scheduler')} = {_count(warps, 'warp')}",
         f"registers for {_count(warps, 'warp')} ÷ {block.warps_per_block} a block = {_count(blocks, 'block')}",
     )
     return Rule(blocks, steps, advice)

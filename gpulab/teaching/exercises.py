@@ -33,7 +33,7 @@ class _EngineExercise(Trial, Question):
             raise LessonError("Any answer would pass. Give the exercise a reference, limits or rules.")
 
     def _items(self) -> list[str]:
-        return self._conditions()
+        return [f"☐ {condition}" for condition in self._conditions()]
 
     def _judge_kernel(self, source: Any, name: str | None, settings: Mapping[str, Any]) -> Verdict:
         if not self._cases() and (self.reference or not self.profile_inputs):
@@ -135,7 +135,7 @@ class LaunchExercise(_EngineExercise):
                 known["occupancy"] = fit = occupancy(self.device, settings["block"], **demands)
             except Error as error:
                 return self._verdict([(Point("launch", False, str(error)), ["launch"])])
-            notes = [Point("launch", not fit.problem, repr(fit))]
+            notes = [Point("launch", not fit.problem, fit.problem or f"The launch fits: {fit!r}")]
         points = notes if notes and not notes[0].passed else notes + self._try_rules(known)
         return self._verdict([(point, [point.name]) for point in points])
 

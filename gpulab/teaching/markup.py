@@ -1,11 +1,13 @@
-"""An author's text as HTML. It may hold `code`, ```blocks of code``` and paragraphs; all else stays text."""
+"""An author's text as HTML. It may hold `code`, **bold**, fenced code and paragraphs; all else stays text."""
 
 import html
 import re
 import textwrap
 
-# The same accents read well on light and dark themes. A word or a mark always says what the colour says.
-BLUE, GREEN, ORANGE, GREY = "#0072b2", "#009e73", "#d55e00", "#888888"
+from gpulab.charts.palette import Color
+
+# A word or a mark always says what the colour says.
+ASKED, RIGHT, WRONG, NEUTRAL = Color.MODEL, Color.WORK, Color.WASTE, Color.OVERHEAD
 
 
 def tidy(text: str) -> str:
@@ -14,7 +16,10 @@ def tidy(text: str) -> str:
 
 
 def inline(text: str) -> str:
-    return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(text))
+    def styled(match: re.Match[str]) -> str:
+        return f"<code>{match[1]}</code>" if match[1] else f"<b>{match[2]}</b>"
+
+    return re.sub(r"`([^`]+)`|(?<!\w)\*\*(\w[^*`]*)\*\*", styled, html.escape(text))
 
 
 def preformatted(text: str) -> str:
@@ -31,8 +36,8 @@ def _paragraphs(text: str) -> str:
     return "".join(f'<div style="margin:4px 0">{inline(paragraph)}</div>' for paragraph in paragraphs if paragraph)
 
 
-def bullets(items: list[str]) -> str:
-    return '<ul style="margin:4px 0">' + "".join(f"<li>{inline(item)}</li>" for item in items) + "</ul>"
+def listed(items: list[str]) -> str:
+    return "".join(f'<div style="margin:2px 0 2px 16px">{inline(item)}</div>' for item in items)
 
 
 def folded_hints(hints: list[str]) -> str:

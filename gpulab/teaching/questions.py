@@ -84,8 +84,8 @@ class Question:
         return "\n".join([f"{self.heading}: {markup.tidy(self.text)}", *(f"  {item}" for item in self._items())])
 
     def _repr_html_(self) -> str:
-        body = markup.prose(markup.tidy(self.text)) + markup.bullets(self._items()) + markup.folded_hints(self._hints())
-        return markup.card(self.heading, body, markup.BLUE)
+        body = markup.prose(markup.tidy(self.text)) + markup.listed(self._items()) + markup.folded_hints(self._hints())
+        return markup.card(self.heading, body, markup.ASKED)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         widget = self._widget()

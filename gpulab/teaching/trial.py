@@ -110,7 +110,8 @@ class Trial:
         return limits + self._try_rules(known)
 
     def _try_rules(self, known: Values) -> list[Point]:
-        return [Point(words, bool(call_with(rule, known)), words) for words, rule in self.rules.items()]
+        outcomes = {words: bool(call_with(rule, known)) for words, rule in self.rules.items()}
+        return [Point(words, met, words if met else f"Not met: {words}") for words, met in outcomes.items()]
 
     def _arguments(self, case: Inputs, number: int) -> Values:
         arguments = case(np.random.default_rng([self.seed, number]))

@@ -8,9 +8,9 @@ from gpulab.teaching import markup
 
 Status = Literal["passed", "failed", "unanswered"]
 HEADINGS = {
-    "passed": ("Correct", markup.GREEN),
-    "failed": ("Not yet", markup.ORANGE),
-    "unanswered": ("Not answered", markup.GREY),
+    "passed": ("Correct", markup.RIGHT),
+    "failed": ("Not yet", markup.WRONG),
+    "unanswered": ("Not answered", markup.NEUTRAL),
 }
 
 
@@ -56,6 +56,6 @@ class Verdict:
 
 
 def _point_html(point: Point) -> str:
-    mark, colour = ("✓", markup.GREEN) if point.passed else ("✗", markup.ORANGE)
+    mark, colour = ("✓", markup.RIGHT) if point.passed else ("✗", markup.WRONG)
     detail = markup.preformatted(point.detail) if point.detail else ""
     return f'<div><b style="color:{colour}">{mark}</b> {markup.inline(point.summary)}{detail}</div>'

@@ -10,14 +10,14 @@ from gpulab.teaching.questions import NumberExercise, Prediction, Question
 
 # ipywidgets gives each radio button one line of a narrow column; a choice may be a sentence.
 STYLE = f"""<style>
-.gpulab-question {{ border-left: 4px solid {markup.BLUE}; padding: 4px 12px; max-width: 860px; overflow: visible; }}
+.gpulab-question {{ border-left: 4px solid {markup.ASKED}; padding: 4px 12px; max-width: 860px; overflow: visible; }}
 .gpulab-question .widget-html-content {{ line-height: 1.5; font-size: var(--jp-content-font-size1, 14px); }}
 .gpulab-question .widget-radio-box {{ height: auto !important; margin-bottom: 4px; }}
 .gpulab-question .widget-radio-box label {{
     display: flex; flex-direction: row-reverse; justify-content: flex-end; align-items: baseline; gap: 8px;
     height: auto; padding: 3px 0; line-height: 1.4; font-size: var(--jp-content-font-size1, 14px); cursor: pointer;
 }}
-.gpulab-question .widget-radio-box input {{ float: none; flex: none; height: auto; margin: 0; }}
+.gpulab-question .widget-radio-box input {{ float: none; flex: none; height: auto; margin: 0 0 0 2px; }}
 </style>"""
 
 
@@ -53,7 +53,7 @@ def _form(question: Question, entry: Any, controls: list[Any]) -> tuple[widgets.
         try:
             feedback.value = _announced(question.check(entry.value)._repr_html_())
         except Exception as error:  # in a callback, it would be invisible
-            feedback.value = markup.card("This question is broken", markup.preformatted(repr(error)), markup.GREY)
+            feedback.value = markup.card("This question is broken", markup.preformatted(repr(error)), markup.NEUTRAL)
 
     form = widgets.VBox([text, *controls, feedback, hints])
     form.add_class("gpulab-question")
