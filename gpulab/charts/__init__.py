@@ -6,7 +6,7 @@ Importing this package loads no widget or plotting library.
 from gpulab.charts.chart import FULL_WIDTH, HALF_WIDTH, THIRD_WIDTH, Chart, Key, Rows, Table
 from gpulab.charts.diagram import Box, Diagram, Path, Shape, Text
 from gpulab.charts.palette import Color
-from gpulab.charts.panels import Listing, Readout, Readouts, Remark, Verdict
+from gpulab.charts.panels import Heading, Listing, Readout, Readouts, Remark, Verdict
 from gpulab.charts.plots import Axis, Bars, Line, Plot, Points, Rule, Series
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Chart",
     "Color",
     "Diagram",
+    "Heading",
     "Key",
     "Line",
     "Listing",

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Iterator, Mapping, Sequence
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from gpulab.charts.formats import cell
 from gpulab.charts.palette import Color
+from gpulab.errors import Error
 
 FULL_WIDTH = 840  # pixels: a notebook's output area on a 1,280-pixel screen, beside the file browser
 HALF_WIDTH = 408
@@ -55,7 +57,7 @@ class Chart:
     def save(self, path: str | Path) -> None:
         """Write the chart as .svg, .png or .pdf, or its data as .csv. It needs no browser."""
         if Path(path).suffix.lower() == ".csv":
-            self.table().write_csv(path)
+            write(path, self.table().csv().encode())
         else:
             from gpulab.charts.static import save
 
@@ -110,9 +112,17 @@ class Table(Chart):
             for row in cells
         )
 
-    def write_csv(self, path: str | Path) -> None:
-        with Path(path).open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([_inert(value) for value in row] for row in [self.columns, *self.rows])
+    def csv(self) -> str:
+        text = io.StringIO()
+        csv.writer(text).writerows([_inert(value) for value in row] for row in [self.columns, *self.rows])
+        return text.getvalue()
+
+
+def write(path: str | Path, content: bytes) -> None:
+    try:
+        Path(path).expanduser().write_bytes(content)
+    except OSError as error:
+        raise Error(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _inert(value: object) -> object:
@@ -121,22 +131,29 @@ def _inert(value: object) -> object:
 
 
 # A page of charts, top to bottom. A row is a chart, several side by side, or tabs that each hold rows.
-Row = Chart | Sequence[Chart] | Mapping[str, "Rows"]
+# A tab that is slow to work out may be a function, which is called only when its charts are wanted.
+Row = Chart | Sequence[Chart] | Mapping[str, "Tab"]
 Rows = Sequence[Row]
+Tab = Rows | Callable[[], Rows]
 
 
-def lines_of(rows: Rows) -> Iterator[Sequence[Chart]]:
-    """Each row of charts, with tabs opened out."""
+def opened(tab: Tab) -> Rows:
+    return tab() if callable(tab) else tab
+
+
+def lines_of(rows: Rows, *, slow: bool = True) -> Iterator[Sequence[Chart]]:
+    """Each row of charts, with the tabs opened out; those that are functions only if `slow`."""
     for row in rows:
         if isinstance(row, Mapping):
             for tab in row.values():
-                yield from lines_of(tab)
+                if slow or not callable(tab):
+                    yield from lines_of(opened(tab), slow=slow)
         else:
             yield [row] if isinstance(row, Chart) else row
 
 
-def charts_of(rows: Rows) -> list[Chart]:
-    return [chart for line in lines_of(rows) for chart in line]
+def charts_of(rows: Rows, *, slow: bool = True) -> list[Chart]:
+    return [chart for line in lines_of(rows, slow=slow) for chart in line]
 
 
 def beside(rows: Rows, pinned: Rows) -> Rows:
@@ -149,11 +166,11 @@ def beside(rows: Rows, pinned: Rows) -> Rows:
             return item.beside(match) if match else item
         if isinstance(item, Mapping):
             return {name: compare(tab) for name, tab in item.items()}
-        return [compare(part) for part in item]
+        return (lambda: compare(item())) if callable(item) else [compare(part) for part in item]
 
     return compare(rows)
 
 
-def describe(rows: Rows) -> str:
+def describe(rows: Rows, between: str = "\n") -> str:
     """The text equivalent of a page of charts."""
-    return "\n".join(map(repr, charts_of(rows)))
+    return between.join(map(repr, charts_of(rows, slow=False)))

@@ -32,6 +32,7 @@ class Text:
     anchor: Literal["start", "middle", "end"] = "start"
     bold: bool = False
     mono: bool = False
+    upright: bool = False  # turned to read from the bottom up; one line only
 
     def lines(self) -> Iterator[tuple[float, str]]:
         """Each line, after the height of its baseline."""
@@ -79,6 +80,7 @@ class Path:
     dashed: bool = False
     arrow: bool = False
     curved: bool = False
+    fill: Color | None = None
 
     def course(self) -> list[Point]:
         """The points to draw through: a Bézier curve's four if it is curved. They stop short of the arrow's tip."""

@@ -15,18 +15,16 @@ import numpy as np
 import traitlets
 
 from gpulab.charts import markup
-from gpulab.charts.chart import Chart, Rows, charts_of, describe
+from gpulab.charts.chart import Chart, Rows, Tab, charts_of, describe, opened
 from gpulab.charts.diagram import Box, Diagram
 from gpulab.charts.live_plots import BarsView, PlotView
-from gpulab.charts.panels import Listing, Verdict
+from gpulab.charts.panels import Heading, Listing, Verdict
 from gpulab.charts.plots import Bars, Plot
 from gpulab.charts.states import STATES
 from gpulab.charts.timeline import STATE_NAMES, WarpTimeline
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 PICTURES = "GPULAB_PICTURES"  # set while notebooks are run to be saved, so that they show their labs unrun
-
-Select = Callable[[str, Any], None]  # a control's name, and the key of the box that was picked
 
 
 def widget_view(widget: widgets.Widget) -> dict[str, Any]:
@@ -72,9 +70,9 @@ class PickerView(anywidget.AnyWidget):
     _esm = markup.asset("picker.js")
     svg = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, select: Select) -> None:
+    def __init__(self, sheet: Sheet) -> None:
         super().__init__()
-        self._select = select
+        self._sheet = sheet
         self.on_msg(self._picked)
 
     def show(self, chart: Diagram) -> None:
@@ -85,7 +83,7 @@ class PickerView(anywidget.AnyWidget):
         shapes, index = self._chart.shapes, message["shape"]
         box = shapes[index] if index < len(shapes) else None  # the page may be one drawing behind
         if isinstance(box, Box) and box.key is not None:
-            self._select(self._chart.selects, box.key)
+            self._sheet._select(self._chart.selects, box.key)
 
 
 class TimelineView(anywidget.AnyWidget):
@@ -108,9 +106,9 @@ class TimelineView(anywidget.AnyWidget):
         }
 
 
-def _view_of(chart: Chart, select: Select) -> Any:
+def _view_of(chart: Chart, sheet: Sheet) -> Any:
     if isinstance(chart, Diagram) and chart.selects:
-        return PickerView(select)
+        return PickerView(sheet)
     views: dict[type, Callable[[], Any]] = {Plot: PlotView, Bars: BarsView, WarpTimeline: TimelineView}
     return views.get(type(chart), MarkupView)()
 
@@ -121,18 +119,18 @@ def _structure(item: Any) -> Hashable:
         axes = [getattr(item, name).log for name in ("x", "y", "axis") if hasattr(item, name)]
         return type(item), item.width, bool(getattr(item, "selects", "")), *axes
     if isinstance(item, Mapping):
-        return tuple((name, _structure(tab)) for name, tab in item.items())
+        return tuple(item)
     return tuple(map(_structure, item))
 
 
 class Cell(widgets.VBox):
     """One chart under its heading."""
 
-    def __init__(self, chart: Chart, select: Select) -> None:
+    def __init__(self, chart: Chart, sheet: Sheet) -> None:
         self._heading = widgets.HTML()
-        self._view = _view_of(chart, select)
+        self._view = _view_of(chart, sheet)
         self.chart: Chart | None = None
-        layout = {"flex": f"{chart.width} 1 {chart.width * 0.7:.0f}px"}
+        layout = {"flex": markup.flex(chart)}
         super().__init__([self._heading, self._view], layout=layout, _dom_classes=["gl-cell"])
 
     def show(self, chart: Chart) -> None:
@@ -144,19 +142,19 @@ class Cell(widgets.VBox):
 class Tabs(widgets.Tab):
     """Tabs of charts. Only the open one is drawn; the others are drawn when they are opened."""
 
-    def __init__(self, tabs: Mapping[str, Rows], select: Select) -> None:
-        super().__init__([Stack(select) for _ in tabs], _dom_classes=["gl-tabs"])
+    def __init__(self, tabs: Mapping[str, Tab], sheet: Sheet) -> None:
+        super().__init__([Stack(sheet) for _ in tabs], _dom_classes=["gl-tabs"])
         for index, name in enumerate(tabs):
             self.set_title(index, name)
         self._tabs = tabs
-        self.observe(lambda _: self.show(self._tabs), "selected_index")
+        self.observe(lambda _: sheet._show(), "selected_index")
 
-    def show(self, tabs: Mapping[str, Rows]) -> None:
+    def show(self, tabs: Mapping[str, Tab]) -> None:
         self._tabs = tabs
         index = self.selected_index or 0
-        self.children[index].show(list(tabs.values())[index])
+        self.children[index].show(opened(list(tabs.values())[index]))
 
-    def shown(self) -> Mapping[str, Rows]:
+    def shown(self) -> Mapping[str, Tab]:
         """The open tab first."""
         index = self.selected_index or 0
         name = list(self._tabs)[index]
@@ -166,8 +164,8 @@ class Tabs(widgets.Tab):
 class Line(widgets.HBox):
     """Charts side by side."""
 
-    def __init__(self, charts: list[Chart], select: Select) -> None:
-        super().__init__([Cell(chart, select) for chart in charts], _dom_classes=["gl-row"])
+    def __init__(self, charts: list[Chart], sheet: Sheet) -> None:
+        super().__init__([Cell(chart, sheet) for chart in charts], _dom_classes=["gl-row"])
 
     def show(self, charts: list[Chart]) -> None:
         for cell, chart in zip(self.children, charts, strict=True):
@@ -180,9 +178,9 @@ class Line(widgets.HBox):
 class Stack(widgets.VBox):
     """Rows of charts. A row is rebuilt only when its structure changes."""
 
-    def __init__(self, select: Select) -> None:
+    def __init__(self, sheet: Sheet) -> None:
         super().__init__(_dom_classes=["gl-stack"])
-        self._select = select
+        self._sheet = sheet
         self._built: dict[tuple[int, Hashable], Any] = {}
 
     def show(self, rows: Rows) -> None:
@@ -191,7 +189,7 @@ class Stack(widgets.VBox):
             content: Any = [row] if isinstance(row, Chart) else row
             key = (index, _structure(content))
             kind = Tabs if isinstance(content, Mapping) else Line
-            built[key] = self._built.get(key) or kind(content, self._select)
+            built[key] = self._built.get(key) or kind(content, self._sheet)
             built[key].show(content)
         self.children = list(built.values())
         close_all([view for key, view in self._built.items() if key not in built])
@@ -208,7 +206,7 @@ def _first_tabs(rows: Rows) -> Rows:
 
 def as_text(rows: Rows) -> Rows:
     """The same page with each picture replaced by its table."""
-    return [chart if isinstance(chart, Verdict | Listing) else chart.table() for chart in charts_of(rows)]
+    return [chart if isinstance(chart, Verdict | Heading | Listing) else chart.table() for chart in charts_of(rows)]
 
 
 class Sheet(widgets.VBox):
@@ -217,10 +215,14 @@ class Sheet(widgets.VBox):
     _ipython_display_ = None  # ipywidgets 7 would otherwise show a text of its own
 
     def __init__(self, rows: Rows = ()) -> None:
-        self._stack = Stack(self._select)
+        self._stack = Stack(self)
         self._page = styled(Page(), "gl-page")
         super().__init__([self._page, self._stack], _dom_classes=["gl"])
+        self._rows = rows
         self._stack.show(rows)
+
+    def _show(self) -> None:
+        self._stack.show(self._rows)
 
     def _select(self, control: str, key: Any) -> None:
         """A sheet has no controls for a diagram to set."""

@@ -129,26 +129,23 @@ class PlotView(AxesView):
 
 
 class BarsView(AxesView):
-    """Category k lies at height -k, so that the first is on top."""
+    """Each bar is a filled outline, which lets stacked, grouped and pinned bars share one mark."""
 
     def show(self, bars: Bars) -> None:
-        names = {float(-row): name for row, name in enumerate(bars.categories)}
-        self._set_axes(bars.scale(), Scale("", False, 0.5 - len(names), 0.5, names), bars.margins())
+        self._set_axes(*bars.scales(), bars.margins())
         self.axes[1].grid_lines = "none"
         self.add_class("gl-bars")
         rectangles = bars.rectangles()
         self._mark(
             bqplot.Lines,
             x=_floats([[start, end, end, start] for start, end, *_ in rectangles]),
-            y=_floats([[-top, -top, -bottom, -bottom] for _, _, top, bottom, _ in rectangles]),
+            y=_floats([[top, top, bottom, bottom] for _, _, top, bottom, _ in rectangles]),
             fill_colors=[color.value for *_, color in rectangles],
             fill="inside",
             close_path=True,
             stroke_width=0.0,
         )
-        if measured := bars.measured:
-            heights = [-bars.categories.index(name) for name in measured]
-            self._points(Points.measured(bars.measured_on, list(measured.values()), heights))
-        words = [((start, -middle), text) for middle, start, text in bars.labels()]
-        self._words(words, Color.INK, align="start", x_offset=8, y_offset=0)
+        if bars.measured:
+            self._points(bars.measurements())
+        self._words(bars.labels(), Color.INK, align="start", x_offset=8, y_offset=0)
         self._finish(bars)

@@ -8,11 +8,15 @@ from functools import lru_cache, singledispatch
 from html import escape
 from importlib.resources import files
 
-from gpulab.charts.chart import Chart, Key, Table
+from gpulab.charts.chart import Chart, Key, Rows, Table, lines_of
 from gpulab.charts.diagram import Box, Diagram, Path, Point, Shape, Text
+from gpulab.charts.formats import percent
 from gpulab.charts.palette import Color, css
-from gpulab.charts.panels import Listing, Readout, Readouts, Verdict
-from gpulab.charts.plots import Bars
+from gpulab.charts.panels import Heading, Listing, Readout, Readouts, Verdict
+from gpulab.charts.plots import Bars, Plot
+from gpulab.charts.sketch import sketch
+from gpulab.charts.source_lines import COLUMNS, SourceLines, figures, share_of
+from gpulab.timing.profile import LineProfile
 
 
 def asset(name: str) -> str:
@@ -23,9 +27,34 @@ def asset(name: str) -> str:
 STYLE = f"<style>{asset('charts.css')}</style>"
 
 
+def document(title: str, content: str) -> str:
+    """A page of its own, light or dark as the reader's system is."""
+    page = "body{margin:32px auto;max-width:880px;--jp-content-font-color0:CanvasText;--jp-layout-color0:Canvas}"
+    return (
+        '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="color-scheme" content="light dark">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{escape(title)}</title>{STYLE}<style>{page}</style><body>{content}</body></html>\n"
+    )
+
+
+def sheet(rows: Rows) -> str:
+    """Rows of charts, to go under STYLE."""
+
+    def cell(chart: Chart) -> str:
+        return f'<div class="gl-cell" style="flex:{flex(chart)}">{heading(chart)}{body(chart)}</div>'
+
+    lines = "".join(f'<div class="gl-row">{"".join(map(cell, line))}</div>' for line in lines_of(rows))
+    return f'<div class="gl gl-report"><div class="gl-stack">{lines}</div></div>'
+
+
+def flex(chart: Chart) -> str:
+    """Charts share a row by their widths, and wrap when it is much too narrow."""
+    return f"{chart.width} 1 {chart.width * 0.7:.0f}px"
+
+
 def heading(chart: Chart) -> str:
     """The title, note and legend that stand above a chart."""
-    if isinstance(chart, Verdict) or not (chart.title or chart.note or chart.legend()):
+    if isinstance(chart, Verdict | Heading) or not (chart.title or chart.note or chart.legend()):
         return ""
     title = f'<b>{escape(chart.title)}</b> <span class="gl-note">{escape(chart.note)}</span>'
     tips = dict(zip(chart.categories, chart.tips, strict=False)) if isinstance(chart, Bars) else {}
@@ -44,10 +73,18 @@ def _legend(keys: Sequence[Key]) -> str:
 
 @singledispatch
 def body(chart: Chart) -> str:
-    """The chart without its heading. One with axes is drawn by matplotlib."""
-    from gpulab.charts.static import themed_svg
+    """The chart without its heading. A kind that has no picture in plain HTML shows its table."""
+    return body(chart.table())
 
-    return f'<div class="gl-picture" role="img" aria-label="{escape(chart.summary())}">{themed_svg(chart)}</div>'
+
+@body.register
+def _with_axes(chart: Plot | Bars) -> str:
+    return body(sketch(chart, chart.width))
+
+
+@body.register
+def _heading(chart: Heading) -> str:
+    return f'<div class="gl-title"><b>{escape(chart.title)}</b><div class="gl-note">{escape(chart.note)}</div></div>'
 
 
 @body.register
@@ -109,6 +146,30 @@ def _listing(chart: Listing) -> str:
 
 
 @body.register
+def _source_lines(chart: SourceLines) -> str:
+    code = highlighted(chart.source)
+    headings = "".join(f'<th class="gl-number">{name}</th>' for name in COLUMNS)
+    rows = "".join(
+        f'<tr><td class="gl-number gl-note">{number}</td><td><code>{code[number - 1]}</code></td>'
+        f"{_line_cells(chart, line) if line else '<td></td>' * (1 + len(COLUMNS))}</tr>"
+        for number, _, line in chart.rows()
+    )
+    return (
+        f'<div class="gl-scroll gl-lines"><table><thead><tr><th></th><th>Source</th><th>Share of warp time</th>'
+        f"{headings}</tr></thead><tbody>{rows}</tbody></table></div>"
+    )
+
+
+def _line_cells(chart: SourceLines, line: LineProfile) -> str:
+    bar = "".join(
+        f'<i style="width:{88 * share:.1f}px;background:{color}" title="{tip}"></i>'
+        for share, color, tip in chart.segments(line)
+    )
+    cells = (f'<td class="gl-number{" gl-warn" if warn else ""}">{text}</td>' for text, warn in figures(line))
+    return f'<td><div class="gl-share"><span>{escape(percent(share_of(line)))}</span>{bar}</div></td>{"".join(cells)}'
+
+
+@body.register
 def _diagram(chart: Diagram) -> str:
     shapes = "".join(_shape(shape, index) for index, shape in enumerate(chart.shapes))
     return (
@@ -137,8 +198,9 @@ def _box(box: Box, index: int) -> str:
 def _text(text: Text) -> str:
     color = css(text.color) if isinstance(text.color, Color) else escape(text.color)
     classes = " ".join(name for name, used in (("gl-bold", text.bold), ("gl-mono", text.mono)) if used)
+    turn = f' transform="rotate(-90 {text.x:.5g} {text.y:.5g})"' if text.upright else ""
     return "".join(
-        f'<text x="{text.x:.5g}" y="{y:.5g}" text-anchor="{text.anchor}" class="{classes}" '
+        f'<text x="{text.x:.5g}" y="{y:.5g}" text-anchor="{text.anchor}" class="{classes}"{turn} '
         f'style="font-size:{text.size:g}px;fill:{color}">{escape(line)}</text>'
         for y, line in text.lines()
     )
@@ -150,10 +212,11 @@ def _pairs(points: Sequence[Point]) -> str:
 
 def _path(path: Path) -> str:
     start, *rest = path.course()
+    fill = css(path.fill) if path.fill else "none"
     dashes = ";stroke-dasharray:4 3" if path.dashed else ""
     line = (
         f'<path d="M{_pairs([start])}{"C" if path.curved else "L"}{_pairs(rest)}" opacity="{path.shade:.2g}" '
-        f'style="fill:none;stroke:{css(path.color)};stroke-width:{path.width:g}{dashes}"/>'
+        f'style="fill:{fill};stroke:{css(path.color)};stroke-width:{path.width:g}{dashes}"/>'
     )
     if not path.arrow:
         return line

@@ -26,6 +26,23 @@ class Verdict(Chart):
     def table(self) -> Table:
         return Table("", [self.title], [[self.summary()]])
 
+    def __repr__(self) -> str:
+        return f"{self.title}. {self.summary()}"
+
+
+@dataclass(frozen=True, repr=False)
+class Heading(Chart):
+    """A title for the charts below it, with its note underneath."""
+
+    _: KW_ONLY
+    width: int = FULL_WIDTH
+
+    def table(self) -> Table:
+        return Table("", [self.title], [[self.note]])
+
+    def __repr__(self) -> str:
+        return f"{self.title}\n{self.note}".strip()
+
 
 @dataclass(frozen=True)
 class Readout:

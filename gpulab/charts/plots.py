@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from gpulab.charts.chart import Chart, Key, Symbol, Table
 from gpulab.charts.diagram import text_width
 from gpulab.charts.formats import count, number
 from gpulab.charts.palette import Color
 
-BAND = 0.74  # the share of a category's row that its bars fill
+BAND = 0.72  # the share of a category's row that its bars fill
 
 
 class Scale(NamedTuple):
@@ -27,7 +27,7 @@ class Scale(NamedTuple):
     def fraction(self, value: float) -> float:
         """How far along the axis a value lies, 0 to 1."""
         if self.log:
-            return math.log(value / self.low) / math.log(self.high / self.low)
+            return math.log(value / self.low) / math.log(self.high / self.low) if value > 0 else math.nan
         return (value - self.low) / (self.high - self.low)
 
 
@@ -223,73 +223,83 @@ class Bars(Chart):
     measured_on: str = ""  # the GPU
     format: Callable[[float], str] = number
     tips: Sequence[str] = ()  # by category: shown when the pointer is on its row
-
-    @property
-    def bars_per_category(self) -> int:
-        return 1 if self.stacked else len(self.series)
-
-    @property
-    def row_height(self) -> int:
-        return 9 + 14 * self.bars_per_category
+    pinned: Mapping[str, float] | None = None  # by category: drawn as thin grey bars
 
     @property
     def height(self) -> int:
-        return 42 + self.row_height * len(self.categories)
+        return 42 + len(self.categories) * (23 if self.stacked else 9 + 14 * len(self.series))
 
     def margins(self) -> dict[str, float]:
         """Pixels around the axes, for the categories and the values."""
         left = 12 + max(map(text_width, self.categories), default=0)
-        right = 8 + max((text_width(text) for *_, text in self.labels()), default=0)
+        right = 8 + max((text_width(text) for _, text in self.labels()), default=0)
         return {"left": left, "top": 4, "right": right, "bottom": 38}
 
+    def scales(self) -> tuple[Scale, Scale]:
+        """Category k lies at height -k, so that the first is on top."""
+        ends = [x for (x, _), _ in self.labels()] + [
+            x for marks in (self.measured, self.pinned) for x in (marks or {}).values()
+        ]
+        names = {float(-row): name for row, name in enumerate(self.categories)}
+        rows = Scale("", False, 0.5 - max(1, len(names)), 0.5, names)
+        return self.axis.fit(ends, headroom=0.1 if self.axis.log else 0.02), rows
+
     def _middle(self, row: int, index: int) -> float:
-        return row if self.stacked else row + BAND * ((index + 0.5) / len(self.series) - 0.5)
+        return -row if self.stacked else -row - BAND * ((index + 0.5) / len(self.series) - 0.5)
+
+    def _ends(self) -> list[Sequence[float]]:
+        values = [series.values for series in self.series]
+        return [[sum(parts) for parts in zip(*values, strict=True)]] if self.stacked else values
 
     def rectangles(self) -> list[tuple[float, float, float, float, Color]]:
-        """Each bar's start and end on the axis, its top and bottom in rows, and its colour."""
-        half = 0.46 * BAND / self.bars_per_category
-        base = self.scale().low if self.axis.log else 0.0
+        """Each bar's start and end along the axis, its top and bottom, and its colour."""
+        half = 0.46 * BAND / (1 if self.stacked else len(self.series))
+        scale, _ = self.scales()
+        base = scale.low if scale.log else max(0.0, scale.low)
         rectangles = []
-        for row in range(len(self.categories)):
+        for row, name in enumerate(self.categories):
             reached = 0.0
             for index, series in enumerate(self.series):
                 if math.isfinite(series.values[row]):
                     end, middle = reached + series.values[row], self._middle(row, index)
                     color = series.color if isinstance(series.color, Color) else series.color[row]
-                    rectangles.append((reached or base, end or base, middle - half, middle + half, color))
+                    rectangles.append((reached or base, end or base, middle + half, middle - half, color))
                     reached = end if self.stacked else 0.0
+            if self.pinned and name in self.pinned:
+                rectangles.append((base, self.pinned[name] or base, -row - 0.39, -row - 0.56, Color.OVERHEAD))
         return rectangles
 
-    def labels(self) -> list[tuple[float, float, str]]:
-        """For each bar or stack: its middle in rows, where on the axis its value is written, and the value."""
-        values = [series.values for series in self.series]
-        ends = [[sum(parts) for parts in zip(*values, strict=True)]] if self.stacked else values
+    def labels(self) -> list[tuple[tuple[float, float], str]]:
+        """For each bar or stack: where its value is written, and the value."""
         measured = self.measured or {}
         return [
-            (self._middle(row, index), max(end, measured.get(name, end)), self.format(end))
-            for index, series_ends in enumerate(ends)
-            for row, (name, end) in enumerate(zip(self.categories, series_ends, strict=True))
-            if math.isfinite(end)
+            ((max(end, measured.get(name, end)), self._middle(row, index)), self.format(end))
+            for index, ends in enumerate(self._ends())
+            for row, (name, end) in enumerate(zip(self.categories, ends, strict=True))
+            if math.isfinite(end) and (end > 0 or not self.axis.log)
         ]
 
-    def scale(self) -> Scale:
-        return self.axis.fit([start for _, start, _ in self.labels()], headroom=0.1 if self.axis.log else 0.02)
+    def measurements(self) -> Points:
+        measured = self.measured or {}
+        heights = [-self.categories.index(name) for name in measured]
+        return Points.measured(self.measured_on, list(measured.values()), heights)
 
     def legend(self) -> list[Key]:
         keys = [Key(s.label, s.color) for s in self.series if s.label and isinstance(s.color, Color)]
-        return keys + ([Key(f"measured on {self.measured_on}", Color.INK, "diamond")] if self.measured else [])
+        if self.pinned:
+            keys.append(Key("pinned", Color.OVERHEAD, "line"))
+        return keys + ([Key(self.measurements().label, Color.INK, "diamond")] if self.measured else [])
 
     def table(self) -> Table:
-        columns = {series.label or self.axis.label: list(map(float, series.values)) for series in self.series}
-        rows: list[list[object]] = [list(row) for row in zip(self.categories, *columns.values(), strict=True)]
-        if self.measured:
-            rows = [[*row, self.measured.get(name)] for row, name in zip(rows, self.categories, strict=True)]
-        headings = ["", *columns, *([f"measured on {self.measured_on}"] if self.measured else [])]
-        return Table(self.title, headings, rows, note=self.note)
+        columns: dict[str, list[Any]] = {"": list(self.categories)}
+        columns |= {series.label or self.axis.label: list(map(float, series.values)) for series in self.series}
+        for heading, values in ((self.measurements().label, self.measured), ("pinned", self.pinned)):
+            if values:
+                columns[heading] = [values.get(name) for name in self.categories]
+        return Table(self.title, list(columns), list(zip(*columns.values(), strict=True)), note=self.note)
 
     def beside(self, pinned: Self) -> Self:
-        if len(self.series) != 1 or len(pinned.series) != 1 or pinned.axis.label != self.axis.label:
+        if len(pinned._ends()) != 1 or pinned.axis.label != self.axis.label:
             return self
-        earlier = dict(zip(pinned.categories, pinned.series[0].values, strict=True))
-        ghost = Series("pinned", [earlier.get(name, math.nan) for name in self.categories], Color.OVERHEAD)
-        return replace(self, series=[*self.series, ghost], stacked=False)
+        earlier = zip(pinned.categories, pinned._ends()[0], strict=True)
+        return replace(self, pinned={name: float(end) for name, end in earlier if name in self.categories})

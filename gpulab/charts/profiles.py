@@ -12,6 +12,7 @@ from gpulab.charts.palette import Color
 from gpulab.charts.panels import Readout, Readouts
 from gpulab.charts.plots import Axis, Bars, Line, Plot, Points, Series
 from gpulab.charts.residency import sm_resources, staircases
+from gpulab.charts.source_lines import SourceLines
 from gpulab.charts.states import STATES
 from gpulab.charts.timeline import WarpTimeline
 from gpulab.devices import Device
@@ -26,6 +27,7 @@ __all__ = [
     "roofline",
     "schedulers",
     "sm_resources",
+    "source_lines",
     "staircases",
     "state_guide",
     "time_readout",
@@ -93,6 +95,11 @@ def state_guide(profile: Profile) -> Table:
     ]
     columns = ("State", "In Nsight Compute", "Share", "What it means for the warp")
     return Table("Warp states in plain words", columns, rows, width=FULL_WIDTH)
+
+
+def source_lines(profile: Profile) -> SourceLines:
+    """The source, with stalls, sectors per request, bank conflicts and active lanes on each line."""
+    return SourceLines("Line by line", profile.source, profile.kernel, profile.lines, note=estimate(profile.device))
 
 
 def warp_timeline(profile: Profile, *, height: int = 200) -> WarpTimeline:

@@ -1,7 +1,9 @@
 """Each warp state in plain words, with its colour."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from gpulab.charts.chart import Key
 from gpulab.charts.palette import Color
 from gpulab.timing.states import State
 
@@ -51,3 +53,9 @@ _MEANINGS = {
 }
 
 STATES = {state.name.lower(): meaning for state, meaning in _MEANINGS.items()}  # by the keys of Profile.stalls
+
+
+def keys_of(names: Iterable[str]) -> list[Key]:
+    """A legend for these states. The minor ones share a colour, and so an entry."""
+    labels = {STATES[name].color: STATES[name].label for name in names}
+    return [Key("Other" if color is Color.OVERHEAD else label, color) for color, label in labels.items()]

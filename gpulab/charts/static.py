@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import re
 from collections.abc import Sequence
 from pathlib import Path as FilePath
 from typing import IO, Any
@@ -17,12 +16,14 @@ from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path as Outline
 
 from gpulab.charts import typeset
-from gpulab.charts.chart import FULL_WIDTH, GAP, Chart, Rows, lines_of
+from gpulab.charts.chart import FULL_WIDTH, GAP, Chart, Rows, lines_of, write
 from gpulab.charts.diagram import Box, Diagram, Path, Text
-from gpulab.charts.palette import THEMED, Color
-from gpulab.charts.static_plots import FONT_POINTS, POINTS, draw_axes
+from gpulab.charts.palette import Color
+from gpulab.charts.timeline import WarpTimeline
 from gpulab.errors import Error
 
+POINTS = 0.72  # in a pixel
+FONT_POINTS = 0.89 * POINTS  # matplotlib's typeface runs wider than a browser's
 MARGIN = 12
 ROW_GAP = 16
 # Left out of each file, so that the same chart always gives the same bytes.
@@ -33,7 +34,7 @@ NO_STAMPS: dict[str, dict[str, Any]] = {
 }
 SETTINGS: dict[Any, Any] = {"text.parse_math": False, "svg.hashsalt": "gpulab", "pdf.fonttype": 42}
 
-Placed = tuple[Chart, tuple[float, float, float, float]]  # a chart, and its left, top, width and height
+Placed = tuple[Diagram | WarpTimeline, tuple[float, float, float, float]]  # with its left, top, width and height
 
 
 def save(rows: Rows, path: str | FilePath) -> None:
@@ -43,10 +44,7 @@ def save(rows: Rows, path: str | FilePath) -> None:
         raise Error(f"Cannot save a picture as {FilePath(path).name!r}: end the name with .svg, .png or .pdf.")
     picture = io.BytesIO()
     _write(*_lay_out(rows), picture, kind, dpi=200)
-    try:
-        FilePath(path).write_bytes(picture.getvalue())
-    except OSError as error:
-        raise Error(f"Cannot write {path}: {error.strerror}.") from error
+    write(path, picture.getvalue())
 
 
 def snapshot(rows: Rows) -> tuple[bytes, int]:
@@ -62,17 +60,6 @@ def snapshot(rows: Rows) -> tuple[bytes, int]:
     return small.getvalue(), round(width)
 
 
-def themed_svg(chart: Any) -> str:
-    """The body of a chart with axes, as an SVG element that takes its ink and font from the page."""
-    file = io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        _write([(chart, (0, 0, chart.width, chart.height))], chart.width, chart.height, file, "svg", transparent=True)
-    svg = "<svg" + file.getvalue().decode().partition("<svg")[2]
-    for color, variable in THEMED.items():
-        svg = svg.replace(color, variable)
-    return re.sub(r"<defs>\s*<style.*?</defs>|\n", "", svg, flags=re.DOTALL)
-
-
 def _lay_out(rows: Rows) -> tuple[list[Placed], float, float]:
     lines = list(lines_of(rows))
     alone = len(lines) == 1 and len(lines[0]) == 1
@@ -85,7 +72,7 @@ def _lay_out(rows: Rows) -> tuple[list[Placed], float, float]:
     return placed, width + 2 * MARGIN, top - ROW_GAP + MARGIN
 
 
-def _lay_out_line(line: Sequence[Any], top: float, total_width: float) -> list[Placed]:
+def _lay_out_line(line: Sequence[Chart], top: float, total_width: float) -> list[Placed]:
     stretch = (total_width - GAP * (len(line) - 1)) / sum(chart.width for chart in line)
     headings = [typeset.heading(chart, chart.width * stretch) for chart in line]
     body_top = top + max(heading.height for heading in headings)
@@ -95,11 +82,13 @@ def _lay_out_line(line: Sequence[Any], top: float, total_width: float) -> list[P
         width = chart.width * stretch
         if heading.height:
             placed.append((heading, (left, top, heading.width, heading.height)))
-        if drawing := typeset.body(chart, width):
-            zoom = min(width / drawing.width, 1.4)
-            placed.append((drawing, (left, body_top, drawing.width * zoom, drawing.height * zoom)))
-        else:
-            placed.append((chart, (left, body_top, width, chart.height)))
+        drawing = typeset.body(chart, width)
+        zoom = min(width / drawing.width, 1.4)
+        placed.append((drawing, (left, body_top, drawing.width * zoom, drawing.height * zoom)))
+        if isinstance(chart, WarpTimeline):
+            edge = chart.margins()
+            inner = (width - edge["left"] - edge["right"], chart.height - edge["top"] - edge["bottom"])
+            placed.append((chart, (left + edge["left"], body_top + edge["top"], *inner)))
         left += width + GAP
     return placed
 
@@ -107,21 +96,18 @@ def _lay_out_line(line: Sequence[Any], top: float, total_width: float) -> list[P
 def _write(placed: list[Placed], width: float, height: float, file: IO[bytes], kind: str, **options: Any) -> None:
     with matplotlib.rc_context(SETTINGS):
         figure = Figure(figsize=(width / 100, height / 100), dpi=100, facecolor=Color.PAPER)
-
-        def add_axes(left: float, top: float, across: float, down: float) -> Axes:
-            return figure.add_axes((left / width, 1 - (top + down) / height, across / width, down / height))
-
-        for chart, box in placed:
+        for chart, (left, top, across, down) in placed:
+            axes = figure.add_axes((left / width, 1 - (top + down) / height, across / width, down / height))
+            axes.set_axis_off()
             if isinstance(chart, Diagram):
-                _draw_diagram(chart, add_axes(*box), zoom=box[2] / chart.width)
+                _draw_diagram(chart, axes, zoom=across / chart.width)
             else:
-                draw_axes(chart, add_axes, box)
+                axes.imshow(chart.image(), aspect="auto", interpolation="hanning")
         figure.savefig(file, format=kind, metadata=NO_STAMPS[kind], **options)
 
 
 def _draw_diagram(diagram: Diagram, axes: Axes, zoom: float) -> None:
     axes.set(xlim=(0, diagram.width), ylim=(diagram.height, 0))
-    axes.set_axis_off()
     patches: list[Any] = []
     for shape in diagram.shapes:
         if isinstance(shape, Box):
@@ -153,7 +139,7 @@ def _path(path: Path, zoom: float) -> list[Any]:
     codes = [Outline.MOVETO, *[Outline.CURVE4] * 3] if path.curved else None
     line = PathPatch(
         Outline(path.course(), codes),
-        facecolor="none",
+        facecolor=path.fill or "none",
         edgecolor=color,
         linewidth=path.width * POINTS * zoom,
         linestyle="--" if path.dashed else "-",
@@ -165,9 +151,11 @@ def _draw_text(text: Text, axes: Axes, zoom: float) -> None:
     for y, line in text.lines():
         if line:
             axes.text(
-                text.x,
-                y,
+                text.x + (y - text.y) * text.upright,
+                text.y if text.upright else y,
                 line,
+                rotation=90 * text.upright,
+                rotation_mode="anchor",
                 color=text.color,
                 fontsize=text.size * zoom * (POINTS if text.mono else FONT_POINTS),
                 horizontalalignment={"start": "left", "middle": "center", "end": "right"}[text.anchor],

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gpulab.charts.chart import FULL_WIDTH, Chart, Key, Table
 from gpulab.charts.formats import percent
 from gpulab.charts.palette import Color
-from gpulab.charts.states import STATES
+from gpulab.charts.states import STATES, keys_of
 from gpulab.timing.profile import Timeline
 from gpulab.timing.states import EMPTY_SLOT, State
 
@@ -35,11 +35,23 @@ class WarpTimeline(Chart):
 
     def legend(self) -> list[Key]:
         cycles = self.cycles_by_state()
-        seen = [STATES[name] for code, name in enumerate(STATE_NAMES) if cycles[code] > 0.004 * cycles.sum()]
-        labels = {meaning.color: meaning.label for meaning in [STATES["selected"], *seen]}
-        if Color.OVERHEAD in labels:
-            labels[Color.OVERHEAD] = "Other"
-        return [*(Key(label, color) for color, label in labels.items()), Key("Empty slot", Color.OVERHEAD, shade=0.16)]
+        seen = [name for code, name in enumerate(STATE_NAMES) if cycles[code] > 0.004 * cycles.sum()]
+        return [*keys_of(["selected", *seen]), Key("Empty slot", Color.OVERHEAD, shade=0.16)]
+
+    def image(self) -> NDArray[np.uint8]:
+        """The bands as RGBA pixels, a column a cycle."""
+        colors = np.full((EMPTY_SLOT + 1, 4), (*bytes.fromhex(Color.OVERHEAD[1:]), 41), np.uint8)
+        colors[: len(STATE_NAMES)] = [(*bytes.fromhex(STATES[name].color[1:]), 255) for name in STATE_NAMES]
+        bands = []
+        for scheduler in range(self.schedulers):
+            states = self.timeline.states[scheduler :: self.schedulers]
+            issued = np.where((states == State.SELECTED).any(axis=0), State.SELECTED, EMPTY_SLOT)
+            band = np.zeros((100, states.shape[1], 4), np.uint8)
+            if len(states):
+                band[:76] = colors[states[np.arange(76) * len(states) // 76]]
+            band[80:91] = colors[issued]
+            bands.append(band)
+        return np.concatenate(bands)
 
     def table(self) -> Table:
         codes = np.flatnonzero(self.cycles_by_state()[:EMPTY_SLOT])

@@ -5,10 +5,15 @@ from __future__ import annotations
 import textwrap
 from functools import singledispatch
 
-from gpulab.charts.chart import Chart, Key, Table
+from gpulab.charts.chart import Chart, Table
 from gpulab.charts.diagram import LINE_SPACING, Box, Diagram, Path, Shape, Text, text_width
+from gpulab.charts.formats import percent
 from gpulab.charts.palette import Color
-from gpulab.charts.panels import Listing, Readouts, Verdict
+from gpulab.charts.panels import Heading, Listing, Readouts, Verdict
+from gpulab.charts.plots import Axis, Bars, Plot, Scale
+from gpulab.charts.sketch import frame_of, marker, sketch, x_axis
+from gpulab.charts.source_lines import COLUMNS, SourceLines, figures, share_of
+from gpulab.charts.timeline import WarpTimeline
 
 ROW_HEIGHT = 20
 
@@ -23,7 +28,7 @@ def wrap(text: str, width: float, size: float = 12) -> list[str]:
 
 def heading(chart: Chart, width: float) -> Diagram:
     """The title, the note and the legend, flowing on to new lines as they must."""
-    if isinstance(chart, Verdict):
+    if isinstance(chart, Verdict | Heading):
         return drawing([], width, 0)
     shapes: list[Shape] = []
     x, y = 0.0, 0.0
@@ -45,26 +50,39 @@ def heading(chart: Chart, width: float) -> Diagram:
         x = width
     for key in chart.legend():
         left = place(18 + text_width(key.label, 11))
-        shapes += [_symbol(key, left + 6, y - 9), Text(left + 18, y - 9, key.label, Color.MUTED, size=11)]
+        shapes += [
+            *marker(key.symbol, left + 6, y - 9, key.color, key.shade),
+            Text(left + 18, y - 9, key.label, Color.MUTED, size=11),
+        ]
     return drawing(shapes, width, y + 4 if shapes else 0)
 
 
-def _symbol(key: Key, x: float, y: float) -> Shape:
-    symbols: dict[str, Shape] = {
-        "box": Box(x - 5, y - 5, 10, 10, key.color, shade=key.shade, radius=2),
-        "line": Path([(x - 7, y), (x + 7, y)], key.color, width=2),
-        "dashed": Path([(x - 7, y), (x + 7, y)], key.color, width=1.5, dashed=True),
-        "dot": Box(x - 4, y - 4, 8, 8, key.color, radius=4),
-        "ring": Box(x - 5, y - 5, 10, 10, key.color, shade=0, outline=key.color, radius=5),
-        "diamond": Text(x, y, "◆", key.color, anchor="middle"),
-    }
-    return symbols[key.symbol]
-
-
 @singledispatch
-def body(chart: Chart, width: float) -> Diagram | None:
-    """The chart as a diagram, or None if it has axes."""
-    return chart if isinstance(chart, Diagram) else None
+def body(chart: Chart, width: float) -> Diagram:
+    """The chart as a diagram."""
+    return chart if isinstance(chart, Diagram) else body(chart.table(), width)
+
+
+body.register(Plot | Bars, sketch)
+
+
+@body.register
+def _heading(chart: Heading, width: float) -> Diagram:
+    notes = [Text(0, 28 + 15 * row, line, Color.MUTED, size=11.5) for row, line in enumerate(wrap(chart.note, width))]
+    return drawing([Text(0, 9, chart.title, size=14.5, bold=True), *notes], width, 16 + 17 * len(notes))
+
+
+@body.register
+def _timeline(chart: WarpTimeline, width: float) -> Diagram:
+    """Its labels. The bands are an image, which is laid over this."""
+    cycles = chart.timeline.states.shape[1]
+    bands = Scale("", False, chart.schedulers, 0, {})
+    frame = frame_of(chart.margins(), width, chart.height, Axis("Time (cycles)", high=cycles).fit([]), bands)
+    names = [
+        Text(0, frame.place(0, index + 0.4)[1], f"Scheduler {index}", Color.MUTED, size=11)
+        for index in range(chart.schedulers)
+    ]
+    return drawing([*x_axis(frame, grid=False), *names], width, chart.height)
 
 
 @body.register
@@ -132,3 +150,28 @@ def _listing(chart: Listing, width: float) -> Diagram:
         shapes.append(Text(28, y, str(number), Color.MUTED, size=10, anchor="end", mono=True))
         shapes.append(Text(40, y, line.expandtabs(4), color, size=11.5, mono=True))
     return drawing(shapes, width, height)
+
+
+@body.register
+def _source_lines(chart: SourceLines, width: float) -> Diagram:
+    rows = chart.rows()
+    bar_left = max(width - 340, 50 + max(text_width(text.expandtabs(4), 11, mono=True) for _, text, _ in rows))
+    edges = [bar_left + 200 + 70 * column for column in range(len(COLUMNS))]
+    shapes: list[Shape] = [Text(bar_left, 22, "Share of warp time", Color.MUTED, size=11)]
+    for edge, name in zip(edges, COLUMNS, strict=True):
+        shapes.append(Text(edge, 15, "\n".join(name.rsplit(" ", 1)), Color.MUTED, size=11, anchor="end"))
+    shapes.append(Path([(0, 32), (edges[-1], 32)], width=0.6))
+    for row, (number, text, line) in enumerate(rows):
+        y = 43 + 17 * row
+        shapes.append(Text(22, y, str(number), Color.MUTED, size=10, anchor="end", mono=True))
+        shapes.append(Text(34, y, text.expandtabs(4), size=11, mono=True))
+        if line is None:
+            continue
+        shapes.append(Text(bar_left + 28, y, percent(share_of(line)), size=11, anchor="end"))
+        x = bar_left + 34
+        for share, color, _ in chart.segments(line):
+            shapes.append(Box(x, y - 5, 100 * share, 10, color, radius=0))
+            x += 100 * share
+        for edge, (figure, warn) in zip(edges, figures(line), strict=True):
+            shapes.append(Text(edge, y, figure, Color.WASTE if warn else Color.INK, size=11, anchor="end", bold=warn))
+    return drawing(shapes, edges[-1], 36 + 17 * len(rows))

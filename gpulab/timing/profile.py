@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.devices import Device, Occupancy
+
+if TYPE_CHECKING:
+    from gpulab.charts import Table
+    from gpulab.charts.report import Report
 
 
 @dataclass(frozen=True)
@@ -94,3 +99,33 @@ class Profile:
     def issued_warps(self) -> float:
         """Per scheduler and cycle: at most 1."""
         return self.counters["smsp__issue_active.avg.pct_of_peak_sustained_active"] / 100
+
+    # Views. They import their drawing lazily, so that `import gpulab` stays light.
+
+    def report(self) -> Report:
+        """The whole report: it shows in a notebook, prints as text, and has `html()` and `save(path)`."""
+        return _views().report(self)
+
+    def compare(self, other: Profile) -> Report:
+        """What changes from this profile to the other."""
+        return _views().compare(self, other)
+
+    def table(self) -> Table:
+        """Every figure and counter, one a row. Its `save` writes .csv."""
+        return _views().table(self)
+
+    def to_json(self) -> str:
+        """Everything but the timeline."""
+        return _views().to_json(self)
+
+    def __repr__(self) -> str:
+        return _views().brief(self)
+
+    def _repr_html_(self) -> str:
+        return self.report()._repr_html_()
+
+
+def _views() -> Any:
+    from gpulab.charts import report
+
+    return report

@@ -15,7 +15,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from gpulab.charts import Chart, Color, Readouts, Rows, Verdict
+from gpulab.charts import Chart, Color, Heading, Readouts, Rows, Verdict
 from gpulab.charts.chart import beside, charts_of, describe
 from gpulab.charts.live import Sheet, as_text, styled
 from gpulab.errors import CompileError, Error, KernelError, LaunchError
@@ -38,7 +38,6 @@ class Lab(Sheet):
     def __init__(self, **settings: Any) -> None:
         super().__init__()
         self.error: Exception | None = None  # why the charts could not be drawn
-        self._rows: Rows = []
         self._pinned: tuple[dict[str, str], Rows] | None = None
         self._lock = threading.RLock()
         self._holding = False
@@ -84,17 +83,15 @@ class Lab(Sheet):
             moved = [
                 f"{self._controls[name].label}: {self._settings()[self._controls[name].label]}" for name in settings
             ]
-            caption = Readouts("  ·  ".join(moved), [])
+            caption = Heading("  ·  ".join(moved) or self.title)
             return Sheet([caption, *([self._problem()] if self.error else _pick(self._stack.shown(), titles))])
         finally:
             self.set(**before)
 
     def pin(self) -> None:
         """Keep the present charts, to compare with the next."""
-        if not self.error:
-            self._pin_button.value = True
-            self._pinned = (self._settings(), self._rows)
-            self._show()
+        self.unpin()
+        self._pin_button.value = True
 
     def unpin(self) -> None:
         self._pin_button.value = False
@@ -110,6 +107,8 @@ class Lab(Sheet):
         try:
             for name, value in positions:
                 self.set(**{**start, name: value})
+                with self._working():
+                    charts_of(self._rows)  # the slow tabs too
                 self._raise_if_crashed()
         finally:
             self.set(**start)
@@ -174,7 +173,7 @@ class Lab(Sheet):
         return [(each, getattr(self, name)) for name, each in self._controls.items() if not isinstance(each, Code)]
 
     def _build_panel(self) -> None:
-        self._name = styled(widgets.HTML(), "gl-name")
+        self._name = styled(widgets.HTML(f"<b>{escape(self.title)}</b>"), "gl-name")
         self._status = styled(widgets.HTML(), "gl-status")
         self._banner = styled(widgets.HTML(), "gl-problem")
         self._pin_button = widgets.ToggleButton(description="Pin", tooltip="Keep these charts to compare with the next")
@@ -189,26 +188,38 @@ class Lab(Sheet):
         self.children = [self._page, styled(widgets.VBox([header, grid]), "gl-panel"), self._banner, self._stack]
 
     def _pin_toggled(self, change: dict[str, Any]) -> None:
-        self._pinned = (self._settings(), self._rows) if change["new"] and not self.error else None
         self._pin_button.description = "Unpin" if change["new"] else "Pin"
-        self._show()
+        with self._working():
+            self._pinned = (self._settings(), charts_of(self._rows)) if change["new"] and not self.error else None
+            self._update_views()
 
     # The charts
 
     def _redraw(self) -> None:
-        if self._holding:
-            return
-        self._say("Simulating")
-        self.add_class("gl-busy")
-        try:
-            with progress.reporting(self._say):
+        if not self._holding:
+            with self._working():
                 self._rows, self.error = list(self.draw()), None
-            self._show()
-        except Exception as error:  # in a slider's callback it would be invisible
-            self.error = error
-            self._banner.value = self._problem_html()
-        finally:
-            self._dom_classes = ("gl", "gl-failed") if self.error else ("gl",)
+                self._update_views()
+
+    def _show(self) -> None:
+        """Show the same charts another way: a tab was opened, or a button pressed."""
+        with self._working():
+            self._update_views()
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """Show the busy sign meanwhile, and any exception afterwards: in a widget's callback it would be invisible."""
+        with self._lock:
+            self._say("Simulating")
+            self.add_class("gl-busy")
+            try:
+                with progress.reporting(self._say):
+                    yield
+            except Exception as error:
+                self.error = error
+                self._banner.value = self._problem_html()
+            finally:
+                self._dom_classes = ("gl", "gl-failed") if self.error else ("gl",)
 
     def _say(self, message: str) -> None:
         self._status.value = f'<span role="status"><i class="gl-spinner"></i>{escape(message)}…</span>'
@@ -216,10 +227,9 @@ class Lab(Sheet):
     def _compared(self) -> Rows:
         return beside(self._rows, self._pinned[1]) if self._pinned else self._rows
 
-    def _show(self) -> None:
-        with self._lock:
-            self._stack.show(as_text(self._compared()) if self._text_button.value else self._compared())
-            self._name.value = f'<b>{escape(self.title)}</b> <small class="gl-note">{escape(self._pin_note())}</small>'
+    def _update_views(self) -> None:
+        self._stack.show(as_text(self._compared()) if self._text_button.value else self._compared())
+        self._name.value = f'<b>{escape(self.title)}</b> <small class="gl-note">{escape(self._pin_note())}</small>'
 
     def _pin_note(self) -> str:
         if not self._pinned:
@@ -255,9 +265,11 @@ class Lab(Sheet):
 
 
 def _pick(rows: Rows, titles: Sequence[str | tuple[str, ...]]) -> Rows:
-    charts = {chart.title: chart for chart in charts_of(rows)}
     wanted = [[title] if isinstance(title, str) else title for title in titles]
+    charts = {chart.title: chart for chart in charts_of(rows, slow=False)}
+    if any(title not in charts for row in wanted for title in row):
+        charts = {chart.title: chart for chart in charts_of(rows)}
     for title in (title for row in wanted for title in row if title not in charts):
         raise Error(f"This lab has no chart {title!r}. It has: {', '.join(map(repr, charts))}.")
-    summing_up = [chart for chart in charts_of(rows) if isinstance(chart, Verdict | Readouts)]
+    summing_up = [chart for chart in charts_of(rows, slow=False) if isinstance(chart, Verdict | Readouts)]
     return [*summing_up, *([charts[title] for title in row] for row in wanted)]
