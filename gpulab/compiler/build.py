@@ -7,11 +7,11 @@ from pathlib import Path
 from gpulab.compiler import clang, declarations, rewrite
 from gpulab.compiler.checking import preserve_accesses
 from gpulab.compiler.declarations import Declared, Signature
-from gpulab.compiler.diagnostics import explain
-from gpulab.compiler.ir import NAME, Module, unquote
+from gpulab.compiler.diagnostics import INSTANCE_FILE, explain, warnings_in
+from gpulab.compiler.ir import NAME, Module
 from gpulab.compiler.program import Entry, Program
 from gpulab.compiler.ptx import Assembly, read_ptx
-from gpulab.compiler.source import INSTANCE_FILE, read_source
+from gpulab.compiler.source import read_source
 
 INSTANCE = "__gpulab_instance"
 
@@ -33,40 +33,53 @@ def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[st
     try:
         clang.precompiled_prelude(request.standard)  # made once, and not counted against the limit
         deadline = clang.Deadline(time_limit_seconds)
-        ir, headers = clang.cuda_to_ir(_translation_unit(request), request.options, request.standard, deadline)
-        module = Module(ir)
-        kernels = (definition for definition in module.definitions if definition.is_kernel)
-        signatures = {kernel.symbol: declarations.signature(module, kernel) for kernel in kernels}
-        declared = declarations.variables(module)
-        rolled_lines = rewrite.lines_of_rolled_loops(module)
-        rewrite.prepare(module)
-        if request.for_checking:
-            declared |= preserve_accesses(module)
-        rewrite.keep_only_lines(module)
-        ptx = clang.ir_to_ptx(module.text(), request.for_checking, deadline)
+        translation = clang.cuda_to_ir(_translation_unit(request), request.options, request.standard, deadline)
+        return _program(translation, request, deadline), translation.headers
     except clang.Rejected as rejection:
         raise explain(str(rejection), request.source, request.filename) from None
-    assembly = read_ptx(ptx, rolled_lines)
+
+
+def _program(translation: clang.Translation, request: Request, deadline: clang.Deadline) -> Program:
+    module = Module(translation.ir)
+    kernels = (definition for definition in module.definitions if definition.is_kernel)
+    signatures = {kernel.symbol: declarations.signature(module, kernel) for kernel in kernels}
+    declared = declarations.variables(module)
+    rolled_lines = rewrite.lines_of_rolled_loops(module)
+
+    rewrite.prepare(module)
+    if request.for_checking:
+        declared |= preserve_accesses(module)
+    rewrite.keep_only_lines(module)
+    ptx = clang.ir_to_ptx(module.text(), request.for_checking, deadline)
+
+    assembly = read_ptx(ptx, rolled_lines, deadline)
     assembly.variables.pop(INSTANCE, None)
-    _name_variables(assembly, declared)
+    _finish_variables(assembly, declared)
     entries = {symbol: _entry(symbol, signature, assembly, request) for symbol, signature in signatures.items()}
-    if wanted := re.search(rf"^@{INSTANCE} = .* ptr @({NAME})", ir, re.MULTILINE):
-        entries[unquote(wanted[1])].requested_as = request.instance
+    instance = re.search(rf"^@{INSTANCE} = .* ptr @({NAME})", translation.ir, re.MULTILINE)
+    if instance and instance[1] in entries:
+        entries[instance[1]].requested_as = request.instance
     in_order = sorted(entries.values(), key=lambda entry: entry.line)
-    return Program(request.source, ptx, in_order, assembly.functions, assembly.variables), headers
+    warnings = warnings_in(translation.messages)
+    return Program(request.source, ptx, in_order, assembly.functions, assembly.variables, warnings)
 
 
 def _translation_unit(request: Request) -> str:
     quoted = re.sub(r'(["\\])', r"\\\1", request.filename).replace("\n", " ")
     text = f'#line 1 "{quoted}"\n{request.source}\n'
+    if "-DNDEBUG" in (option.partition("=")[0] for option in request.options):
+        text = f"#include <assert.h>\n{text}"  # the prelude read it before the macro was defined
     if request.instance:
         text += f'\n#line 1 "{INSTANCE_FILE}"\n__attribute__((device)) auto* {INSTANCE} = &{request.instance};\n'
     return text
 
 
-def _name_variables(assembly: Assembly, declared: dict[str, Declared]) -> None:
+def _finish_variables(assembly: Assembly, declared: dict[str, Declared]) -> None:
+    """Gives variables their source names and types. A pointer to nothing (a pure virtual function) becomes null."""
+    defined = assembly.functions.keys() | assembly.variables.keys()
     inner = (variable for function in assembly.functions.values() for variable in function.variables)
     for variable in (*assembly.variables.values(), *inner):
+        variable.pointers = tuple(pointer for pointer in variable.pointers if pointer[1].name in defined)
         if found := declared.get(re.sub(r"\$\d+$", "", variable.symbol).replace("_$_", ".")):
             variable.name, variable.dtype, variable.shape = found.name, found.dtype, found.shape
 

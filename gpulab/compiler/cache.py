@@ -11,6 +11,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ from pathlib import Path
 import platformdirs
 
 PACKAGE = Path(__file__).parent
+KEPT_SECONDS = 30 * 24 * 3600
 
 
 def digest(*parts: object) -> str:
@@ -42,6 +44,14 @@ def cache_folder(topic: str) -> Path:
     folder = _temporary_folder() / topic
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def forget_old_entries(*topics: str) -> None:
+    """Entries of earlier versions would otherwise pile up for ever."""
+    for entry in (entry for topic in topics for entry in cache_folder(topic).iterdir()):
+        with contextlib.suppress(OSError):
+            if entry.stat().st_mtime < time.time() - KEPT_SECONDS:
+                entry.unlink()
 
 
 @functools.cache

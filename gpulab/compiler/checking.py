@@ -11,14 +11,14 @@ from collections.abc import Iterator
 
 from gpulab.compiler.declarations import Declared, describe, dtype_of, holds_array, is_pointer, size_bytes_of
 from gpulab.compiler.ir import NAME, Definition, Module, Node, location_suffix
-from gpulab.compiler.rewrite import REGISTER_CLASS
+from gpulab.compiler.rewrite import ALLOCA, REGISTER_CLASS
 
-ALLOCA = re.compile(rf"  (%{NAME}) = alloca .*, align (\d+)")
 DECLARE = re.compile(rf"    #dbg_declare\(ptr (%{NAME}), (!\d+),")
 LOAD = re.compile(rf"  (%{NAME}) = load (?:volatile )?(<[^>]*>|\w+), ptr (.+), align ")
 STORE = re.compile(r"  store (?:volatile )?(<[^>]*>|\w+) (.+?), ptr (.+), align ")
 BARRIER = re.compile(r"@llvm\.nvvm\.bar|@llvm\.mem(cpy|set|move)")
 PROMISES = re.compile(r"(?<=getelementptr) inbounds( nuw)?| noalias(?= )| dereferenceable\(\d+\)")
+USERS_NAME = re.compile(r"(?!this$|__)\w+", re.ASCII)
 LOCAL_PREFIX = "__local_array_"
 
 
@@ -34,7 +34,6 @@ def preserve_accesses(module: Module) -> dict[str, Declared]:
         definition.body = list(_pin_accesses(definition, variables, numbers))
     # A private shared array that is never read would be removed, with every store to it.
     module.rest = re.sub(r"= internal (?=(unnamed_addr )?addrspace\(3\))", "= ", module.rest)
-    module.declare("declare void @llvm.fake.use(...)")
     return arrays
 
 
@@ -84,11 +83,7 @@ def _pin(number: int, where: str) -> str:
 def _watch(variable: Node, kind: str, value: str, where: str) -> Iterator[str]:
     """Tells the stepper which register now holds a source variable."""
     name, dtype = variable.string("name"), dtype_of(variable["type"])
-    if (
-        kind in REGISTER_CLASS
-        and dtype is not None
-        and dtype.kind != "V"
-        and re.fullmatch(r"(?!this$)[A-Za-z]\w*", name, re.ASCII)
-    ):
-        label = "pointer" if is_pointer(variable["type"]) else dtype.name
-        yield f'  call void asm sideeffect "watch.{name}.{label} $0;", "{REGISTER_CLASS[kind]}"({kind} {value}) nounwind{where}'
+    is_number = kind in REGISTER_CLASS and dtype is not None and dtype.kind != "V"
+    if is_number and USERS_NAME.fullmatch(name):
+        ptx = f"watch.{name}.{'pointer' if is_pointer(variable['type']) else dtype} $0;"
+        yield f'  call void asm sideeffect "{ptx}", "{REGISTER_CLASS[kind]}"({kind} {value}) nounwind{where}'

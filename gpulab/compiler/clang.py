@@ -4,8 +4,11 @@ The gap between the steps is where gpulab reads declarations and adjusts the cod
 if the host were 64-bit Linux, against the C and C++ headers in the wheel, so every machine gets the same PTX.
 """
 
+import contextlib
 import functools
 import importlib.util
+import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -14,44 +17,37 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpulab.compiler.cache import PACKAGE, cache_folder, compiler_version, digest, publishing
+from gpulab.compiler.cache import PACKAGE, cache_folder, compiler_version, digest, forget_old_entries, publishing
 from gpulab.errors import CompileError
 
 HEADERS = PACKAGE / "include"
 PRELUDE = HEADERS / "cuda_runtime.h"
 PRELUDE_SECONDS = 300
+MEMORY_BYTES = 3 * 2**30  # that one run of the compiler may take, where the system can enforce it
 
-TARGET = ["-triple", "nvptx64-nvidia-cuda", "-target-cpu", "sm_90", "-target-feature", "+ptx80", "-ffp-contract=fast"]
-TARGET += ["-fcuda-short-ptr", "-mllvm", "-nvptx-short-ptr"]  # shared and local addresses have 32 bits, as on the SM
+TARGET = shlex.split("""
+    -triple nvptx64-nvidia-cuda -target-cpu sm_90 -target-feature +ptx80 -ffp-contract=fast
+    -fcuda-short-ptr -mllvm -nvptx-short-ptr
+""")  # the second line gives shared and local addresses 32 bits, as on the SM
 
-FRONT_END = [
-    *TARGET,
-    *["-aux-triple", "x86_64-unknown-linux-musl", "-fcuda-is-device", "-fcuda-allow-variadic-functions"],
-    *[
-        "-fgnuc-version=4.2.1",
-        "-fcxx-exceptions",
-        "-fexceptions",
-        "-fno-threadsafe-statics",
-        "-nostdsysteminc",
-        "-nobuiltininc",
-    ],
-    *["-O3", "-disable-llvm-passes", "-disable-lifetime-markers", "-debug-info-kind=standalone", "-dwarf-version=2"],
-    # nvcc draws no conclusions from these kinds of undefined behaviour, and kernels rely on that.
-    *["-relaxed-aliasing", "-fno-finite-loops", "-fno-strict-return", "-no-enable-noundef-analysis"],
-    "-fno-delete-null-pointer-checks",
-]
-
+LANGUAGE = shlex.split("""
+    -aux-triple x86_64-unknown-linux-musl -fcuda-is-device -fcuda-allow-variadic-functions -fgnuc-version=4.2.1
+    -fcxx-exceptions -fexceptions -fno-threadsafe-statics -nostdsysteminc -nobuiltininc
+""")
+UNOPTIMISED_IR = shlex.split("""
+    -O3 -disable-llvm-passes -disable-lifetime-markers -debug-info-kind=standalone -dwarf-version=2
+""")
+# Kinds of undefined behaviour from which clang must draw no conclusions: kernels rely on them, or have them as bugs.
+NO_ASSUMPTIONS = shlex.split("""
+    -relaxed-aliasing -fno-finite-loops -fno-strict-return -no-enable-noundef-analysis -fno-delete-null-pointer-checks
+""")
 # What nvcc accepts with at most a warning.
-LENIENCY = [
-    f"-Wno-{warning}"
-    for warning in (
-        "c++11-narrowing",
-        "register",
-        "reserved-user-defined-literal",
-        "missing-template-arg-list-after-template-kw",
-    )
-]
+LENIENCY = shlex.split("""
+    -Wno-c++11-narrowing -Wno-register -Wno-reserved-user-defined-literal -Wno-dynamic-exception-spec
+    -Wno-missing-template-arg-list-after-template-kw -Wno-invalid-constexpr
+""")
 
+FRONT_END = [*TARGET, *LANGUAGE, *UNOPTIMISED_IR, *NO_ASSUMPTIONS]
 BACK_END = [*TARGET, "-mllvm", "-inline-threshold=2000", "-w", "-S", "-x", "ir"]
 FOR_SPEED = ["-O3", "-mllvm", "-unroll-threshold=1200", "-mllvm", "-pragma-unroll-threshold=200000"]
 FOR_CHECKING = ["-O1", "-fno-unroll-loops", "-mllvm", "-disable-nvptx-load-store-vectorizer"]
@@ -65,23 +61,13 @@ LIBRARY_FOLDERS = (
     "libc/include/x86-linux-any",
     "libc/include/any-linux-any",
 )
-LIBRARY_SETTINGS = [
-    "_GNU_SOURCE",
-    "_LIBCPP_ABI_VERSION=1",
-    "_LIBCPP_ABI_NAMESPACE=__1",
-    "_LIBCPP_HAS_THREADS=1",
-    "_LIBCPP_HAS_MONOTONIC_CLOCK=1",
-    "_LIBCPP_HAS_TERMINAL=1",
-    "_LIBCPP_HAS_MUSL_LIBC=1",
-    "_LIBCPP_HAS_FILESYSTEM=1",
-    "_LIBCPP_HAS_RANDOM_DEVICE=1",
-    "_LIBCPP_HAS_LOCALIZATION=1",
-    "_LIBCPP_HAS_UNICODE=1",
-    "_LIBCPP_HAS_WIDE_CHARACTERS=1",
-    "_LIBCPP_PSTL_BACKEND_SERIAL",
-    "_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE",
-    "_LIBCPP_HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0",
-]
+LIBRARY_SETTINGS = shlex.split("""
+    _GNU_SOURCE _LIBCPP_ABI_VERSION=1 _LIBCPP_ABI_NAMESPACE=__1 _LIBCPP_HAS_THREADS=1 _LIBCPP_HAS_MONOTONIC_CLOCK=1
+    _LIBCPP_HAS_TERMINAL=1 _LIBCPP_HAS_MUSL_LIBC=1 _LIBCPP_HAS_FILESYSTEM=1 _LIBCPP_HAS_RANDOM_DEVICE=1
+    _LIBCPP_HAS_LOCALIZATION=1 _LIBCPP_HAS_UNICODE=1 _LIBCPP_HAS_WIDE_CHARACTERS=1 _LIBCPP_PSTL_BACKEND_SERIAL
+    _LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE _LIBCPP_HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0
+    _LIBCPP_ENABLE_CXX17_REMOVED_RANDOM_SHUFFLE _LIBCPP_ENABLE_CXX17_REMOVED_UNARY_BINARY_FUNCTION
+""")
 
 
 class Rejected(Exception):
@@ -98,6 +84,19 @@ class Deadline:
     def seconds_left(self) -> float:
         return max(0.0, self.start + self.seconds - time.monotonic())
 
+    def missed(self) -> CompileError:
+        return CompileError(
+            f"The compiler was stopped after {self.seconds:g} s. Look for a huge unrolled loop, or a template or "
+            "macro that expands without end. If the source is just large, raise gpulab.limits.compile_seconds."
+        )
+
+
+@dataclass(frozen=True)
+class Translation:
+    ir: str  # not optimised, with debug information
+    headers: list[str]  # the paths of the user's own headers
+    messages: str  # clang's warnings
+
 
 @functools.cache
 def zig() -> Path:
@@ -108,55 +107,80 @@ def zig() -> Path:
     return Path(package.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")
 
 
+def is_library_file(path: str) -> bool:
+    return Path(path).is_relative_to(HEADERS) or Path(path).is_relative_to(zig().parent)
+
+
 def run_clang(arguments: Sequence[str], text: str, deadline: Deadline) -> str:
     """What `zig ARGUMENTS` prints, given `text` as its input."""
+    return _run(arguments, text, deadline)[0]
+
+
+def _run(arguments: Sequence[str], text: str, deadline: Deadline) -> tuple[str, str]:
+    pipe = subprocess.PIPE
     try:
-        finished = subprocess.run(
-            [zig(), *arguments],
-            input=text.encode(errors="replace"),
-            capture_output=True,
-            timeout=deadline.seconds_left(),
-        )
-    except subprocess.TimeoutExpired:
-        raise CompileError(
-            f"The compiler was stopped after {deadline.seconds:g} s. Look for a huge unrolled loop, or a template or "
-            "macro that expands without end. If the source is just large, raise gpulab.limits.compile_seconds."
-        ) from None
+        process = subprocess.Popen([zig(), *arguments], stdin=pipe, stdout=pipe, stderr=pipe)
     except OSError as error:
-        raise CompileError(f"The compiler {zig()} could not be started: {error}") from error
-    if finished.returncode != 0:
-        raise Rejected(finished.stderr.decode(errors="replace") or f"error: clang ended with {finished.returncode}")
-    return finished.stdout.decode(errors="replace").replace("\r\n", "\n")
+        raise CompileError(f"The compiler {zig()} could not be started: {error.strerror}.") from error
+    with process:
+        try:
+            if arguments[0] == "-cc1":
+                _limit_memory(process.pid)
+            printed = process.communicate(text.encode(errors="replace"), deadline.seconds_left())
+        except subprocess.TimeoutExpired:
+            raise deadline.missed() from None
+        finally:
+            process.kill()
+    output, messages = (stream.decode(errors="replace").replace("\r\n", "\n") for stream in printed)
+    if process.returncode != 0:
+        raise Rejected(messages or f"it ended with the status {process.returncode}")
+    return output, messages
+
+
+def _limit_memory(process_id: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        with contextlib.suppress(OSError, ValueError):
+            resource.prlimit(process_id, resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
 
 
 def _front_end(standard: str) -> list[str]:
     folders = [HEADERS, *(zig().parent / "lib" / folder for folder in LIBRARY_FOLDERS)]
     search = [word for folder in folders for word in ("-isystem", str(folder))]
     settings = [f"-D{setting}" for setting in LIBRARY_SETTINGS]
-    return ["-cc1", *FRONT_END, *LENIENCY, f"-std={standard}", *search, *settings, "-x", "cuda"]
+    return ["-cc1", *FRONT_END, *LENIENCY, "-Wuninitialized", f"-std={standard}", *search, *settings, "-x", "cuda"]
 
 
 def precompiled_prelude(standard: str) -> Path:
     """The headers that every source sees, parsed once. clang reads from this file only the parts that are used."""
     path = cache_folder("preludes") / f"{digest(compiler_version(), _front_end(standard))}.pch"
     if not path.exists():
+        forget_old_entries("preludes", "programs")
         with publishing(path) as draft:
             output = ["-emit-pch", "-fpch-instantiate-templates", "-fno-pch-timestamp", "-o", str(draft)]
             run_clang([*_front_end(standard), *output, str(PRELUDE)], "", Deadline(PRELUDE_SECONDS))
     return path
 
 
-def cuda_to_ir(text: str, options: Sequence[str], standard: str, deadline: Deadline) -> tuple[str, list[str]]:
-    """Unoptimised LLVM IR with debug information, and the paths of the user's own headers that it came from."""
+def cuda_to_ir(text: str, options: Sequence[str], standard: str, deadline: Deadline) -> Translation:
+    try:
+        return _translate(text, options, standard, deadline)
+    except Rejected as rejection:
+        if not re.search(r"error: .*(PCH|AST|precompiled) (file|header)", str(rejection)):
+            raise
+    precompiled_prelude(standard).unlink(missing_ok=True)  # it was damaged on disk
+    return _translate(text, options, standard, deadline)
+
+
+def _translate(text: str, options: Sequence[str], standard: str, deadline: Deadline) -> Translation:
     prelude = ["-include-pch", str(precompiled_prelude(standard)), "-fno-validate-pch"]
     with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as scratch:
         listing = Path(scratch, "headers")
-        report = ["-header-include-file", str(listing), "-ferror-limit", "5", "-disable-free"]
-        ir = run_clang(
-            [*_front_end(standard), *prelude, *report, *options, "-emit-llvm", "-o", "-", "-"], text, deadline
-        )
+        output = ["-header-include-file", str(listing), "-ferror-limit", "5", "-disable-free", "-emit-llvm", "-o", "-"]
+        ir, messages = _run([*_front_end(standard), *prelude, *options, *output, "-"], text, deadline)
         headers = listing.read_text(encoding="utf-8", errors="replace").splitlines() if listing.exists() else []
-    return ir, sorted({header.replace("\\\\", "\\") for header in headers})
+    return Translation(ir, sorted({header.replace("\\\\", "\\") for header in headers}), messages)
 
 
 def ir_to_ptx(ir: str, for_checking: bool, deadline: Deadline) -> str:

@@ -16,11 +16,11 @@ from gpulab.compiler import clang
 from gpulab.compiler.build import Request, build
 from gpulab.compiler.cache import cache_folder, compiler_version, digest, publishing
 from gpulab.compiler.program import Program
-from gpulab.compiler.source import MAX_SOURCE_BYTES, clean_source
+from gpulab.compiler.source import clean_source
 from gpulab.errors import CompileError
+from gpulab.limits import limits
 
 PROGRAMS_IN_MEMORY = 128
-TIME_LIMIT_SECONDS = 20.0
 
 
 @dataclass
@@ -43,26 +43,25 @@ def compile_source(
     filename: str = "kernel.cu",
     for_checking: bool = False,
     std: str = "c++17",
-    max_source_bytes: int = MAX_SOURCE_BYTES,
-    time_limit_seconds: float = TIME_LIMIT_SECONDS,
+    max_source_bytes: int | None = None,
+    time_limit_seconds: float | None = None,
 ) -> Program:
     """Compiles the device code of a CUDA source. The same input gives the same object, which nobody may change.
 
     `name` matters only if it names a template instance, which is then made. With `for_checking`, every memory access
-    and barrier of the source is kept.
+    and barrier of the source is kept. The two limits default to those of `gpulab.limits`.
     """
     if not (name is None or isinstance(name, str)):
         raise CompileError(f'name must be the kernel\'s name as a string, such as "vector_add", not {name!r}.')
     options = (*define_options(defines), *(f"-I{Path(folder).absolute()}" for folder in include_dirs))
-    instance = " ".join(name.split()) if name and "<" in name else None
-    request = Request(
-        clean_source(source, max_source_bytes), str(filename), instance, options, cpp_standard(std), for_checking
-    )
+    instance = " ".join(name.split()) if name and name.rstrip().endswith(">") else None
+    source = clean_source(source, max_source_bytes or limits.source_bytes)
+    request = Request(source, str(filename), instance, options, cpp_standard(std), for_checking)
     slot = _slot(request)
     if program := slot.current():
         return program
     logging.getLogger("gpulab.progress").info("Compiling %s with clang", name or filename)
-    program, headers = build(request, time_limit_seconds)
+    program, headers = build(request, time_limit_seconds or limits.compile_seconds)
     slot.program, slot.headers = program, tuple((path, _file_digest(path)) for path in headers)
     with contextlib.suppress(OSError), publishing(_path(request)) as draft:  # a full disk only costs time
         draft.write_bytes(pickle.dumps(slot))

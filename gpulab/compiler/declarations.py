@@ -1,4 +1,4 @@
-"""What the source called things, and their types as NumPy dtypes. PTX has neither; clang's debug information has both."""
+"""What the source called things, and their types as NumPy dtypes: PTX has neither, but debug information has."""
 
 import re
 from dataclasses import dataclass
@@ -71,7 +71,8 @@ def plain_name(symbol: str) -> str:
     start = re.match(r"_Z(N?)K?L?", symbol)
     if start is None:
         return symbol
-    names, rest = [], symbol[start.end() :]
+    names: list[str] = []
+    rest = symbol[start.end() :]
     while (length := re.match(r"\d+", rest)) and (start[1] or not names):
         end = length.end() + int(length[0])
         names.append(rest[length.end() : end])

@@ -5,6 +5,7 @@ must therefore come after every block that leads to it, and a loop's blocks must
 follows the loop. That is loop-aware reverse post-order.
 """
 
+import itertools
 from dataclasses import dataclass, field
 
 from gpulab.compiler.program import BasicBlock, Instruction, Loop
@@ -56,7 +57,7 @@ def _cut(listing: Listing) -> _Node:
     starts = {0, *(place for places in listing.targets.values() for place in places)}
     starts |= {place + 1 for place, instruction in enumerate(code) if _ends_block(instruction)}
     bounds = sorted(starts)
-    nodes = {start: _Node(start, code[start:end]) for start, end in zip(bounds, bounds[1:], strict=False)}
+    nodes = {start: _Node(start, code[start:end]) for start, end in itertools.pairwise(bounds)}
     for node in nodes.values():
         end, last = node.place + len(node.instructions), node.instructions[-1]
         node.successors = [nodes[place] for place in listing.targets.get(end - 1, [])]

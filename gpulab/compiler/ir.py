@@ -90,10 +90,6 @@ class Module:
     def file_of(self, definition: Definition) -> str:
         return self.debug(definition.header)["file"].string("filename")
 
-    def declare(self, declaration: str) -> None:
-        if declaration.partition("(")[0] not in self.rest:
-            self.rest += f"\n{declaration}\n"
-
     def text(self) -> str:
         """Types must come before the code that uses them; everything else may stand in any order."""
         functions = ("\n".join([definition.header, *definition.body, "}"]) for definition in self.definitions)

@@ -13,7 +13,7 @@ VARIABLE = re.compile(
         (?P<symbol>[\w$%]+) \s* (?P<extents>(?:\[\d*\])*) \s* (?:=\s*(?P<values>.*))?$""",
     re.VERBOSE | re.DOTALL,
 )
-CONSTANTS = {"WARP_SZ": Immediate(32), "_": Register("_")}
+CONSTANTS: dict[str, Operand] = {"WARP_SZ": Immediate(32), "_": Register("_")}
 
 
 def size_bits(kind: str) -> int:

@@ -145,6 +145,7 @@ class Program:
     kernels: list[Entry]
     functions: dict[str, Function]  # by symbol, kernels too
     variables: dict[str, Variable]  # at file scope, by symbol
+    warnings: tuple[str, ...] = ()  # the compiler's, of likely bugs such as a variable used before it is set
 
     def reachable(self, function: Function) -> list[Function]:
         """`function` and every function that it may call, directly or through a pointer."""

@@ -10,6 +10,7 @@ from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from gpulab.compiler.clang import Deadline
 from gpulab.compiler.flow import Listing, build_blocks
 from gpulab.compiler.operands import read_operands, read_variable, size_bits
 from gpulab.compiler.program import Function, Instruction, Operand, Register, Symbol, Variable
@@ -29,6 +30,7 @@ STATEMENT = re.compile(
 )
 HEADER = re.compile(r"\.(?:entry|func)\s*(?:\((?P<returns>[^)]*)\))?\s*(?P<symbol>[\w$]+)\s*(?:\((?P<takes>[^)]*)\))?")
 INSTRUCTION = re.compile(r"(?:@\s*(?P<guard>!?\s*[\w$%]+)\s+)?(?P<name>[a-z][\w.:]*)(?P<operands>.*)", re.DOTALL)
+ELSEWHERE = re.compile(r"\.extern\s+\.(global|const)")  # a variable that some other file defines
 WITHOUT_OUTPUT = {"bar", "barrier", "nanosleep", "watch", "stackrestore"}
 
 
@@ -41,9 +43,9 @@ class Assembly:
     headers: dict[str, str] = field(default_factory=dict)  # each function's text before its body
 
 
-def read_ptx(text: str, rolled_lines: set[int]) -> Assembly:
+def read_ptx(text: str, rolled_lines: set[int], deadline: Deadline) -> Assembly:
     assembly = Assembly()
-    statements = _statements(text)
+    statements = _statements(text, deadline)
     header = ""
     for kind, statement in statements:
         if kind == "header":
@@ -52,15 +54,15 @@ def read_ptx(text: str, rolled_lines: set[int]) -> Assembly:
             function = _FunctionReader(header).read(statements, rolled_lines)
             assembly.functions[function.symbol] = function
             assembly.headers[function.symbol] = header
-        elif kind == "plain" and (variable := read_variable(statement)):
-            # An extern variable that is not dynamic shared memory is defined in some other file.
-            if variable.space == "shared" or not statement.startswith(".extern"):
-                assembly.variables[variable.symbol] = variable
+        elif kind == "plain" and not ELSEWHERE.match(statement) and (variable := read_variable(statement)):
+            assembly.variables[variable.symbol] = variable
     return assembly
 
 
-def _statements(text: str) -> Iterator[tuple[str, str]]:
+def _statements(text: str, deadline: Deadline) -> Iterator[tuple[str, str]]:
     for found in STATEMENT.finditer(COMMENT.sub(r"\1", text).rstrip()):
+        if not deadline.seconds_left():
+            raise deadline.missed()
         kind = str(found.lastgroup)
         yield kind, found[kind].strip()
 

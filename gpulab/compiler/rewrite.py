@@ -10,11 +10,19 @@ from collections.abc import Iterator
 from gpulab.compiler.ir import NAME, Definition, Module, location_suffix
 
 DIVISION = re.compile(rf"  (%{NAME}) = ([us](?:rem|div)) (i32|i64) ([^,]+), (%{NAME})(.*)")
+ALLOCA = re.compile(rf"  (%{NAME}) = alloca .*, align (\d+)")
+STRUCT_POINTER = re.compile(rf"  (%{NAME}) = (?:alloca|getelementptr[a-z ]*) (%{NAME}), (align|ptr \S+ i64)")
 COPY = re.compile(
-    r"  call void @llvm\.memcpy\.p0\.p0\.i64\(ptr align (\d+) (.+), ptr align (\d+) (.+), i64 (8|16|32), i1 false\)"
+    r"  call void @llvm\.memcpy\.p0\.p0\.i64\(ptr align (?P<target_align>\d+) (?P<target>.+), "
+    r"ptr align (?P<source_align>\d+) (?P<source>.+), i64 (?P<size>4|8|16|32), i1 false\)"
 )
+TO_INTEGER = re.compile(rf"  (%{NAME}) = (fpto[su]i) (float|double) (\S+) to i(8|16|32|64)\b(.*)")
 STRUCT = re.compile(rf"^(%{NAME}) = type {{ (.*) }}$", re.MULTILINE)
 UNROLL_COUNT = re.compile(r"llvm\.loop\.unroll\.(disable|count)")
+PURE = "nounwind willreturn memory(none)"
+INTRINSIC_SUFFIX = {"float": "f32", "double": "f64"}
+LANE_BYTES = {"i8": 1, "i16": 2, "i32": 4, "float": 4, "i64": 8, "double": 8}
+LANE_BYTES |= {"%struct.__half": 2, "%struct.__nv_bfloat16": 2}
 REGISTER_CLASS = {"i8": "h", "i16": "h", "i32": "r", "i64": "l", "float": "f", "double": "d", "ptr": "l"}
 
 
@@ -38,8 +46,9 @@ def prepare(module: Module) -> None:
         _make_private(definition)
         definition.body = list(_whole_vectors(definition, structs, numbers))
         definition.body = list(_opaque_divisors(definition, numbers))
-    module.declare("declare i1 @llvm.is.constant.i32(i32)")
-    module.declare("declare i1 @llvm.is.constant.i64(i64)")
+        definition.body = list(_saturating_conversions(definition, numbers))
+    # Python may read any __device__ variable, so none is private to the kernels.
+    module.rest = re.sub(r"= internal (?=addrspace\([14]\) externally_initialized)", "= ", module.rest)
 
 
 def keep_only_lines(module: Module) -> None:
@@ -73,29 +82,46 @@ def _make_private(definition: Definition) -> None:
 def _whole_vectors(definition: Definition, structs: dict[str, list[str]], numbers: Iterator[int]) -> Iterator[str]:
     """Copies a float4 or its kin as one vector. As a memcpy, the optimiser would take it apart."""
     members_at: dict[str, list[str]] = {}
+    variables = {slot[1] for line in definition.body if (slot := ALLOCA.match(line))}
     for line in definition.body:
-        if pointer := re.match(rf"  (%{NAME}) = (?:alloca|getelementptr[a-z ]*) (%{NAME}), (align|ptr %\S+ i64)", line):
+        if pointer := STRUCT_POINTER.match(line):
             members_at[pointer[1]] = structs.get(pointer[2], [])
         copy = COPY.match(line)
-        if copy is None:
+        lanes = _lanes(copy, members_at) if copy else None
+        if copy is None or lanes is None:
             yield line
             continue
-        target, source, align_bytes = copy[2], copy[4], min(int(copy[1]), int(copy[3]))
-        vector = _vector_type(members_at.get(target) or members_at.get(source) or [], int(copy[5]), align_bytes)
-        if vector is None:
-            yield line
-            continue
-        value, where = f"%vector.{next(numbers)}", location_suffix(line)
-        yield f"  {value} = load {vector}, ptr {source}, align {copy[3]}{where}"
-        yield f"  store {vector} {value}, ptr {target}, align {copy[1]}{where}"
+        count, kind = lanes
+        vector, value, where = f"<{count} x {kind}>", f"%vector.{next(numbers)}", location_suffix(line)
+        yield f"  {value} = load {vector}, ptr {copy['source']}, align {copy['source_align']}{where}"
+        if copy["source"] not in variables and kind in ("i32", "i64"):
+            yield from _hide_lanes(value, count, kind, where)
+            value += f".{count}"
+        yield f"  store {vector} {value}, ptr {copy['target']}, align {copy['target_align']}{where}"
 
 
-def _vector_type(members: list[str], size_bytes: int, align_bytes: int) -> str | None:
-    if align_bytes < min(size_bytes, 16) or "ptr" in members:
+def _lanes(copy: re.Match[str], members_at: dict[str, list[str]]) -> tuple[int, str] | None:
+    """How many lanes of which type, if the struct is aligned like a vector. An unknown one is taken for a float4."""
+    members = members_at.get(copy["target"]) or members_at.get(copy["source"]) or []
+    size_bytes, align_bytes = int(copy["size"]), min(int(copy["target_align"]), int(copy["source_align"]))
+    lane_bytes = LANE_BYTES.get(members[0], 0) if members else 4 * (size_bytes >= 16)
+    if align_bytes < min(size_bytes, 16) or "ptr" in members or lane_bytes in (0, size_bytes):
         return None
-    if members and members[0] in ("double", "i64"):
-        return f"<{size_bytes // 8} x i64>" if size_bytes > 8 else None
-    return f"<{size_bytes // 4} x i32>" if members or size_bytes > 8 else None
+    return size_bytes // lane_bytes, f"i{8 * lane_bytes}"
+
+
+def _hide_lanes(value: str, count: int, kind: str, where: str) -> Iterator[str]:
+    """Passes a vector through empty assembly, into `value`.`count`, so that no lane looks unused or unchanged."""
+    vector, group, lanes = f"<{count} x {kind}>", "{ " + ", ".join([kind] * count) + " }", range(count)
+    constraints = ",".join([f"={REGISTER_CLASS[kind]}"] * count + [str(lane) for lane in lanes])
+    arguments = ", ".join(f"{kind} {value}.in{lane}" for lane in lanes)
+    for lane in lanes:
+        yield f"  {value}.in{lane} = extractelement {vector} {value}, i32 {lane}{where}"
+    yield f'  {value}.all = call {group} asm "", "{constraints}"({arguments}) {PURE}{where}'
+    for lane in lanes:
+        so_far = f"{value}.{lane}" if lane else "poison"
+        yield f"  {value}.out{lane} = extractvalue {group} {value}.all, {lane}{where}"
+        yield f"  {value}.{lane + 1} = insertelement {vector} {so_far}, {kind} {value}.out{lane}, i32 {lane}{where}"
 
 
 def _opaque_divisors(definition: Definition, numbers: Iterator[int]) -> Iterator[str]:
@@ -111,6 +137,25 @@ def _opaque_divisors(definition: Definition, numbers: Iterator[int]) -> Iterator
         result, operation, kind, dividend, divisor, where = division.groups()
         name, constraints = f"%divisor.{next(numbers)}", f"={REGISTER_CLASS[kind]},0"
         yield f"  {name}.known = call i1 @llvm.is.constant.{kind}({kind} {divisor}){where}"
-        yield f'  {name}.hidden = call {kind} asm "", "{constraints}"({kind} {divisor}) nounwind willreturn memory(none){where}'
+        yield f'  {name}.hidden = call {kind} asm "", "{constraints}"({kind} {divisor}) {PURE}{where}'
         yield f"  {name} = select i1 {name}.known, {kind} {divisor}, {kind} {name}.hidden{where}"
         yield f"  {result} = {operation} {kind} {dividend}, {name}{where}"
+
+
+def _saturating_conversions(definition: Definition, numbers: Iterator[int]) -> Iterator[str]:
+    """Converts a float to an integer as the SM does: clamped to 32 or 64 bits, then cut to a char or a short.
+
+    In C++ a value out of range is undefined, and the optimiser would discard a constant one with all that uses it.
+    """
+    for line in definition.body:
+        conversion = TO_INTEGER.match(line)
+        if conversion is None:
+            yield line
+            continue
+        result, operation, kind, value, bits, where = conversion.groups()
+        name, wide, short_kind = f"%integer.{next(numbers)}", f"i{max(32, int(bits))}", INTRINSIC_SUFFIX[kind]
+        yield f"  {name}.known = call i1 @llvm.is.constant.{short_kind}({kind} {value}){where}"
+        yield f"  {name}.folded = call {wide} @llvm.{operation}.sat.{wide}.{short_kind}({kind} {value}){where}"
+        yield f"  {name}.late = {operation} {kind} {value} to {wide}{where}"
+        yield f"  {name} = select i1 {name}.known, {wide} {name}.folded, {wide} {name}.late{where}"
+        yield f"  {result} = {'trunc' if int(bits) < 32 else 'bitcast'} {wide} {name} to i{bits}{where}"

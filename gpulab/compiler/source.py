@@ -1,20 +1,64 @@
 """Source text as people really save and paste it, made into what the compiler expects."""
 
 import os
+import re
 from pathlib import Path
 
+import charset_normalizer
+
 from gpulab.errors import CompileError
+from gpulab.limits import limits
 
-INSTANCE_FILE = "<kernel name>"
-MAX_SOURCE_BYTES = 2_000_000
+LITERAL = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
+ODD_SPACES = "\u00a0\u2000-\u200a\u202f\u205f\u3000"
+INVISIBLE = "\u00ad\u200b-\u200f\u2060\ufeff\x1a"  # the last is the end-of-file mark of old Windows editors
+PASTED = re.compile(f"{LITERAL}|(?P<space>[{ODD_SPACES}])|(?P<invisible>[{INVISIBLE}])")
 
 
-def read_source(path: str | os.PathLike[str], *, max_source_bytes: int = MAX_SOURCE_BYTES) -> str:
+def read_source(path: str | os.PathLike[str], *, max_source_bytes: int | None = None) -> str:
+    """The cleaned text of a source file, in whatever encoding it was saved."""
+    limit_bytes = max_source_bytes or limits.source_bytes
     try:
-        return clean_source(Path(path).read_bytes().decode(errors="replace"), max_source_bytes)
-    except OSError as error:
-        raise CompileError(f"Cannot read {path}: {error.strerror}.") from None
+        with Path(path).open("rb") as file:
+            contents = file.read(limit_bytes + 1)
+    except (OSError, ValueError) as error:
+        raise CompileError(f"Cannot read {path}: {getattr(error, 'strerror', error)}. Check the path.") from None
+    _check_size(len(contents), limit_bytes)
+    text = charset_normalizer.from_bytes(contents, threshold=1.0).best()
+    if text is None or "\0" in str(text):
+        raise CompileError(f"{path} is not a text file. Pass the CUDA source, saved as plain text.")
+    return clean_source(str(text), limit_bytes)
 
 
 def clean_source(source: str, max_source_bytes: int) -> str:
-    return source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    """Plain line ends and spaces. Lines keep their numbers, and string literals their contents."""
+    if not isinstance(source, str):
+        raise CompileError(
+            f"The source must be CUDA code in a string, not {type(source).__name__}. For a file, use Kernel.from_file."
+        )
+    _check_size(len(source), max_source_bytes)
+    source = re.sub(r"\r*\n|\r", "\n", source) if "\r" in source else source
+    if source.isascii() and "\x1a" not in source:
+        return source
+    return PASTED.sub(lambda found: {"space": " ", "invisible": ""}.get(str(found.lastgroup), found[0]), source)
+
+
+def code_only(source: str) -> str:
+    """The source without its comments, strings and character literals. Lines keep their numbers."""
+    return re.sub(f"{LITERAL}|{COMMENT}", lambda found: " " + "\n" * found[0].count("\n"), source, flags=re.DOTALL)
+
+
+def template_kernels(source: str) -> dict[str, str]:
+    """The template parameters of each kernel template, by name. The compiler shows none that is not instantiated."""
+    code = re.sub(r"__launch_bounds__\s*\((?:[^()]|\([^()]*\))*\)", "", code_only(source))
+    found = re.findall(r"\btemplate\s*<([^;{}]{1,500}?)>[\w\s]*?\b__global__\b[\w\s]*?\b(\w+)\s*\(", code)
+    return {name: " ".join(parameters.split()) for parameters, name in found}
+
+
+def _check_size(size_bytes: int, limit_bytes: int) -> None:
+    if size_bytes > limit_bytes:
+        raise CompileError(
+            f"The source is larger than the limit of {limit_bytes:,} bytes. Pass big tables to the kernel as arrays, "
+            "or raise gpulab.limits.source_bytes."
+        )

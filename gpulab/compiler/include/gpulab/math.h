@@ -192,5 +192,5 @@ GPULAB_MATH double min(double x, double y) { return fmin(x, y); }
 GPULAB_MATH double max(double x, double y) { return fmax(x, y); }
 
 // CUDA's additions to <math.h> that host code may call.
-static inline float rsqrtf(float x) { return 1 / __builtin_sqrtf(x); }
-static inline double rsqrt(double x) { return 1 / __builtin_sqrt(x); }
+static inline float rsqrtf(float x) noexcept { return 1 / __builtin_sqrtf(x); }
+static inline double rsqrt(double x) noexcept { return 1 / __builtin_sqrt(x); }
