@@ -10,8 +10,7 @@ import re
 from collections.abc import Iterator
 
 from gpulab.compiler.declarations import Declared, describe, dtype_of, holds_array, is_pointer, size_bytes_of
-from gpulab.compiler.ir import NAME, Definition, Module, Node, location_suffix
-from gpulab.compiler.rewrite import ALLOCA, REGISTER_CLASS
+from gpulab.compiler.ir import ALLOCA, NAME, REGISTER_CLASS, Definition, Module, Node, location_suffix
 
 DECLARE = re.compile(rf"    #dbg_declare\(ptr (%{NAME}), (!\d+),")
 LOAD = re.compile(rf"  (%{NAME}) = load (?:volatile )?(<[^>]*>|\w+), ptr (.+), align ")

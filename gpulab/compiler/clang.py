@@ -36,10 +36,11 @@ LANGUAGE = shlex.split("""
 """)
 UNOPTIMISED_IR = shlex.split("""
     -O3 -disable-llvm-passes -disable-lifetime-markers -debug-info-kind=standalone -dwarf-version=2
+    -new-struct-path-tbaa
 """)
 # Kinds of undefined behaviour from which clang must draw no conclusions: kernels rely on them, or have them as bugs.
 NO_ASSUMPTIONS = shlex.split("""
-    -relaxed-aliasing -fno-finite-loops -fno-strict-return -no-enable-noundef-analysis -fno-delete-null-pointer-checks
+    -fno-finite-loops -fno-strict-return -no-enable-noundef-analysis -fno-delete-null-pointer-checks
 """)
 # What nvcc accepts with at most a warning.
 LENIENCY = shlex.split("""

@@ -38,9 +38,10 @@ LEFT_OUT = {
 
 # How clang complains when a source uses one of those.
 SYMPTOMS = {
-    r"no template named 'texture'|'(texture|cuda_texture)\w*\.h'|identifier '(tex[123]D|texCube|cuda\w*Tex)": "textures",
+    r"no template named 'texture'|'(cuda_)?texture\w*\.h'|identifier '(tex[123]D|texCube|cuda\w*Tex)": "textures",
     r"no template named 'surface'|'surface\w*\.h'|identifier 'surf[123]D": "surfaces",
-    r"(__global__ function|'cuda(ConfigureCall|DeviceSynchronize)').* (in|from) __(global|device)__": "dynamic_parallelism",
+    r"__global__ function.* (in|from) __(global|device)__": "dynamic_parallelism",
+    r"'cuda(ConfigureCall|DeviceSynchronize)'(?s:.*) (in|from) __(global|device)__": "dynamic_parallelism",
     r"'cuda_device_runtime_api\.h'|'cudaStream(TailLaunch|FireAndForget)'": "dynamic_parallelism",
     r"__cluster_dims__": "clusters",
     r"'cuda_fp[468]\.h'": "fp8",
@@ -77,7 +78,7 @@ ADVICE = {
     r"to __host__ function .*(in|from) __(global|device)__": (
         "Device code can call only functions marked __device__. If the function is yours, add that to it."
     ),
-    r"to __device__ function .*(in|from) __host__": "Only device code can do this. Is __global__ or __device__ missing?",
+    r"to __device__ function .*(in|from) __host__": "This needs device code. Is __global__ or __device__ missing?",
     r"to __host__ variable": "Pass the value as an argument, or declare it const, __constant__ or __device__.",
     r"variable.length array": "Give the array a constant size, or use `extern __shared__` with shared_bytes.",
     r"kernel function type .* must have void return type": "A kernel gives its results through pointer parameters.",

@@ -16,7 +16,12 @@ NAME = r'(?:[-\w.$]+|"[^"]*")'
 DEFINITION = re.compile(r"^(define [^\n]*)\n(.*?)^}\n", re.MULTILINE | re.DOTALL)
 METADATA = re.compile(r"^(!\d+) = (?:distinct )?(.*)$", re.MULTILINE)
 FIELD = re.compile(r'(\w+): ("[^"]*"|[^,()]+)')
+ALLOCA = re.compile(rf"  (%{NAME}) = alloca .*, align (\d+)")
 LOCATION = re.compile(r"!dbg (!\d+)")
+
+# For writing inline assembly: the constraint letter of each type, and the attributes of a call with no effects.
+REGISTER_CLASS = {"i8": "h", "i16": "h", "i32": "r", "i64": "l", "float": "f", "double": "d", "ptr": "l"}
+PURE = "nounwind willreturn memory(none)"
 
 
 def unquote(text: str) -> str:

@@ -7,23 +7,14 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from gpulab.compiler.ir import NAME, Definition, Module, location_suffix
+from gpulab.compiler.ir import NAME, PURE, REGISTER_CLASS, Definition, Module
+from gpulab.compiler.vectors import VectorCopies
 
 DIVISION = re.compile(rf"  (%{NAME}) = ([us](?:rem|div)) (i32|i64) ([^,]+), (%{NAME})(.*)")
-ALLOCA = re.compile(rf"  (%{NAME}) = alloca .*, align (\d+)")
-STRUCT_POINTER = re.compile(rf"  (%{NAME}) = (?:alloca|getelementptr[a-z ]*) (%{NAME}), (align|ptr \S+ i64)")
-COPY = re.compile(
-    r"  call void @llvm\.memcpy\.p0\.p0\.i64\(ptr align (?P<target_align>\d+) (?P<target>.+), "
-    r"ptr align (?P<source_align>\d+) (?P<source>.+), i64 (?P<size>4|8|16|32), i1 false\)"
-)
 TO_INTEGER = re.compile(rf"  (%{NAME}) = (fpto[su]i) (float|double) (\S+) to i(8|16|32|64)\b(.*)")
-STRUCT = re.compile(rf"^(%{NAME}) = type {{ (.*) }}$", re.MULTILINE)
 UNROLL_COUNT = re.compile(r"llvm\.loop\.unroll\.(disable|count)")
-PURE = "nounwind willreturn memory(none)"
 INTRINSIC_SUFFIX = {"float": "f32", "double": "f64"}
-LANE_BYTES = {"i8": 1, "i16": 2, "i32": 4, "float": 4, "i64": 8, "double": 8}
-LANE_BYTES |= {"%struct.__half": 2, "%struct.__nv_bfloat16": 2}
-REGISTER_CLASS = {"i8": "h", "i16": "h", "i32": "r", "i64": "l", "float": "f", "double": "d", "ptr": "l"}
+TYPE_TAG = re.compile(r", !tbaa(\.struct)? !\d+")
 
 
 def lines_of_rolled_loops(module: Module) -> set[int]:
@@ -41,10 +32,12 @@ def lines_of_rolled_loops(module: Module) -> set[int]:
 def prepare(module: Module) -> None:
     """The steps that every build takes."""
     numbers = itertools.count()
-    structs = {name: members.split(", ") for name, members in STRUCT.findall(module.rest)}
+    vectors = VectorCopies(module)
     for definition in module.definitions:
         _make_private(definition)
-        definition.body = list(_whole_vectors(definition, structs, numbers))
+        definition.body = list(vectors.rewrite(definition))
+        # Kernels read memory as other types all the time, so the optimiser must not reason from types.
+        definition.body = [TYPE_TAG.sub("", line) for line in definition.body]
         definition.body = list(_opaque_divisors(definition, numbers))
         definition.body = list(_saturating_conversions(definition, numbers))
     # Python may read any __device__ variable, so none is private to the kernels.
@@ -77,51 +70,6 @@ def _make_private(definition: Definition) -> None:
         linkage = r"^define ((linkonce_odr|weak_odr|weak|available_externally|internal|dso_local|hidden|protected) )*"
         header = re.sub(linkage, "define internal ", by_value.sub("", definition.header))
         definition.header = re.sub(r" comdat(\([^)]*\))?(?= )", "", header)
-
-
-def _whole_vectors(definition: Definition, structs: dict[str, list[str]], numbers: Iterator[int]) -> Iterator[str]:
-    """Copies a float4 or its kin as one vector. As a memcpy, the optimiser would take it apart."""
-    members_at: dict[str, list[str]] = {}
-    variables = {slot[1] for line in definition.body if (slot := ALLOCA.match(line))}
-    for line in definition.body:
-        if pointer := STRUCT_POINTER.match(line):
-            members_at[pointer[1]] = structs.get(pointer[2], [])
-        copy = COPY.match(line)
-        lanes = _lanes(copy, members_at) if copy else None
-        if copy is None or lanes is None:
-            yield line
-            continue
-        count, kind = lanes
-        vector, value, where = f"<{count} x {kind}>", f"%vector.{next(numbers)}", location_suffix(line)
-        yield f"  {value} = load {vector}, ptr {copy['source']}, align {copy['source_align']}{where}"
-        if copy["source"] not in variables and kind in ("i32", "i64"):
-            yield from _hide_lanes(value, count, kind, where)
-            value += f".{count}"
-        yield f"  store {vector} {value}, ptr {copy['target']}, align {copy['target_align']}{where}"
-
-
-def _lanes(copy: re.Match[str], members_at: dict[str, list[str]]) -> tuple[int, str] | None:
-    """How many lanes of which type, if the struct is aligned like a vector. An unknown one is taken for a float4."""
-    members = members_at.get(copy["target"]) or members_at.get(copy["source"]) or []
-    size_bytes, align_bytes = int(copy["size"]), min(int(copy["target_align"]), int(copy["source_align"]))
-    lane_bytes = LANE_BYTES.get(members[0], 0) if members else 4 * (size_bytes >= 16)
-    if align_bytes < min(size_bytes, 16) or "ptr" in members or lane_bytes in (0, size_bytes):
-        return None
-    return size_bytes // lane_bytes, f"i{8 * lane_bytes}"
-
-
-def _hide_lanes(value: str, count: int, kind: str, where: str) -> Iterator[str]:
-    """Passes a vector through empty assembly, into `value`.`count`, so that no lane looks unused or unchanged."""
-    vector, group, lanes = f"<{count} x {kind}>", "{ " + ", ".join([kind] * count) + " }", range(count)
-    constraints = ",".join([f"={REGISTER_CLASS[kind]}"] * count + [str(lane) for lane in lanes])
-    arguments = ", ".join(f"{kind} {value}.in{lane}" for lane in lanes)
-    for lane in lanes:
-        yield f"  {value}.in{lane} = extractelement {vector} {value}, i32 {lane}{where}"
-    yield f'  {value}.all = call {group} asm "", "{constraints}"({arguments}) {PURE}{where}'
-    for lane in lanes:
-        so_far = f"{value}.{lane}" if lane else "poison"
-        yield f"  {value}.out{lane} = extractvalue {group} {value}.all, {lane}{where}"
-        yield f"  {value}.{lane + 1} = insertelement {vector} {so_far}, {kind} {value}.out{lane}, i32 {lane}{where}"
 
 
 def _opaque_divisors(definition: Definition, numbers: Iterator[int]) -> Iterator[str]:
