@@ -21,6 +21,7 @@ GROUPS = [
     "lessons",
     "authoring",
     "devices",
+    "silicon",
 ]
 
 

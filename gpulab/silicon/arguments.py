@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.errors import Error
+from gpulab.errors import Error, LaunchError
+from gpulab.execution.lazy import LazyArray
 
 Spec = dict[str, Any]
 
@@ -62,35 +63,41 @@ def _array(spec: Spec, position: int, xp: Any) -> Any:
 
 
 def _lazy_array(spec: Spec, position: int) -> Any:
-    from gpulab import LazyArray
-
     if spec.get("fill") == "zeros":
         return LazyArray(spec["size"], spec["dtype"])
     return LazyArray(spec["size"], spec["dtype"], fill=lambda index: elements(spec, position, np.asarray(index)))
 
 
 def is_array(argument: Any) -> bool:
-    return isinstance(argument, np.ndarray) or not (np.isscalar(argument) or argument is None)
+    return isinstance(argument, np.ndarray | LazyArray)
 
 
 def values_at(array: Any, index: Any) -> Any:
     """Elements of a NumPy array or a LazyArray."""
     if isinstance(array, np.ndarray):
         return array.flat[index]
-    values = array.fill(index) if callable(array.fill) else array.fill
-    return np.broadcast_to(values, index.shape).astype(array.dtype)
+    return array._elements(index)
 
 
 def describe(argument: Any) -> Spec:
     """What is kept of a user's argument: enough to know it again."""
     if not is_array(argument):
-        value = np.asarray(0 if argument is None else argument)
-        return {"dtype": str(value.dtype), "value": value.item()}
+        value = as_scalar(argument)
+        written = value.item() if value.dtype.kind in "iufb" else value.tobytes().hex()
+        return {"dtype": str(value.dtype), "value": written}
     dtype = np.dtype(argument.dtype)
     spec: Spec = {"dtype": str(dtype), "size": int(argument.size)}
     if dtype.kind in "iub":
         spec["sample"] = values_at(argument, _sampled_indices(argument.size)).tolist()
     return spec
+
+
+def as_scalar(argument: Any) -> Any:
+    """None is a null pointer."""
+    value = np.asarray(0 if argument is None else argument)
+    if value.ndim or value.dtype.kind not in "iufbcV":
+        raise LaunchError(f"An argument is a NumPy array, a LazyArray or a number, not a {type(argument).__name__}.")
+    return value
 
 
 def _sampled_indices(size: int) -> Any:

@@ -6,15 +6,18 @@ A set is a folder: `kernels/`, `launches.jsonl`, and a file of measurements for 
 import json
 import os
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from gpulab.errors import Error
+from gpulab import devices
+from gpulab.errors import DeviceError, Error
 from gpulab.silicon import records, sources
 from gpulab.silicon.records import FilePath, Launch, Measurement, Shape
 
 SETS = ("course", "probes", "second", "third", "fourth")
+UNSEEN_SET = "fourth"  # the model is never tuned on it
+MEASURED_DEVICES = ("H100", "H200")
 SETS_FOLDER = Path(__file__).parent / "sets"
 OVERLAY_VARIABLE = "GPULAB_MEASUREMENTS"
 
@@ -35,7 +38,7 @@ def launches(name: FilePath = "course") -> tuple[Launch, ...]:
 
 def launch(id: str) -> Launch:
     """The shipped launch with that id, such as "two_paths/group=1"."""
-    for name in _shipped():
+    for name in SETS:
         for each in launches(name):
             if each.id == id:
                 return each
@@ -44,7 +47,7 @@ def launch(id: str) -> Launch:
 
 def source(name: str) -> str:
     """A shipped file's source ("latency_hiding.cu"), or one kernel with only what it needs ("vector_add")."""
-    for each in _shipped():
+    for each in SETS:
         for path in (folder(each) / "kernels").iterdir():
             if path.name == name:
                 return path.read_text("utf-8")
@@ -56,14 +59,14 @@ def source(name: str) -> str:
 
 def measured(name: FilePath = "course", device: Any = "H100") -> tuple[Measurement, ...]:
     """What the device measured for a set; nothing, if it did not run that set."""
-    path = folder(name) / f"{_file_stem(device)}.jsonl"
+    path = folder(name) / f"{_name(device).lower()}.jsonl"
     return _measured(path, _version(path)) if path.is_file() else ()
 
 
 def measurements(kernel: str, device: Any = "H100") -> list[Measurement]:
-    """Every measurement of the kernel with that name on the device, in the first set that has the kernel."""
-    own = [each for each in _overlaid() if each.launch.kernel == kernel and each.is_from(device)]
-    for name in _shipped():
+    """Every measurement of the kernel with that name on the device: shipped, then overlaid."""
+    own = [each for each in _overlaid() if each.launch.kernel == kernel and each.is_from(_name(device))]
+    for name in SETS:
         if any(each.kernel == kernel for each in launches(name)):
             return [each for each in measured(name, device) if each.launch.kernel == kernel] + own
     return own
@@ -72,9 +75,9 @@ def measurements(kernel: str, device: Any = "H100") -> list[Measurement]:
 def find(
     kernel: Any, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0, *, device: Any = "H100"
 ) -> Measurement | None:
-    """The measurement of this very launch of a Kernel on the device, if there is one. An overlaid one comes first."""
+    """The measurement of this very launch of a Kernel on the device, if there is one. A shipped one comes first."""
     wanted = records.launch_of(kernel, grid, block, args, shared_bytes)
-    return next((each for each in reversed(measurements(kernel.name, device)) if each.launch.is_same(wanted)), None)
+    return next((each for each in measurements(kernel.name, device) if each.launch.is_same(wanted)), None)
 
 
 def find_overlaid(
@@ -82,7 +85,7 @@ def find_overlaid(
 ) -> list[Measurement]:
     """The newest measurement of this very launch on each GPU of the overlaid files."""
     wanted = records.launch_of(kernel, grid, block, args, shared_bytes)
-    return list({each.gpu: each for each in _overlaid() if each.launch.is_same(wanted)}.values())
+    return list({each.gpu: each for each in reversed(_overlaid()) if each.launch.is_same(wanted)}.values())
 
 
 def load(path: FilePath) -> tuple[Measurement, ...]:
@@ -100,20 +103,22 @@ def overlay(*paths: FilePath) -> None:
 
 def link(device: Any = "H100") -> dict[str, Any] | None:
     """The copy times by size and the launch times measured over the device's PCIe link, if there are any."""
-    path = folder() / f"{_file_stem(device)}-link.json"
+    path = folder() / f"{_name(device).lower()}-link.json"
     return json.loads(path.read_bytes()) if path.is_file() else None
 
 
-def _shipped() -> list[str]:
-    return [name for name in SETS if (SETS_FOLDER / name / "launches.jsonl").is_file()]
-
-
 def _overlaid() -> list[Measurement]:
-    return [each for path in os.environ.get(OVERLAY_VARIABLE, "").split(os.pathsep) if path for each in load(path)]
+    """Newest first."""
+    paths = filter(None, os.environ.get(OVERLAY_VARIABLE, "").split(os.pathsep))
+    return [each for path in paths for each in load(path)][::-1]
 
 
-def _file_stem(device: Any) -> str:
-    return str(getattr(device, "name", device)).lower()
+def _name(device: Any) -> str:
+    """A GPU may have been measured and yet have no device file."""
+    try:
+        return devices.device(device).name
+    except DeviceError:
+        return str(device)
 
 
 def _version(path: Path) -> tuple[int, int] | None:
@@ -121,12 +126,12 @@ def _version(path: Path) -> tuple[int, int] | None:
     return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
 
 
-@cache
+@lru_cache(maxsize=32)
 def _launches(listing: Path, version: object) -> tuple[Launch, ...]:
     return tuple(records.read_launches(listing))
 
 
 @lru_cache(maxsize=32)
 def _measured(path: Path, version: object) -> tuple[Measurement, ...]:
-    names = [path.parent] if (path.parent / "launches.jsonl").is_file() else _shipped()
+    names: Sequence[FilePath] = [path.parent] if (path.parent / "launches.jsonl").is_file() else SETS
     return tuple(records.read_measurements(path, [each for name in names for each in launches(name)]))

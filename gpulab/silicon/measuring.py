@@ -126,7 +126,7 @@ def _save_arguments(args: Sequence[Any], scratch: Path) -> list[str]:
 
 def _as_numpy(argument: Any) -> Any:
     if not arguments.is_array(argument):
-        return np.asarray(0 if argument is None else argument)
+        return arguments.as_scalar(argument)
     whole = argument if isinstance(argument, np.ndarray) else arguments.values_at(argument, np.arange(argument.size))
     flat = np.ravel(whole, order="K")
     return flat if flat.dtype.kind in "iufb" else flat.view(np.uint8)

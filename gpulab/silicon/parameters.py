@@ -31,7 +31,7 @@ def _fit(value: Any, kind: str, size: int, number: int) -> Any:
         if not -(1 << 8 * size - 1) <= int(value) < 1 << 8 * size:
             raise LaunchError(f"Argument {number}, {value}, does not fit the parameter's {size} bytes.")
         return value.astype(f"u{size}")
-    if value.dtype.kind == "V" and value.itemsize == size:
+    if value.dtype.kind in "cV" and value.itemsize == size:
         return np.array([value])  # CuPy passes a host array of one struct by value
     if value.dtype.kind == "f" and size == 2:
         return value.astype(np.float16)

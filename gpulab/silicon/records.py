@@ -122,9 +122,9 @@ class Measurement:
         """From 0 to 1."""
         return self.counters[ACHIEVED_OCCUPANCY] / 100 if ACHIEVED_OCCUPANCY in self.counters else None
 
-    def is_from(self, device: Any) -> bool:
+    def is_from(self, device_name: str) -> bool:
         """Whether the GPU's name holds the device's: "NVIDIA H100 80GB HBM3" is from "H100"."""
-        return _words(getattr(device, "name", device)) <= _words(self.gpu)
+        return _words(device_name) <= _words(self.gpu)
 
     def save(self, path: FilePath) -> None:
         """Adds this measurement to the file, which need not exist."""

@@ -36,6 +36,7 @@ class Loaded:
 
     def __init__(self, job: dict[str, Any]) -> None:
         self.job = job
+        cupy.get_default_memory_pool().free_all_blocks()  # so that where arrays lie does not depend on earlier jobs
         if "cubin" in job:
             self.module = cupy.RawModule(path=job["cubin"])
         else:
