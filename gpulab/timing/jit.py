@@ -1,0 +1,39 @@
+"""How the simulator's inner loops are compiled: by Numba, once, then from its disk cache."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import event
+
+# Numba notices a change only in the file of the function it cached, not in the files that function calls into.
+# Naming the cache after all of them keeps it fresh.
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_VERSION = hashlib.sha256(b"".join(text for path in _SOURCES if b"timing.jit" in (text := path.read_bytes())))
+
+# A helper of a compiled loop. It allocates nothing, so it needs no reference counts, which would triple its cost.
+step: Callable[[Callable[..., Any]], Any] = numba.njit(_nrt=False, forceinline=True, error_model="numpy")
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """A loop that Python calls. The caller allocates its arrays."""
+    function.__qualname__ += "_" + _VERSION.hexdigest()[:8]
+    return numba.njit(cache=True, nogil=True, _nrt=False, error_model="numpy")(function)
+
+
+class _Announcer(event.Listener):
+    """Says why the first profile on a machine is slow."""
+
+    def on_start(self, started: event.Event) -> None:
+        function = started.data["dispatcher"].py_func
+        if function.__qualname__.endswith(_VERSION.hexdigest()[:8]):
+            logging.getLogger("gpulab.progress").info("Compiling the SM simulator (once, about 20 s)")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

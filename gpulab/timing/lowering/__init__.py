@@ -1,0 +1,74 @@
+"""From PTX to what the SM really runs. This imitates NVIDIA's assembler, so its register counts are estimates.
+
+selection   fuses and expands PTX into machine instructions (with facts, pricing, recipes and accesses)
+regions     predicates short branches and merges the trips of short loops
+ordering    moves loads ahead of their uses, within a budget of registers
+registers   counts live values, and spills those that do not fit
+stalls      writes the fixed latencies into the instructions
+machine     packs the result for the simulator
+"""
+
+import functools
+
+from gpulab.compiler.program import Entry, Program
+from gpulab.devices import WARP_SIZE, Device
+from gpulab.timing.lowering import ordering, stalls
+from gpulab.timing.lowering.machine import Machine, pack
+from gpulab.timing.lowering.regions import find_regions
+from gpulab.timing.lowering.registers import find_live_out, pressures, spill
+from gpulab.timing.lowering.selection import Selection
+
+__all__ = ["Machine", "lower"]
+
+RESERVED_REGISTERS = 4  # the stack pointer, two that the hardware keeps, and one lost to pairing
+CALL_REGISTERS = 12  # arguments, the return address and what the caller keeps
+FEWEST_REGISTERS = 24  # ptxas raises a lower cap to this
+# Each of these counts is the most that leaves room for some number of warps, so ptxas uses them up.
+OCCUPANCY_STEPS = (32, 40, 48, 56, 64, 72, 80, 96, 128, 168, 255)
+
+
+@functools.lru_cache(maxsize=128)
+def lower(program: Program, entry: Entry, device: Device, cap: int | None, given: int | None) -> Machine:
+    """`cap` is what the assembler plans for. `given` is what each thread then gets, if not just what it needs."""
+    functions = [entry.function, *(each for each in program.reachable(entry.function) if each is not entry.function)]
+    reserved = RESERVED_REGISTERS + CALL_REGISTERS * (len(functions) > 1)
+    selections = [Selection(function, function is entry.function) for function in functions]
+    lowered = [(each.function, find_regions(each), each.widths) for each in selections]
+
+    needs, least = {}, 0
+    for selection, (function, regions, widths) in zip(selections, lowered, strict=True):
+        find_live_out(regions, function)
+        for region in regions:
+            needs[region] = ordering.dependences(region.ops, selection.facts)
+            region.ops = ordering.leanest(region.ops, needs[region], region.live_out, widths)
+            least = max(least, reserved, *(reserved + live for live in pressures(region.ops, region.live_out, widths)))
+
+    limit = _register_limit(entry, device, cap)
+    budget = min(limit, next((step for step in OCCUPANCY_STEPS if step >= least), limit))
+    peaks = []
+    for _, regions, widths in lowered:
+        for region in regions:
+            region.ops = ordering.hoist(region.ops, needs[region], region.live_out, widths, budget - reserved)
+        live = (live for region in regions for live in pressures(region.ops, region.live_out, widths))
+        peaks.append(min(reserved + max(live, default=0), max(budget, least)))
+
+    registers = min(max(peaks), limit) if given is None else given
+    spill_words = 0
+    for peak, (function, regions, widths) in zip(peaks, lowered, strict=True):
+        if peak > registers:
+            spill_words = max(spill_words, spill(regions, function, widths, peak - registers))
+        for region in regions:
+            stalls.balance_pipes(region.ops)
+            region.ops = stalls.set_stalls(region.ops, device)
+    stack_bytes = sum(each.size_bytes for function in functions for each in function.variables if each.space == "local")
+    return pack(Machine(registers, max(peaks), spill_words, -(-stack_bytes // 4)), lowered, device)
+
+
+def _register_limit(entry: Entry, device: Device, cap: int | None) -> int:
+    """__launch_bounds__ promises that blocks of some size fit, and overrides the cap."""
+    if entry.max_threads:
+        warps = -(-entry.max_threads // WARP_SIZE) * (entry.min_blocks_per_sm or 1)
+        warps_per_scheduler = -(-warps // device.schedulers_per_sm)
+        cap = device.registers_per_sm // device.schedulers_per_sm // WARP_SIZE // warps_per_scheduler // 8 * 8
+    most = device.max_registers_per_thread
+    return most if cap is None else min(max(cap, FEWEST_REGISTERS), most)

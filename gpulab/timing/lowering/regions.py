@@ -1,0 +1,152 @@
+"""Regions: the stretches of code within which the assembler may reorder instructions.
+
+A short `if` does not branch. Its instructions are issued whatever the condition, under a predicate, which joins the
+blocks around it into one region. A short counted loop also gets a second, longer region that runs several trips at once.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from gpulab.compiler.program import BasicBlock
+from gpulab.timing.lowering.ops import KINDS, Op
+from gpulab.timing.lowering.selection import Selection
+from gpulab.timing.records import Action
+
+PREDICATED_OPS = 8  # the most instructions in an arm that is predicated
+MERGED_TRIPS = 16  # nvcc runs up to this many of a loop's trips at once
+MERGED_OPS = 160  # if that takes no more instructions than this
+
+
+@dataclass(eq=False)
+class Region:
+    first: int  # blocks
+    last: int
+    ops: list[Op]
+    trips: int = 1
+    live_out: set[str] = field(default_factory=set)
+
+
+def find_regions(selection: Selection) -> list[Region]:
+    blocks = selection.function.blocks
+    predecessors: list[set[int]] = [set() for _ in blocks]
+    for block in blocks:
+        for successor in block.successors:
+            predecessors[successor].add(block.index)
+    regions: list[Region] = []
+    first = 0
+    while first < len(blocks):
+        region = Region(first, first, list(selection.blocks[first]))
+        while _grow(region, selection, predecessors):
+            pass
+        _mark_reconvergence(region, selection)
+        regions.append(region)
+        first = region.last + 1
+    regions += [merged for region in regions if (merged := _merge_trips(region, selection))]
+    for region in regions:
+        _rename(region, selection.widths)
+    return regions
+
+
+def _grow(region: Region, selection: Selection, predecessors: list[set[int]]) -> bool:
+    """Take in the blocks up to the next one that all lanes reach, if those on the way can be predicated."""
+    blocks, head = selection.function.blocks, region.last
+    if not blocks[head].successors or _ends_in(blocks[head], "call", "brx"):
+        return False
+    join, arm = max(blocks[head].successors), head + 1
+    while arm < join:
+        if not _can_predicate(blocks[arm], selection.blocks[arm]) or min(predecessors[arm]) < head:
+            return False
+        join, arm = max(join, *blocks[arm].successors), arm + 1
+    arms = range(head + 1, join)
+    predicated = [op for arm in arms for op in selection.blocks[arm] if op.kind not in ("branch", "copy")]
+    both_ways = join not in blocks[head].successors
+    if min(blocks[head].successors) <= head or len(predicated) > PREDICATED_OPS * (1 + both_ways):
+        return False
+    ends_kernel = bool(arms) and [op.kind for op in selection.blocks[join]] == ["branch"] and not blocks[join].successors
+    if ends_kernel or any(not head <= before < join for inner in (*arms, join) for before in predecessors[inner]):
+        return False
+    guards: dict[int, str | None] = {}
+    for index in (head, *arms):
+        ops = region.ops if index == head else selection.blocks[index]
+        branch = ops[-1] if ops and ops[-1].kind == "branch" and ops[-1].block == index else None
+        guards |= dict.fromkeys(blocks[index].successors, (branch and branch.guard) or guards.get(index))
+        if index != head:
+            region.ops += [replace(op, guard=op.guard or guards[index]) for op in ops]
+        if branch:
+            region.ops.pop()
+    region.ops += selection.blocks[join]
+    region.last = join
+    return True
+
+
+def _can_predicate(block: BasicBlock, ops: list[Op]) -> bool:
+    plain = all(op.kind not in ("barrier", "skip", "converge", "shuffle") for op in ops)
+    forward = bool(block.successors) and min(block.successors) > block.index
+    return plain and forward and not _ends_in(block, "call", "brx")
+
+
+def _ends_in(block: BasicBlock, *opcodes: str) -> bool:
+    return bool(block.instructions) and block.instructions[-1].opcode in opcodes
+
+
+def _mark_reconvergence(region: Region, selection: Selection) -> None:
+    """A branch that may split the warp, other than to end it, says where the lanes meet again, and waits there."""
+    blocks, branch = selection.function.blocks, region.ops[-1] if region.ops else None
+    successors = blocks[region.last].successors
+    if branch is None or branch.kind != "branch" or not selection.facts.divergent.get(branch.guard or ""):
+        return
+    ends = any(len(selection.blocks[successor]) == 1 and not blocks[successor].successors for successor in successors)
+    loop = selection.loop_around(region.last)
+    leaves_loop = loop is not None and max(successors) > loop.last
+    if not ends and not leaves_loop and min(successors) > region.last:
+        region.ops.insert(-1, replace(branch, kind="scalar", guard=None, instruction=None))
+        selection.blocks[max(successors)].insert(0, Op("converge", (), (), max(successors), branch.line))
+
+
+def _merge_trips(region: Region, selection: Selection) -> Region | None:
+    """Several trips of a loop that counts in constant steps need only one count, one test and one branch."""
+    blocks, ops = selection.function.blocks, region.ops
+    if region.first not in blocks[region.last].successors or blocks[region.first].rolled or not ops:
+        return None
+    written = Counter(name for op in ops for name in op.outputs)
+    counters = {op.outputs[0]: op for op in ops if op.kind in ("add", "int") and op.inputs == op.outputs and op.outputs}
+    test = next((op for op in ops if ops[-1].guard in op.outputs), None)
+    if test is None or [name in counters for name in test.inputs if written[name]] != [True]:
+        return None
+    if any(op.kind in ("skip", "branch", "atomic", "atomic_shared") for op in ops[:-1]):
+        return None
+    counter = next(counters[name] for name in test.inputs if name in counters)
+    step = abs(getattr(counter.instruction.inputs[-1], "value", 1)) if counter.instruction else 1
+    unrolled_by_clang = step if step in (2, 4, 8) else 1
+    trips = min(MERGED_TRIPS // unrolled_by_clang, 4)
+    while trips > 1 and trips * len(ops) > MERGED_OPS:
+        trips //= 2
+    if trips == 1:
+        return None
+    control = [ops[-1], test, *counters.values(), *_pointer_steps(ops)]
+    body = [op for op in ops if op not in control]
+    merged = [replace(op, trip=trip) for trip in range(trips - 1) for op in body]
+    return Region(region.first, region.last, merged + [replace(op, trip=trips - 1) for op in ops], trips)
+
+
+def _pointer_steps(ops: list[Op]) -> list[Op]:
+    """The two halves of a 64-bit pointer's step by a constant."""
+    pairs = zip(ops, ops[1:], strict=False)
+    return [op for low, high in pairs if low.inputs == high.outputs and high.inputs == low.outputs for op in (low, high)]
+
+
+def _rename(region: Region, widths: dict[str, int]) -> None:
+    """Give each value that a region overwrites a name of its own, so that only true dependences order it."""
+    remaining = Counter(name for op in region.ops for name in op.outputs)
+    current: dict[str, str] = {}
+    for at, op in enumerate(region.ops):
+        inputs = tuple(current.get(name, name) for name in op.inputs)
+        guard = op.guard and current.get(op.guard, op.guard)
+        for name in op.outputs:
+            remaining[name] -= 1
+            if op.guard and name in current and KINDS[op.kind].action != Action.LOAD:
+                inputs += (current[name],)  # lanes that are predicated off keep the old value
+            current[name] = f"{name}.{len(widths)}" if remaining[name] else name
+            widths[current[name]] = widths.get(name, 0)
+        outputs = tuple(current[name] for name in op.outputs)
+        region.ops[at] = replace(op, inputs=inputs, outputs=outputs, guard=guard)

@@ -1,0 +1,192 @@
+"""Instruction selection. PTX spells out every small step; the machine does several of them in one instruction."""
+
+from collections import Counter
+from dataclasses import replace
+
+from gpulab.compiler.program import Function, Instruction, Loop, Symbol
+from gpulab.timing.lowering import accesses
+from gpulab.timing.lowering.facts import Facts, register_in
+from gpulab.timing.lowering.ops import KINDS, Op
+from gpulab.timing.lowering.pricing import recipe_of, space_of
+from gpulab.timing.lowering.recipes import expand, steps
+
+# (producer, consumer): the one recipe that does both, if nothing else needs the producer's result.
+FUSIONS = {
+    ("multiply", "add"): "mad",
+    ("shift_left", "add"): "shift_add",
+    ("add", "add"): "add3",
+    ("negate", "add"): "add",
+    ("logic", "logic"): "logic3",
+    ("logic", "compare"): "logic3",
+    ("compare", "predicate"): "compare_and",
+    ("compare_and", "predicate"): "compare_and",
+    ("predicate", "predicate"): "int",
+    ("fmul", "fadd"): "fma",
+    ("dmul", "dadd"): "dfma",
+    ("shift_left64", "add64"): "shift_add64",
+    ("multiply64", "add64"): "multiply64",
+}
+# These cost nothing extra, so they are made however often the result is used, and wherever it was made.
+FREE_FUSIONS = {
+    ("widen", "add64"): "address",
+    ("extend", "shift_left64"): "widen",
+    ("extend", "add64"): "address",
+    ("extend", "multiply64"): "widen",
+}
+SCALAR_KINDS = ("scalar", "constant", "add", "int", "imad", "wide", "copy")
+WIDTHS = {"pred": 0, "b64": 2, "u64": 2, "s64": 2, "f64": 2, "b128": 4}
+
+
+class Selection:
+    """A function's blocks as machine instructions, and how many registers each of their values takes."""
+
+    def __init__(self, function: Function, is_kernel: bool) -> None:
+        self.function, self.facts = function, Facts(function)
+        self.widths = {name: WIDTHS.get(kind, 1) for name, kind in function.registers.items()}
+        self.aliases: dict[str, str | None] = {}
+        self.blocks = [[self._op(each, block.index, is_kernel) for each in block.instructions] for block in function.blocks]
+        self._drop_copies()
+        self._fuse()
+        self._share_addresses()
+        self._drop_unused()
+        self._add_reciprocals()
+        self._tidy_branches()
+        if is_kernel:
+            self._add_prologue()
+        self.blocks = [accesses.select(ops, self.facts, self.widths) for ops in self.blocks]
+        self.blocks = [[part for op in ops for part in expand(op, self.widths)] for ops in self.blocks]
+        self._use_scalar_registers()
+
+    def ops(self) -> list[Op]:
+        return [op for ops in self.blocks for op in ops]
+
+    def loop_around(self, block: int) -> Loop | None:
+        around = [loop for loop in self.function.loops if loop.first <= block <= loop.last]
+        return min(around, key=lambda loop: loop.last - loop.first, default=None)
+
+    def _op(self, instruction: Instruction, block: int, is_kernel: bool) -> Op:
+        kind = recipe_of(instruction)
+        if space_of(instruction) == "param" and not (is_kernel and instruction.opcode == "ld"):
+            kind = "move"  # arguments are passed in registers
+        names = (register_in(operand) for operand in instruction.inputs)
+        inputs = tuple(name for name in names if name is not None and name in self.widths)
+        outputs = tuple(output.name for output in instruction.outputs if output.name in self.widths)
+        guard = instruction.guard.name if instruction.guard else None
+        return Op(kind, outputs, inputs, block, instruction.line, guard, instruction)
+
+    def _written_once(self, names: tuple[str, ...]) -> bool:
+        return all(self.facts.definitions[name] == 1 for name in names)
+
+    def _drop_copies(self) -> None:
+        """A second name for a value that never changes needs no instruction, and a constant needs no register."""
+        for ops in self.blocks:
+            kept = []
+            for op in ops:
+                if op.kind == "copy" and len(op.inputs) <= 1 and self._written_once(op.outputs + op.inputs):
+                    source = self.aliases.get(op.inputs[0], op.inputs[0]) if op.inputs else None
+                    self.aliases |= dict.fromkeys(op.outputs, source)
+                else:
+                    kept.append(op)
+            ops[:] = kept
+        slow = {name for op in self.ops() if KINDS[steps(op.kind)[-1][0]].variable_latency for name in op.outputs}
+        for op in self.ops():
+            op.inputs = tuple(alias for name in op.inputs if (alias := self.aliases.get(name, name)))
+            op.guard = op.guard and self.aliases.get(op.guard, op.guard)
+            if op.kind == "copy" and (not op.inputs or slow.intersection(op.inputs)):
+                op.kind = "move"
+
+    def _fuse(self) -> None:
+        ops = self.ops()
+        producers = {op.outputs[0]: op for op in ops if len(op.outputs) == 1 and self._written_once(op.outputs)}
+        uses = Counter(name for op in ops for name in op.reads)
+        for op in ops:
+            for name in op.inputs:
+                producer = producers.get(name)
+                if producer is None or producer.guard:
+                    continue
+                pair = producer.kind, op.kind
+                private = uses[name] == 1 and producer.block == op.block
+                if fused := FREE_FUSIONS.get(pair) or (private and FUSIONS.get(pair)):
+                    op.kind = fused
+                    op.inputs = (*producer.inputs, *(other for other in op.inputs if other != name))
+                    break
+
+    def _share_addresses(self) -> None:
+        """Given the address of a[i], that of a[i + k] is one step away: the sum i + k is never formed."""
+        for ops in self.blocks:
+            sums = {op.outputs[0]: op for op in ops if op.kind == "add" and self._written_once(op.outputs)}
+            known: dict[tuple[str, ...], str] = {}
+            for op in ops:
+                if op.kind != "address" or len(op.inputs) != 2:
+                    continue
+                index, base = op.inputs
+                terms = sums[index].inputs if index in sums else ()
+                for at, term in enumerate(terms):
+                    step = terms[:at] + terms[at + 1 :]
+                    if step and (term, base) in known and not self.facts.divergent.get(step[0]):
+                        op.inputs = (*step, known[term, base])
+                known[index, base] = op.outputs[0]
+
+    def _drop_unused(self) -> None:
+        uses = Counter(name for op in self.ops() for name in op.reads)
+        for ops in reversed(self.blocks):
+            kept = []
+            for op in reversed(ops):
+                pure = op.outputs and not op.kind.startswith(("load", "atomic", "barrier", "shuffle"))
+                if pure and not any(uses[name] for name in op.outputs):
+                    uses.subtract(op.reads)
+                else:
+                    op.outputs = tuple(name for name in op.outputs if uses[name] or op.kind != "atomic")
+                    kept.append(op)
+            ops[:] = reversed(kept)
+
+    def _add_reciprocals(self) -> None:
+        """An integer division multiplies by the divisor's reciprocal, found once and outside the loop if it can be."""
+        made_in = {name: op.block for op in self.ops() for name in op.outputs}
+        reciprocals: dict[str, str] = {}
+        for op in self.ops():
+            if not op.kind.startswith("quotient"):
+                continue
+            divisor = op.inputs[-1] if op.inputs else ""
+            if divisor not in reciprocals or not self._written_once((divisor,)):
+                reciprocals[divisor] = name = f"part{len(self.widths)}"
+                self.widths[name] = 1
+                setup = replace(op, kind=op.kind.replace("quotient", "reciprocal"), outputs=(name,), inputs=op.inputs[-1:])
+                loop, ops = self.loop_around(op.block), self.blocks[op.block]
+                if loop and loop.first > 0 and made_in.get(divisor, 0) < loop.first and self._written_once((divisor,)):
+                    setup.block = loop.first - 1
+                    self.blocks[setup.block].insert(max(len(self.blocks[setup.block]) - 1, 0), setup)
+                else:
+                    ops.insert(ops.index(op), setup)
+            op.inputs = (*op.inputs, reciprocals[divisor])
+
+    def _tidy_branches(self) -> None:
+        """Laying the blocks out saves the jumps to the next one, and those that are all a block does."""
+        for block, ops in zip(self.function.blocks, self.blocks, strict=True):
+            last = ops[-1] if ops else None
+            if last and last.instruction and last.instruction.opcode == "bra" and last.guard is None:
+                if block.successors == (block.index + 1,) or all(op.kind == "copy" for op in ops[:-1]):
+                    ops.pop()
+            elif last and last.kind == "call" and last.instruction and _calls_out(last.instruction):
+                last.kind = "print"
+
+    def _add_prologue(self) -> None:
+        """Every kernel sets up its stack pointer, and what it needs to address global and shared memory."""
+        kinds = {op.kind for op in self.ops()}
+        setup = ["constant"]
+        setup += ["scalar"] * bool(kinds & {"load", "store", "atomic"})
+        setup += ["shared_base"] * any(kind.endswith("_shared") for kind in kinds)
+        line = self.function.blocks[0].instructions[0].line
+        self.blocks[0][:0] = [Op(kind, (), (), 0, line) for kind in setup]
+
+    def _use_scalar_registers(self) -> None:
+        """Integers that are the same in all lanes are kept once for the warp, or read again from the parameters."""
+        per_lane = {name for op in self.ops() if op.kind not in SCALAR_KINDS for name in op.outputs}
+        for name in self.function.registers:
+            if not (name in per_lane or self.facts.divergent.get(name) or self.facts.loaded.get(name)):
+                self.widths[name] = 0
+
+
+def _calls_out(instruction: Instruction) -> bool:
+    callee = instruction.inputs[0]
+    return isinstance(callee, Symbol) and callee.name in ("vprintf", "__assertfail", "malloc", "free")

@@ -1,0 +1,266 @@
+"""The memory system, as one SM sees it: L1 and shared memory, then its share of L2 and of DRAM.
+
+Each level serves its requests in order, so all it needs is a clock that says when it will next be free. A request's
+whole journey is therefore known when it is issued. The other SMs are assumed to do as this one does: they appear as
+a smaller share of each shared level's bandwidth, and as lines that somebody else has fetched already (sharing.py).
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulab.timing.jit import step
+from gpulab.timing.records import LINE_BYTES, NONE, SECTOR_BYTES, Access, Space, record
+
+LINE = record(
+    newer="i4",  # L1 keeps its lines in a list, in order of use
+    older="i4",
+    buffer="i4",
+    in_l1="?",
+    l1_sectors="u1",
+    l2_sectors="u1",
+    dirty_sectors="u1",
+    arrives="f8",  # when its last fetch reaches L1
+    l2_age="f8",  # how many bytes had entered L2 when it was last used
+    luck="f8",  # a draw from 0 to 1 that settles which side of a probability the line falls on
+)
+
+# What the rest of the grid does to one array. See sharing.py.
+BUFFER = record(fetched_share="f8", cold_share="f8", written_share="f8", filled_share="f8")
+
+CLOCKS = record(
+    l1_free="f8",
+    l2_free="f8",
+    dram_free="f8",
+    returned="f8",
+    l2_entered_bytes="f8",
+    load="f8",  # DRAM's recent utilisation, the part of it that is writes, and when they were brought up to date
+    write_load="f8",
+    load_at="f8",
+    l1_lines="i8",
+    newest="i8",
+    oldest="i8",
+    misses="i8",
+    writes="i8",
+    seed="i8",
+)
+
+# What each instruction has asked of each level.
+TRAFFIC = record(
+    l1_cycles="f8",
+    l1_sectors="f8",
+    l1_hits="f8",
+    l2_read_sectors="f8",
+    l2_write_sectors="f8",
+    l2_misses="f8",
+    l2_read_cycles="f8",
+    l2_write_cycles="f8",
+    atomic_cycles="f8",
+    dram_read_bytes="f8",
+    dram_write_bytes="f8",
+    dram_cycles="f8",
+)
+
+LOAD_MEMORY_CYCLES = 2000.0  # DRAM's utilisation is averaged over about this long
+
+
+class Memory(NamedTuple):
+    figures: Any  # one record: see figures.py
+    clocks: Any  # one CLOCKS
+    touches: Any
+    lines: Any  # the global lines, then a stack for each warp slot
+    buffers: Any
+    miss_ends: Any  # when each of the misses that L1 can have in flight will be over
+    write_ends: Any  # the same for writes on their way to L2
+
+
+@step
+def serve(memory: Memory, request: Any, stack: int, now: float, traffic: Any) -> tuple[float, float]:
+    """Send one request through the L1 pipe. Returns when it has left the pipe, and when it is complete."""
+    figures, clocks = memory.figures[0], memory.clocks[0]
+    start = max(now, clocks.l1_free)
+    if request.space == Space.SHARED:
+        cycles = float(request.wavefronts)
+        if request.kind == Access.RETRIED_ATOMIC:
+            cycles *= figures.shared_retry_cycles
+        elif request.kind == Access.ATOMIC:
+            cycles *= figures.shared_atomic_cycles
+        done = start + cycles - 1 + figures.shared_latency_cycles
+    else:
+        cycles = max(request.wavefronts, request.touches / figures.l1_lines_per_cycle)
+        done = 0.0
+        for at in range(request.first_touch, request.first_touch + request.touches):
+            touch = memory.touches[at]
+            number = touch.line + (stack if request.space == Space.LOCAL else 0)
+            if request.kind == Access.LOAD:
+                if touch.sectors & ~in_l1(memory, number):
+                    start = max(start, memory.miss_ends[clocks.misses % len(memory.miss_ends)])
+                    cycles += figures.l1_fill_cycles
+                done = max(done, read(memory, number, touch.sectors, start, traffic))
+            else:
+                start = max(start, memory.write_ends[clocks.writes % len(memory.write_ends)])
+                done = max(done, write(memory, number, touch, request.kind, start, traffic))
+        done = max(done, start + figures.l1_latency_cycles) + cycles - 1
+        if request.kind == Access.LOAD and figures.in_order > 0:
+            done = clocks.returned = max(done, clocks.returned)
+        traffic.l1_sectors += request.sectors
+    traffic.l1_cycles += cycles
+    clocks.l1_free = start + cycles
+    return clocks.l1_free, done
+
+
+@step
+def read(memory: Memory, number: int, sectors: int, now: float, traffic: Any) -> float:
+    """When the sectors of one line are in L1. A line that is on its way is not asked for again."""
+    figures, clocks, line = memory.figures[0], memory.clocks[0], memory.lines[number]
+    missing = sectors & ~in_l1(memory, number)
+    traffic.l1_hits += count(sectors & ~missing)
+    keep_in_l1(memory, number, sectors)
+    if missing:
+        cycles = max(count(missing) * figures.l2_sector_cycles, figures.l2_line_cycles)
+        clocks.l2_free = max(clocks.l2_free, now - figures.burst_cycles) + cycles
+        traffic.l2_read_sectors += count(missing)
+        traffic.l2_read_cycles += cycles
+        arrives = fetch(memory, line, missing, now, traffic)
+        line.arrives = max(line.arrives, arrives, clocks.l2_free + figures.l2_latency_cycles)
+        memory.miss_ends[clocks.misses % len(memory.miss_ends)] = line.arrives
+        clocks.misses += 1
+    return line.arrives
+
+
+@step
+def fetch(memory: Memory, line: Any, sectors: int, now: float, traffic: Any) -> float:
+    """When sectors come back from L2, or through it from DRAM, which delivers them in pairs."""
+    figures, buffer = memory.figures[0], memory.buffers[line.buffer]
+    age_in_l2(memory, line)
+    missing = sectors & ~line.l2_sectors
+    if not missing:
+        return now + figures.l2_latency_cycles
+    pairs = (3 if missing & 3 else 0) | (12 if missing & 12 else 0)
+    line.l2_sectors |= pairs
+    size = count(pairs) * SECTOR_BYTES
+    traffic.l2_misses += count(missing) * buffer.fetched_share
+    traffic.dram_read_bytes += size * buffer.fetched_share
+    memory.clocks[0].l2_entered_bytes += size * buffer.fetched_share
+    served = use_dram(memory, size, buffer.fetched_share, False, now, traffic)
+    if line.luck >= buffer.cold_share:
+        return now + figures.l2_latency_cycles
+    return served + dram_latency(memory)
+
+
+@step
+def write(memory: Memory, number: int, touch: Any, kind: int, now: float, traffic: Any) -> float:
+    """Stores go through L1 to L2, where atomics are done. DRAM is charged when a clean sector becomes dirty."""
+    figures, clocks, line = memory.figures[0], memory.clocks[0], memory.lines[number]
+    buffer, sectors = memory.buffers[line.buffer], count(touch.sectors)
+    partial = touch.bytes < sectors * SECTOR_BYTES
+    cycles = max(sectors * figures.l2_write_sector_cycles, figures.l2_write_line_cycles)
+    if kind == Access.STORE:
+        traffic.l1_hits += count(touch.sectors & in_l1(memory, number))
+        keep_in_l1(memory, number, touch.sectors)
+        traffic.l2_write_cycles += cycles
+    else:
+        cycles = touch.passes * figures.atomic_pass_cycles
+        traffic.atomic_cycles += cycles
+    traffic.l2_write_sectors += sectors
+    clocks.l2_free = max(clocks.l2_free, now - figures.burst_cycles) + cycles
+    ends = max(now, clocks.l2_free)
+    done = ends + figures.l2_latency_cycles
+
+    age_in_l2(memory, line)
+    absent = count(touch.sectors & ~line.l2_sectors) * SECTOR_BYTES
+    if kind != Access.STORE:
+        done = max(done, fetch(memory, line, touch.sectors, now, traffic))
+    elif absent:
+        clocks.l2_entered_bytes += absent * buffer.fetched_share
+        if partial:  # the rest of the sector must come from DRAM, unless other stores complete it in time
+            traffic.dram_read_bytes += absent * buffer.filled_share
+            use_dram(memory, absent, buffer.filled_share, False, now, traffic)
+    dirtied = count(touch.sectors & ~line.dirty_sectors) * SECTOR_BYTES
+    if dirtied and buffer.written_share > 0:
+        traffic.dram_write_bytes += dirtied * buffer.written_share
+        ends = max(ends, use_dram(memory, dirtied, buffer.written_share, True, now, traffic))
+    line.l2_sectors |= touch.sectors
+    line.dirty_sectors |= touch.sectors
+    memory.write_ends[clocks.writes % len(memory.write_ends)] = ends
+    clocks.writes += 1
+    return done
+
+
+@step
+def use_dram(memory: Memory, size: int, share: float, writing: bool, now: float, traffic: Any) -> float:
+    """Take a turn on the DRAM bus for this SM's share of `size` bytes. Returns when the turn comes."""
+    figures, clocks = memory.figures[0], memory.clocks[0]
+    cycles = max(size, figures.dram_access_bytes) * share * figures.dram_byte_cycles
+    clocks.dram_free = max(clocks.dram_free, now - figures.burst_cycles) + cycles
+    traffic.dram_cycles += cycles
+    served = max(now, clocks.dram_free)
+    fading = math.exp((clocks.load_at - served) / LOAD_MEMORY_CYCLES)
+    clocks.load = clocks.load * fading + cycles / LOAD_MEMORY_CYCLES
+    clocks.write_load = clocks.write_load * fading + writing * cycles / LOAD_MEMORY_CYCLES
+    clocks.load_at = served
+    return served
+
+
+@step
+def dram_latency(memory: Memory) -> float:
+    """Most lines come quickly and a few slowly, the more so when DRAM is busy or turns round for writes."""
+    figures, clocks = memory.figures[0], memory.clocks[0]
+    load = min(clocks.load, 1.0)
+    mean = figures.dram_jitter_cycles + figures.dram_busy_cycles * load * load
+    mean += figures.dram_turnaround_cycles * clocks.write_load
+    clocks.seed = clocks.seed * 48271 % 2147483647
+    return figures.dram_latency_cycles - mean * math.log(clocks.seed / 2147483647)
+
+
+@step
+def age_in_l2(memory: Memory, line: Any) -> None:
+    """A line is gone from L2 when about a cacheful of other data has entered since it was last used."""
+    entered = memory.clocks[0].l2_entered_bytes
+    if entered - line.l2_age > memory.figures[0].l2_share_bytes * (0.5 + line.luck):
+        line.l2_sectors = line.dirty_sectors = 0
+    line.l2_age = entered
+
+
+@step
+def in_l1(memory: Memory, number: int) -> int:
+    return np.int64(memory.lines[number].l1_sectors)
+
+
+@step
+def keep_in_l1(memory: Memory, number: int, sectors: int) -> None:
+    """Make a line the most recently used, and drop the least recently used if L1 is full."""
+    clocks, line = memory.clocks[0], memory.lines[number]
+    line.l1_sectors |= sectors
+    if line.in_l1:
+        unlink(memory, line)
+    elif (clocks.l1_lines + 1) * LINE_BYTES > memory.figures[0].l1_cache_bytes:
+        evicted = memory.lines[clocks.oldest]
+        unlink(memory, evicted)
+        evicted.in_l1, evicted.l1_sectors = False, 0
+    else:
+        clocks.l1_lines += 1
+    line.in_l1, line.older, line.newer = True, clocks.newest, NONE
+    if clocks.newest == NONE:
+        clocks.oldest = number
+    else:
+        memory.lines[clocks.newest].newer = number
+    clocks.newest = number
+
+
+@step
+def unlink(memory: Memory, line: Any) -> None:
+    if line.newer == NONE:
+        memory.clocks[0].newest = line.older
+    else:
+        memory.lines[line.newer].older = line.older
+    if line.older == NONE:
+        memory.clocks[0].oldest = line.newer
+    else:
+        memory.lines[line.older].newer = line.newer
+
+
+@step
+def count(sectors: int) -> int:
+    return (sectors & 1) + (sectors >> 1 & 1) + (sectors >> 2 & 1) + (sectors >> 3 & 1)

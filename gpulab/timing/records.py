@@ -1,0 +1,111 @@
+"""The tables that the simulated SM reads: its program, and what each warp asked of memory.
+
+They are NumPy records, so that the loops compiled by timing.jit can read them by field name.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+LINE_BYTES = 128
+SECTOR_BYTES = 32
+NONE = -1
+
+
+class Pipe(IntEnum):
+    """A scheduler's execution units. Each takes a new warp only every so many cycles."""
+
+    FREE = 0  # never busy: branches, and the scalar unit that computes what is the same in every lane
+    FP32 = 1
+    INT = 2
+    MULTIPLY = 3  # integer multiply-add, which also takes its share of plain additions
+    FP64 = 4
+    TENSOR = 5
+
+
+class Action(IntEnum):
+    """What issuing an instruction sets in motion."""
+
+    COMPUTE = 0
+    SPECIAL = 1  # the special-function unit
+    CONSTANT = 2  # reads a kernel parameter or a special register
+    SHUFFLE = 3
+    LOAD = 4
+    STORE = 5
+    ATOMIC = 6
+    BARRIER = 7
+    FENCE = 8
+    BRANCH = 9
+    SKIP = 10  # a branch that is always taken
+
+
+class Queue(IntEnum):
+    """Instructions for the slower units wait in a short queue. A full queue throttles the warps behind it."""
+
+    NONE = 0
+    SPECIAL = 1
+    MIO = 2  # shared memory, shuffles, constants, barriers
+    LOCAL_GLOBAL = 3
+
+
+class Space(IntEnum):
+    GLOBAL = 0
+    SHARED = 1
+    LOCAL = 2
+    CONST = 3
+
+
+class Access(IntEnum):
+    LOAD = 0
+    STORE = 1
+    ATOMIC = 2  # lanes that name the same word take turns
+    COMBINED_ATOMIC = 3  # the warp adds its lanes up first
+    RETRIED_ATOMIC = 4  # a compare-and-swap loop
+
+
+def record(**fields: str) -> np.dtype:
+    return np.dtype(list(fields.items()), align=True)
+
+
+# One machine instruction.
+OP = record(
+    action="i1",
+    pipe="i1",
+    queue="i1",
+    dispatch_cycles="i1",  # how long it holds the scheduler's port to the register file
+    reused_dispatch_cycles="i1",  # the same, right after the instruction before it, whose operands are still at hand
+    pipe_cycles="i4",
+    stall_cycles="i4",  # until the warp's next instruction: the compiler knows the fixed latencies
+    scoreboard="i4",  # the entry that tracks its result, if its latency varies
+    first_wait="i4",  # the scoreboard entries it waits for are waits[first_wait:last_wait]
+    last_wait="i4",
+    block="i4",  # the PTX block it came from
+    trip="i4",  # which of a loop's merged iterations it belongs to
+    access="i4",  # the PTX instruction whose addresses it uses
+    spill="i4",  # or the word of local memory that it spills to
+    line="i4",
+)
+
+# One warp's memory instruction.
+REQUEST = record(
+    warp="i4",
+    visit="i4",  # the trace's event during which it was made
+    access="i4",
+    first_touch="i4",
+    touches="i2",
+    sectors="i2",
+    wavefronts="i2",
+    bytes="i2",
+    ideal_wavefronts="i1",
+    space="i1",
+    kind="i1",
+    continued="?",  # the next request belongs to the same instruction
+)
+
+# One 128-byte line that a request touches.
+TOUCH = record(
+    line="i8",  # address / 128, until the lines are numbered; then that number
+    bytes="i2",
+    sectors="u1",  # a bit for each
+    passes="u1",  # of an atomic unit
+)

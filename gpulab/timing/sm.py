@@ -1,0 +1,403 @@
+"""One streaming multiprocessor, cycle by cycle.
+
+Blocks arrive and their warps take slots. In every cycle each scheduler looks at its warps. A warp is *eligible* if the
+results that its next instruction needs have come and the unit it needs is free. The scheduler issues one eligible warp;
+every other warp spends the cycle in a state that says why it did not issue. When a block's last warp ends, another block
+takes its place. That is all there is to hiding latency: while one warp waits, another issues.
+
+The loop jumps over cycles in which nothing can change, and books a warp's waiting when the wait is over.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from gpulab.timing.jit import compiled, step
+from gpulab.timing.memory import Memory, serve
+from gpulab.timing.records import NONE, Access, Action, Queue, Space, record
+from gpulab.timing.states import EMPTY_SLOT, State
+
+NEVER = 1 << 62
+
+WARP = record(
+    resident="?",
+    settled="?",  # its waits have been booked: only a busy unit or another warp can hold it now
+    state="i1",  # since `booked`, once it has settled
+    held_by="i1",  # the state while a barrier, a fence, a branch or its own end holds it
+    block="i4",
+    op="i4",
+    at="i8",  # its place in the stream of instructions, and where its part of the stream ends
+    end="i8",
+    booked="i8",  # every cycle before this one has been given a state
+    fixed_until="i8",  # the waits for its next instruction, in the order in which they get the blame
+    held_until="i8",
+    fetch_until="i8",
+    short_until="i8",
+    long_until="i8",
+    ready_at="i8",  # the latest of them
+    stores_sent="i8",
+    stores_done="i8",
+)
+BLOCK = record(warps="i8", waiting="i8", free_at="i8")
+SCHEDULER = record(warps="i8", wake_at="i8", last_warp="i8", last_issue="i8", dispatch_free="i8", special_free="i8")
+PROGRESS = record(
+    started="i8",  # blocks
+    finished="i8",
+    start_at="i8",
+    start_allowed="f8",
+    next_scheduler="i8",
+    resident="i8",  # warps
+    active_since="i8",
+    issued="i8",
+    barrier_free="f8",
+    constant_free="f8",
+    phase="i8",  # 1 between the starts of the two blocks that bound the steady stretch, else 0
+    timeline_from="i8",
+    timeline_after="i8",  # how many instructions to let pass before recording
+    steady_from="i8",
+    steady_until="i8",
+    steady_cycles="i8",
+    cycles="i8",
+)
+
+
+class Work(NamedTuple):
+    """What the SM is to run."""
+
+    ops: Any
+    waits: Any
+    stream_ops: Any  # every warp's instructions, in order, and the request that each makes
+    stream_requests: Any
+    requests: Any
+    spans: Any  # [block, warp] -> where its stream starts and ends
+
+
+class SM(NamedTuple):
+    figures: Any
+    progress: Any
+    warps: Any
+    blocks: Any
+    schedulers: Any
+    by_age: Any  # [scheduler, n] -> slot, oldest warp first
+    pipe_free: Any  # [scheduler, pipe]
+    queue_ends: Any  # [scheduler, queue, place]: when the instruction in that place leaves
+    queue_next: Any  # [scheduler, queue]: the place that has been taken longest
+    queue_depths: Any
+    scoreboard: Any  # [slot, entry]: when a result arrives; negative if it comes from shared memory or the like
+
+
+class Books(NamedTuple):
+    """What the SM reports."""
+
+    cycles: Any  # [phase, op, state]
+    traffic: Any  # [phase, op]
+    active_cycles: Any  # [phase]
+    timeline_states: Any  # [slot, cycle]
+    timeline_ops: Any
+
+
+@compiled
+def simulate(sm: SM, memory: Memory, work: Work, books: Books) -> None:
+    progress, now = sm.progress[0], 0
+    while progress.finished < len(work.spans):
+        if progress.start_at <= now:
+            start_block(sm, work, books, now)
+        for index in range(len(sm.schedulers)):
+            if sm.schedulers[index].wake_at <= now:
+                schedule(sm, memory, work, books, index, now)
+        progress.cycles = now
+        wake_at = progress.start_at
+        for index in range(len(sm.schedulers)):
+            wake_at = min(wake_at, sm.schedulers[index].wake_at)
+        now = max(now + 1, wake_at)
+
+
+@step
+def schedule(sm: SM, memory: Memory, work: Work, books: Books, index: int, now: int) -> None:
+    """One cycle of one scheduler. It stays with the warp it issued last, or else takes the oldest eligible one."""
+    scheduler = sm.schedulers[index]
+    scheduler.wake_at = NEVER
+    chosen, place = NONE, 0
+    while place < scheduler.warps:
+        slot = sm.by_age[index, place]
+        warp = sm.warps[slot]
+        place += 1
+        if warp.ready_at > now:
+            scheduler.wake_at = min(scheduler.wake_at, warp.ready_at)
+            continue
+        if not warp.settled:
+            book_waits(sm, books, slot)
+            if warp.at == warp.end:
+                place -= 1
+                retire(sm, work, books, index, place, now)
+                continue
+        state, until = obstacle(sm, work.ops[warp.op], index, now)
+        if state != warp.state:
+            book(sm, books, slot, warp.state, now)
+            warp.state = state
+        scheduler.wake_at = min(scheduler.wake_at, until)
+        if state == State.NOT_SELECTED and (chosen == NONE or slot == scheduler.last_warp):
+            chosen = slot
+    if chosen != NONE:
+        issue(sm, memory, work, books, index, chosen, now)
+
+
+@step
+def obstacle(sm: SM, op: Any, index: int, now: int) -> tuple[int, int]:
+    """What keeps an instruction whose operands are ready from issuing, and until when. NOT_SELECTED means nothing."""
+    if op.queue != Queue.NONE:
+        until = sm.queue_ends[index, op.queue, sm.queue_next[index, op.queue]]
+        if until > now:
+            return (State.LG_THROTTLE.value if op.queue == Queue.LOCAL_GLOBAL else State.MIO_THROTTLE.value), until
+    if sm.pipe_free[index, op.pipe] > now:
+        return State.MATH_PIPE_THROTTLE.value, sm.pipe_free[index, op.pipe]
+    if sm.schedulers[index].dispatch_free > now:
+        return State.DISPATCH_STALL.value, sm.schedulers[index].dispatch_free
+    return State.NOT_SELECTED.value, now + 1
+
+
+@step
+def issue(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot: int, now: int) -> None:
+    figures, scheduler, warp = sm.figures[0], sm.schedulers[index], sm.warps[slot]
+    op, issued = work.ops[warp.op], warp.op
+    count_issue(sm, books, now)
+    book(sm, books, slot, State.NOT_SELECTED.value, now)
+    book(sm, books, slot, State.SELECTED.value, now + 1)
+    back_to_back = scheduler.last_warp == slot
+    scheduler.dispatch_free = now + (op.reused_dispatch_cycles if back_to_back else op.dispatch_cycles)
+    scheduler.last_warp = slot
+    warp.fixed_until = now + op.stall_cycles
+    if op.queue == Queue.NONE:
+        sm.pipe_free[index, op.pipe] = now + op.pipe_cycles
+    else:
+        leaves = dispatch(sm, memory, work, books, index, slot, now)
+        place = sm.queue_next[index, op.queue]
+        sm.queue_ends[index, op.queue, place] = leaves
+        sm.queue_next[index, op.queue] = (place + 1) % sm.queue_depths[op.queue]
+
+    warp.at += 1
+    if warp.at == warp.end:
+        hold(warp, State.DRAIN.value, max(warp.fixed_until, warp.stores_sent) + int(figures.drain_cycles))
+    else:
+        warp.op = work.stream_ops[warp.at]
+        consult_scoreboard(sm, work, slot)
+        if op.action == Action.SKIP or (op.action == Action.BRANCH and warp.op != issued + 1):
+            hold(warp, State.BRANCH_RESOLVING.value, warp.fixed_until + int(figures.branch_cycles))
+            warp.fetch_until = warp.held_until + int(figures.fetch_cycles)
+    warp.settled = False
+    warp.ready_at = latest_wait(warp)
+    if op.action == Action.BARRIER and warp.at < warp.end:
+        hold(warp, State.BARRIER.value, NEVER)
+        sm.blocks[warp.block].waiting += 1
+        open_barrier(sm, warp.block, now)
+
+
+@step
+def dispatch(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot: int, now: int) -> int:
+    """Hand an instruction to a unit whose latency varies. Returns when it leaves its queue."""
+    figures, progress, scheduler, warp = sm.figures[0], sm.progress[0], sm.schedulers[index], sm.warps[slot]
+    op, clocks, traffic = work.ops[warp.op], memory.clocks[0], books.traffic[progress.phase, warp.op]
+    leaves, done, long = float(now), float(now), False
+    if op.action == Action.SPECIAL:
+        leaves = max(now, scheduler.special_free)
+        scheduler.special_free = int(leaves) + op.pipe_cycles
+        done = leaves + figures.sfu_latency_cycles
+    elif op.action == Action.CONSTANT:
+        leaves = progress.constant_free = max(now, progress.constant_free) + figures.constant_cycles
+        done = max(leaves, clocks.l1_free) + figures.constant_latency_cycles
+    elif op.action == Action.SHUFFLE:
+        leaves = clocks.l1_free = max(now, clocks.l1_free) + figures.shuffle_cycles
+        traffic.l1_cycles += figures.shuffle_cycles
+        done = leaves + figures.shared_latency_cycles
+    elif op.action == Action.BARRIER:
+        leaves = progress.barrier_free = max(now, progress.barrier_free) + figures.barrier_arrival_cycles
+    elif op.action == Action.FENCE:
+        hold(warp, State.MEMBAR.value, max(now, warp.stores_done) + int(figures.fence_cycles))
+
+    at = work.stream_requests[warp.at]
+    while at != NONE:
+        request = work.requests[at]
+        if request.space == Space.CONST:
+            leaves = max(now, progress.constant_free) + request.wavefronts * figures.constant_cycles
+            progress.constant_free, complete = leaves, leaves + figures.constant_latency_cycles
+        else:
+            stack = int(figures.first_stack_line + slot * figures.stack_lines)
+            leaves, complete = serve(memory, request, stack, float(now), traffic)
+            long |= request.space != Space.SHARED
+        if request.kind != Access.LOAD:
+            warp.stores_sent, warp.stores_done = int(leaves), max(warp.stores_done, int(complete))
+        done = max(done, complete)
+        at = at + 1 if request.continued else NONE
+    if op.scoreboard != NONE:
+        sm.scoreboard[slot, op.scoreboard] = math.ceil(done) if long else -math.ceil(done)
+    return int(leaves)
+
+
+@step
+def consult_scoreboard(sm: SM, work: Work, slot: int) -> None:
+    """Find when the results that the warp's next instruction reads will be there."""
+    warp = sm.warps[slot]
+    op = work.ops[warp.op]
+    for wait in range(op.first_wait, op.last_wait):
+        arrives = sm.scoreboard[slot, work.waits[wait]]
+        warp.long_until = max(warp.long_until, arrives)
+        warp.short_until = max(warp.short_until, -arrives)
+
+
+@step
+def hold(warp: Any, state: int, until: int) -> None:
+    warp.held_by, warp.held_until = state, until
+    warp.ready_at = latest_wait(warp)
+
+
+@step
+def latest_wait(warp: Any) -> int:
+    return max(warp.fixed_until, warp.held_until, warp.fetch_until, warp.short_until, warp.long_until)
+
+
+@step
+def open_barrier(sm: SM, block: int, now: int) -> None:
+    """Let a block's warps go, if all that have not ended are waiting."""
+    if sm.blocks[block].waiting == 0 or sm.blocks[block].waiting < sm.blocks[block].warps:
+        return
+    sm.blocks[block].waiting = 0
+    opens = int(max(now, sm.progress[0].barrier_free) + sm.figures[0].barrier_latency_cycles)
+    for slot in range(len(sm.warps)):
+        warp = sm.warps[slot]
+        if warp.resident and warp.block == block:
+            hold(warp, State.BARRIER.value, opens)
+            scheduler = sm.schedulers[slot % len(sm.schedulers)]
+            scheduler.wake_at = min(scheduler.wake_at, opens)
+
+
+# Blocks come and go.
+
+
+@step
+def start_block(sm: SM, work: Work, books: Books, now: int) -> None:
+    figures, progress = sm.figures[0], sm.progress[0]
+    if progress.started == progress.steady_from or progress.started == progress.steady_until:
+        count_active(sm, books, now)
+        progress.phase = 1 - progress.phase
+        progress.steady_cycles = now - progress.steady_cycles
+    block = first_free_block(sm)
+    warps = work.spans.shape[1]
+    sm.blocks[block].warps, sm.blocks[block].free_at = warps, NEVER
+    count_active(sm, books, now)
+    for rank in range(warps):
+        slot = free_slot(sm)
+        warp, index = sm.warps[slot], slot % len(sm.schedulers)
+        warp.resident, warp.settled, warp.block = True, False, block
+        warp.at, warp.end = work.spans[progress.started, rank, 0], work.spans[progress.started, rank, 1]
+        warp.op = work.stream_ops[warp.at]
+        warp.booked = now + int(rank * figures.warp_start_cycles)
+        warp.fetch_until = max(warp.booked + int(figures.first_fetch_cycles), int(figures.cold_fetch_cycles))
+        hold(warp, State.IMC_MISS.value, int(figures.cold_constant_cycles))
+        scheduler = sm.schedulers[index]
+        sm.by_age[index, scheduler.warps] = slot
+        scheduler.warps += 1
+        scheduler.wake_at = min(scheduler.wake_at, warp.ready_at)
+    progress.resident += warps
+    progress.started += 1
+    # The chip hands out blocks at a steady rate; an SM that was full may catch up a little.
+    turn = max(progress.start_allowed, now - figures.start_credit_cycles) + figures.block_start_cycles
+    progress.start_allowed = turn
+    plan_start(sm, work, now + int(warps * figures.warp_start_cycles))
+
+
+@step
+def plan_start(sm: SM, work: Work, earliest: int) -> None:
+    progress = sm.progress[0]
+    free_at = sm.blocks[first_free_block(sm)].free_at
+    waiting = progress.started < len(work.spans)
+    progress.start_at = max(earliest, int(progress.start_allowed), free_at) if waiting else NEVER
+
+
+@step
+def first_free_block(sm: SM) -> int:
+    first = 0
+    for block in range(len(sm.blocks)):
+        if sm.blocks[block].free_at < sm.blocks[first].free_at:
+            first = block
+    return first
+
+
+@step
+def free_slot(sm: SM) -> int:
+    """A slot of the scheduler with the fewest warps. Ties go round in turn."""
+    progress, schedulers = sm.progress[0], len(sm.schedulers)
+    emptiest = progress.next_scheduler % schedulers
+    for turn in range(schedulers):
+        index = (progress.next_scheduler + turn) % schedulers
+        if sm.schedulers[index].warps < sm.schedulers[emptiest].warps:
+            emptiest = index
+    progress.next_scheduler = emptiest + 1
+    slot = emptiest
+    while sm.warps[slot].resident:
+        slot += schedulers
+    return slot
+
+
+@step
+def retire(sm: SM, work: Work, books: Books, index: int, place: int, now: int) -> None:
+    """A warp ends. Its block's registers and shared memory are free only when the last one has."""
+    progress, scheduler = sm.progress[0], sm.schedulers[index]
+    warp = sm.warps[sm.by_age[index, place]]
+    scheduler.warps -= 1
+    for later in range(place, scheduler.warps):
+        sm.by_age[index, later] = sm.by_age[index, later + 1]
+    count_active(sm, books, now)
+    progress.resident -= 1
+    warp.resident = False
+    block = sm.blocks[warp.block]
+    block.warps -= 1
+    open_barrier(sm, warp.block, now)
+    if block.warps == 0:
+        progress.finished += 1
+        block.free_at = now + int(sm.figures[0].block_refill_cycles)
+        plan_start(sm, work, now if progress.start_at == NEVER else progress.start_at)
+
+
+# Keeping the books.
+
+
+@step
+def book_waits(sm: SM, books: Books, slot: int) -> None:
+    warp = sm.warps[slot]
+    book(sm, books, slot, State.WAIT.value, warp.fixed_until)
+    book(sm, books, slot, warp.held_by, warp.held_until)
+    book(sm, books, slot, State.NO_INSTRUCTION.value, warp.fetch_until)
+    book(sm, books, slot, State.SHORT_SCOREBOARD.value, warp.short_until)
+    book(sm, books, slot, State.LONG_SCOREBOARD.value, warp.long_until)
+    warp.settled, warp.state = True, State.NOT_SELECTED.value
+
+
+@step
+def book(sm: SM, books: Books, slot: int, state: int, until: int) -> None:
+    """Give a state to the warp's cycles up to `until` that have none yet. So each gets exactly one."""
+    warp, progress = sm.warps[slot], sm.progress[0]
+    if until <= warp.booked:
+        return
+    books.cycles[progress.phase, warp.op, state] += until - warp.booked
+    first, last = warp.booked - progress.timeline_from, until - progress.timeline_from
+    for cycle in range(max(first, 0), min(last, books.timeline_states.shape[1])):
+        books.timeline_states[slot, cycle] = state
+        books.timeline_ops[slot, cycle] = warp.op
+    warp.booked = until
+
+
+@step
+def count_issue(sm: SM, books: Books, now: int) -> None:
+    """A long run shows a stretch from its middle in place of its start."""
+    progress = sm.progress[0]
+    progress.issued += 1
+    if progress.issued == progress.timeline_after and now > books.timeline_states.shape[1]:
+        progress.timeline_from = now
+        books.timeline_states[:] = EMPTY_SLOT
+
+
+@step
+def count_active(sm: SM, books: Books, now: int) -> None:
+    progress = sm.progress[0]
+    if progress.resident > 0:
+        books.active_cycles[progress.phase] += now - progress.active_since
+    progress.active_since = now
