@@ -1,5 +1,7 @@
 """The errors gpulab raises. Each message says which source line or argument, why, and what to try."""
 
+from typing import Any
+
 
 class Error(Exception):
     """The base of every gpulab error."""
@@ -15,6 +17,8 @@ class LaunchError(Error):
 
 class KernelError(Error):
     """The kernel faulted while running. The arrays keep their old contents."""
+
+    fault: Any = None  # what happened, as data: its kind, lines, space and address
 
 
 class Unsupported(Error):

@@ -1,0 +1,110 @@
+"""The functions that the driver supplies to a kernel: printf, assert, malloc and free.
+
+They are called like any other, so their arguments and result lie in the caller's stack frame.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from gpulab.compiler.program import Instruction, Symbol
+from gpulab.execution.access import peek
+from gpulab.execution.faults import Fault, and_others
+from gpulab.execution.groups import Group
+from gpulab.execution.instructions.forms import S32, S64, Form, Operation, Value, unsupported
+from gpulab.execution.instructions.printing import format_like_c
+from gpulab.execution.instructions.transfers import stack_offsets, write_stack
+from gpulab.execution.layout import round_up
+from gpulab.execution.variables import HEAP
+from gpulab.limits import limits
+
+MAX_STRING_BYTES = 4096
+MAX_ARGUMENT_BYTES = 32 * 8
+HEAP_HEADER_BYTES = 16  # how far the heap is used, and how many of its blocks are not yet freed
+
+
+def _string(group: Group, lane: int, address: int) -> str:
+    """One character a byte, as C counts widths."""
+    return peek(group, lane, address, MAX_STRING_BYTES).partition(b"\0")[0].decode("latin-1")
+
+
+def _readable(text: str) -> str:
+    return text.encode("latin-1").decode(errors="replace")
+
+
+def _print(group: Group, instruction: Instruction, templates: np.ndarray, buffers: np.ndarray) -> Value:
+    execution, pieces, counts = group.batch.execution, [], np.zeros(group.count, S32)
+    lanes = group.batch_lanes(group.active).tolist()
+    template_at = cache(lambda address: _string(group, lanes[0], address))
+    for place, (lane, template, buffer) in enumerate(zip(lanes, templates.tolist(), buffers.tolist(), strict=True)):
+        if execution.output is None or execution.printed_bytes > limits.printf_bytes:
+            break
+        data = peek(group, lane, buffer, MAX_ARGUMENT_BYTES)
+        text, counts[place] = format_like_c(template_at(template), data, lambda at, lane=lane: _string(group, lane, at))  # type: ignore[misc]
+        pieces.append(text)
+        execution.printed_bytes += len(text)
+        if execution.printed_bytes > limits.printf_bytes:
+            pieces.append(f"\n[printf stops here, after gpulab.limits.printf_bytes = {limits.printf_bytes:,}]\n")
+    if pieces and execution.output is not None:
+        execution.output(_readable("".join(pieces)))
+    return counts
+
+
+def _fail_assertion(group: Group, instruction: Instruction, conditions: np.ndarray) -> None:
+    lane = int(group.batch_lanes(group.active)[0])
+    condition, who = _readable(_string(group, lane, int(conditions[0]))), group.batch.name_thread(lane)
+    what = f"On line {instruction.line}, {who} fails the assertion `{condition}`.{and_others(group.count)}"
+    raise Fault("assert", (instruction.line,), what, "Print the values in it to see why.").error()
+
+
+def _heap_header(group: Group) -> np.ndarray:
+    heap = group.batch.launch.variables.allocation(HEAP)
+    array, index = group.batch.contents[heap].open(np.int64(0), S64)
+    return array[index : index + 2]
+
+
+def _allocate(group: Group, instruction: Instruction, sizes: np.ndarray) -> Value:
+    """Blocks are handed out in order, and the heap starts afresh whenever all have been freed."""
+    heap, header = group.batch.launch.variables.allocation(HEAP), _heap_header(group)
+    addresses = np.zeros(group.count, S64)
+    for place, size in enumerate(sizes.tolist()):
+        start = HEAP_HEADER_BYTES + int(header[0])
+        if 0 <= size <= heap.size_bytes - start:
+            addresses[place] = heap.base + start
+            header += (round_up(max(size, 1), 16), 1)
+    return addresses
+
+
+def _free(group: Group, instruction: Instruction, addresses: np.ndarray) -> None:
+    if addresses.any():
+        header = _heap_header(group)
+        header[1] -= np.count_nonzero(addresses)
+        if header[1] <= 0:
+            header[:] = 0
+
+
+# Each with the number of leading 64-bit arguments that it reads.
+SERVICES: dict[str, tuple[Callable[..., Value], int]] = {
+    "vprintf": (_print, 2),
+    "__assertfail": (_fail_assertion, 1),
+    "malloc": (_allocate, 1),
+    "free": (_free, 1),
+}
+
+
+def call_service(form: Form) -> Operation:
+    name, *passed = (operand.name for operand in form.instruction.inputs if isinstance(operand, Symbol))
+    if name not in SERVICES:
+        raise unsupported(form.instruction, f"the function {name}, declared but not defined in this source")
+    (service, count), offsets = SERVICES[name], [form.frame.offsets[symbol] for symbol in passed]
+
+    def call(group: Group) -> None:
+        places = (np.reshape(group.among_active(stack_offsets(group, offset)), -1) for offset in offsets[:count])
+        results = service(group, form.instruction, *(group.batch.local.read(place, S64) for place in places))
+        if results is not None and len(offsets) > count:
+            spread = np.zeros(group.width, results.dtype)
+            spread[slice(None) if group.active is None else group.active] = results
+            write_stack(group, offsets[-1], spread)
+
+    return Operation(call, (), (), True, 20)

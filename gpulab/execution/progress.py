@@ -1,0 +1,81 @@
+"""A progress bar for long launches: in a notebook as one output that updates itself, elsewhere on stderr."""
+
+import html
+import sys
+import time
+from types import TracebackType
+from typing import Any, Self
+
+from gpulab.errors import LaunchError
+from gpulab.execution.launch import Launch
+from gpulab.limits import limits
+
+QUIET_SECONDS = 2.0
+REDRAW_SECONDS = 0.25
+LOG_SECONDS = 10.0  # between lines, when stderr is a file
+BAR_CHARACTERS = 24
+
+
+def spoken_duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{max(seconds, 1):.0f} s"
+
+
+def _in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+class ProgressBar:
+    """A context manager, and the `progress` callback for `execute`. It leaves no trace when it is done."""
+
+    def __init__(self, label: str, launch: Launch) -> None:
+        self.label = f"{label}, {launch.block_count * launch.block_threads:,} threads"
+        self.started, self.cpu_started = time.monotonic(), time.thread_time()
+        self.next_draw = self.started + QUIET_SECONDS
+        self.display: Any = None
+        self.drawn_characters = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        if self.display is not None:
+            self.display.update({"text/plain": "", "text/html": ""}, raw=True)
+        if self.drawn_characters:
+            print("\r" + " " * self.drawn_characters, end="\r", file=sys.stderr, flush=True)
+
+    def __call__(self, share: float) -> None:
+        now = time.monotonic()
+        if now < self.next_draw or not 0 < share < 1:
+            return
+        self._refuse_if_too_long((time.thread_time() - self.cpu_started) / share)
+        text = f"{self.label}: {share:.0%}, about {spoken_duration((now - self.started) * (1 - share) / share)} left"
+        self.next_draw = now + REDRAW_SECONDS
+        if _in_notebook():
+            self._draw_in_notebook(share, text)
+        elif sys.stderr.isatty():
+            line = f"[{'#' * int(share * BAR_CHARACTERS):{BAR_CHARACTERS}}] {text} (Ctrl-C stops it)"
+            print("\r" + line.ljust(self.drawn_characters), end="", file=sys.stderr, flush=True)
+            self.drawn_characters = len(line)
+        else:
+            print(text, file=sys.stderr, flush=True)
+            self.next_draw = now + LOG_SECONDS
+
+    def _refuse_if_too_long(self, seconds: float) -> None:
+        if seconds > limits.run_seconds:
+            raise LaunchError(
+                f"{self.label}: on this CPU that would take about {spoken_duration(seconds)}, and"
+                f" gpulab.limits.run_seconds is {limits.run_seconds:,g}. Use a smaller problem, or `profile`, which"
+                " samples a launch of any size, or raise the limit."
+            )
+
+    def _draw_in_notebook(self, share: float, text: str) -> None:
+        bar = f'<progress value="{share:.3f}" max="1"></progress> {html.escape(text)}. Interrupt the kernel to stop it.'
+        bundle = {"text/plain": text, "text/html": bar}
+        if self.display is None:
+            self.display = sys.modules["IPython"].display.display(bundle, raw=True, display_id=True)
+        else:
+            self.display.update(bundle, raw=True)

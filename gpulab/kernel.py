@@ -1,0 +1,156 @@
+"""`Kernel`: the one place that joins the compiler, the interpreter and the timing model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from gpulab import devices
+from gpulab.compiler import compile_source, find_kernel, read_source
+from gpulab.compiler.lookup import shortest_name
+from gpulab.devices import Device, DeviceLike
+from gpulab.errors import CompileError
+from gpulab.execution import Launch, ProgressBar, Variables, execute, make_launch, require_features
+from gpulab.execution.launch import is_whole
+
+if TYPE_CHECKING:
+    from gpulab.timing.profile import Profile
+
+Shape = int | Sequence[int]
+FilePath = str | os.PathLike[str]
+
+RUN_DEVICE = "H100"  # whose limits apply where no device is chosen
+MOST_REGISTERS = 255
+
+
+class Kernel:
+    """A compiled CUDA kernel.
+
+    `name` may be left out if the source has one kernel, and may name a template instance: "reduce<float, 256>".
+    `defines` are macros, and `max_registers` is nvcc's -maxrregcount.
+
+    In every method, `grid` and `block` are a number or a tuple of up to three. `args` holds a NumPy array or a
+    LazyArray for each pointer and a number for each value. `shared_bytes` is the size of `extern __shared__` memory.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        name: str | None = None,
+        defines: Mapping[str, object] | None = None,
+        max_registers: int | None = None,
+        *,
+        include_dirs: Iterable[FilePath] = (),
+        filename: str = "kernel.cu",
+    ) -> None:
+        if max_registers is not None and not (is_whole(max_registers) and 1 <= max_registers <= MOST_REGISTERS):
+            raise CompileError(f"max_registers must be a whole number up to {MOST_REGISTERS}, not {max_registers!r}.")
+        if isinstance(include_dirs, str | os.PathLike):
+            include_dirs = [include_dirs]
+        self._include_dirs, self._filename = [Path(folder).absolute() for folder in include_dirs], filename
+        self._requested_name = name
+        self._program = compile_source(
+            source, name=name, defines=defines, include_dirs=self._include_dirs, filename=filename
+        )
+        self._entry = find_kernel(self._program, name)
+        self._defines = dict(defines or {})
+        self._max_registers = None if max_registers is None else int(max_registers)
+        self._variables = Variables(self._program)
+
+    @classmethod
+    def from_file(
+        cls,
+        path: FilePath,
+        name: str | None = None,
+        defines: Mapping[str, object] | None = None,
+        max_registers: int | None = None,
+        *,
+        include_dirs: Iterable[FilePath] = (),
+    ) -> Kernel:
+        """A kernel of a .cu file, which may include the headers beside it."""
+        if not isinstance(path, str | os.PathLike):
+            raise CompileError(f"Kernel.from_file takes the path of a .cu file, not a {type(path).__name__}.")
+        folders = [
+            Path(path).parent,
+            *([include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs),
+        ]
+        return cls(read_source(path), name, defines, max_registers, include_dirs=folders, filename=Path(path).name)
+
+    def sibling(self, name: str) -> Kernel:
+        """Another kernel of the same source. The two share their `variables`."""
+        other = Kernel(
+            self.source,
+            name,
+            self._defines,
+            self._max_registers,
+            include_dirs=self._include_dirs,
+            filename=self._filename,
+        )
+        other._variables = self._variables
+        return other
+
+    @property
+    def name(self) -> str:
+        return self._entry.requested_as or shortest_name(self._entry, self._program)
+
+    @property
+    def source(self) -> str:
+        return self._program.source
+
+    @property
+    def defines(self) -> Mapping[str, object]:
+        return MappingProxyType(self._defines)
+
+    @property
+    def max_registers(self) -> int | None:
+        return self._max_registers
+
+    @property
+    def ptx(self) -> str:
+        """The assembly that clang made of the source."""
+        return self._program.ptx
+
+    @property
+    def variables(self) -> Variables:
+        """The source's __constant__ and __device__ variables, by name: `kernel.variables["mask"] = [1, 2, 1]`."""
+        return self._variables
+
+    def run(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0) -> None:
+        """Run every thread. The arrays then hold the results; after an error, they hold what they held before."""
+        launch = self._launch(grid, block, args, shared_bytes, devices.device(RUN_DEVICE))
+        with ProgressBar(f"Running {self.name}", launch) as progress:
+            execute(launch, progress=progress)
+
+    def profile(
+        self,
+        grid: Shape,
+        block: Shape,
+        args: Sequence[Any],
+        shared_bytes: int = 0,
+        device: DeviceLike = "H100",
+        registers: int | None = None,
+    ) -> Profile:
+        """Time a sample of the blocks on a simulated SM, and leave the arrays alone.
+
+        `registers` is what each thread is given: above the kernel's need they lie idle, below it the kernel spills.
+        """
+        chosen = devices.device(device)
+        launch = self._launch(grid, block, args, shared_bytes, chosen)
+        require_features(launch, chosen)
+        from gpulab.timing.profiler import profile_launch  # it loads Numba, which takes a second
+
+        return profile_launch(launch, chosen, registers=registers, max_registers=self.max_registers)
+
+    def _launch(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int, device: Device) -> Launch:
+        return make_launch(
+            self._program, self._entry, grid, block, args, shared_bytes, device=device, variables=self._variables
+        )
+
+    def __repr__(self) -> str:
+        settings = [f"{macro}={value}" for macro, value in self._defines.items()]
+        settings += [f"at most {self.max_registers} registers"] if self.max_registers else []
+        parameters = ", ".join(f"{each.declared} {each.name}".strip() for each in self._entry.parameters)
+        return f"Kernel {self._entry.name}({parameters})" + (f" with {', '.join(settings)}" if settings else "")
