@@ -9,6 +9,7 @@ from gpulab.compiler.checking import preserve_accesses
 from gpulab.compiler.declarations import Declared, Signature
 from gpulab.compiler.diagnostics import INSTANCE_FILE, explain, warnings_in
 from gpulab.compiler.ir import NAME, Module
+from gpulab.compiler.prelude import translate
 from gpulab.compiler.program import Entry, Program
 from gpulab.compiler.ptx import Assembly, read_ptx
 from gpulab.compiler.source import read_source
@@ -30,10 +31,9 @@ class Request:
 
 def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[str]]:
     """The program, and the paths of the user's headers that went into it."""
+    deadline = clang.Deadline(time_limit_seconds)
     try:
-        clang.precompiled_prelude(request.standard)  # made once, and not counted against the limit
-        deadline = clang.Deadline(time_limit_seconds)
-        translation = clang.cuda_to_ir(_translation_unit(request), request.options, request.standard, deadline)
+        translation = translate(_translation_unit(request), request.options, request.standard, deadline)
         return _program(translation, request, deadline), translation.headers
     except clang.Rejected as rejection:
         raise explain(str(rejection), request.source, request.filename) from None

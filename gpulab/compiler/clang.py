@@ -7,22 +7,20 @@ if the host were 64-bit Linux, against the C and C++ headers in the wheel, so ev
 import contextlib
 import functools
 import importlib.util
-import re
 import shlex
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpulab.compiler.cache import PACKAGE, cache_folder, compiler_version, digest, forget_old_entries, publishing
+from gpulab.compiler.cache import PACKAGE, cache_folder
 from gpulab.errors import CompileError
 
 HEADERS = PACKAGE / "include"
 PRELUDE = HEADERS / "cuda_runtime.h"
-PRELUDE_SECONDS = 300
 MEMORY_BYTES = 3 * 2**30  # that one run of the compiler may take, where the system can enforce it
 
 TARGET = shlex.split("""
@@ -85,6 +83,13 @@ class Deadline:
     def seconds_left(self) -> float:
         return max(0.0, self.start + self.seconds - time.monotonic())
 
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """For work that is done once for all sources."""
+        before = time.monotonic()
+        yield
+        self.start += time.monotonic() - before
+
     def missed(self) -> CompileError:
         return CompileError(
             f"The compiler was stopped after {self.seconds:g} s. Look for a huge unrolled loop, or a template or "
@@ -146,40 +151,19 @@ def _limit_memory(process_id: int) -> None:
             resource.prlimit(process_id, resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
 
 
-def _front_end(standard: str) -> list[str]:
+def front_end(standard: str) -> list[str]:
+    """The arguments that every run on CUDA source starts with."""
     folders = [HEADERS, *(zig().parent / "lib" / folder for folder in LIBRARY_FOLDERS)]
     search = [word for folder in folders for word in ("-isystem", str(folder))]
     settings = [f"-D{setting}" for setting in LIBRARY_SETTINGS]
     return ["-cc1", *FRONT_END, *LENIENCY, "-Wuninitialized", f"-std={standard}", *search, *settings, "-x", "cuda"]
 
 
-def precompiled_prelude(standard: str) -> Path:
-    """The headers that every source sees, parsed once. clang reads from this file only the parts that are used."""
-    path = cache_folder("preludes") / f"{digest(compiler_version(), _front_end(standard))}.pch"
-    if not path.exists():
-        forget_old_entries("preludes", "programs")
-        with publishing(path) as draft:
-            output = ["-emit-pch", "-fpch-instantiate-templates", "-fno-pch-timestamp", "-o", str(draft)]
-            run_clang([*_front_end(standard), *output, str(PRELUDE)], "", Deadline(PRELUDE_SECONDS))
-    return path
-
-
-def cuda_to_ir(text: str, options: Sequence[str], standard: str, deadline: Deadline) -> Translation:
-    try:
-        return _translate(text, options, standard, deadline)
-    except Rejected as rejection:
-        if not re.search(r"error: .*(PCH|AST|precompiled) (file|header)", str(rejection)):
-            raise
-    precompiled_prelude(standard).unlink(missing_ok=True)  # it was damaged on disk
-    return _translate(text, options, standard, deadline)
-
-
-def _translate(text: str, options: Sequence[str], standard: str, deadline: Deadline) -> Translation:
-    prelude = ["-include-pch", str(precompiled_prelude(standard)), "-fno-validate-pch"]
+def cuda_to_ir(text: str, arguments: Sequence[str], deadline: Deadline) -> Translation:
     with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as scratch:
         listing = Path(scratch, "headers")
-        output = ["-header-include-file", str(listing), "-ferror-limit", "5", "-disable-free", "-emit-llvm", "-o", "-"]
-        ir, messages = _run([*_front_end(standard), *prelude, *options, *output, "-"], text, deadline)
+        output = ["-header-include-file", str(listing), "-ferror-limit", "20", "-disable-free", "-emit-llvm", "-o", "-"]
+        ir, messages = _run([*arguments, *output, "-"], text, deadline)
         headers = listing.read_text(encoding="utf-8", errors="replace").splitlines() if listing.exists() else []
     return Translation(ir, sorted({header.replace("\\\\", "\\") for header in headers}), messages)
 

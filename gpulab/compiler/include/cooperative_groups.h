@@ -1,6 +1,6 @@
 // Cooperative groups, which gpulab/groups.h defines.
 #pragma once
 
-#include <cuda_runtime.h>
+#include <gpulab/optional.h>
 
 namespace cooperative_groups { using namespace __gpulab::groups; }

@@ -1,7 +1,7 @@
 // half and half2, which gpulab/small_floats.h defines.
 #pragma once
 
-#include <cuda_runtime.h>
+#include <gpulab/optional.h>
 
 #ifdef __CUDA__
 typedef __half half, nv_half;

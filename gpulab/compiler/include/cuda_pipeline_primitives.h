@@ -1,4 +1,4 @@
-// All of this header is part of cuda_runtime.h.
+// All of this header is part of cuda/pipeline.
 #pragma once
 
-#include <cuda_runtime.h>
+#include <cuda/pipeline>

@@ -2,6 +2,7 @@
 //
 // The optional parts of CUDA are here too, under reserved names, so that they are precompiled with the rest and no
 // macro of the user's can reach into them. Their own headers, such as <cuda_fp16.h>, only bring the usual names.
+// A source that needs none of them is compiled with GPULAB_CORE_ONLY, which is quicker.
 #pragma once
 
 #include "gpulab/language.h"
@@ -33,9 +34,13 @@
 #include "gpulab/memory.h"
 #include "gpulab/threads.h"
 #include "gpulab/atomics.h"
+#include "gpulab/textures.h"
+#endif
+
+#if defined(__CUDA__) && !defined(GPULAB_CORE_ONLY)
+#include "gpulab/packed.h"
 #include "gpulab/small_floats.h"
 #include "gpulab/groups.h"
 #include "gpulab/async.h"
 #include "gpulab/wmma.h"
-#include "gpulab/textures.h"
 #endif
