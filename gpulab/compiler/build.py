@@ -12,6 +12,7 @@ from gpulab.compiler.ir import NAME, Module
 from gpulab.compiler.prelude import translate
 from gpulab.compiler.program import Entry, Program
 from gpulab.compiler.ptx import Assembly, read_ptx
+from gpulab.compiler.recovery import HOST_MARK, set_aside
 from gpulab.compiler.source import read_source
 
 INSTANCE = "__gpulab_instance"
@@ -33,10 +34,31 @@ def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[st
     """The program, and the paths of the user's headers that went into it."""
     deadline = clang.Deadline(time_limit_seconds)
     try:
-        translation = translate(_translation_unit(request), request.options, request.standard, deadline)
-        return _program(translation, request, deadline), translation.headers
+        translation, warnings = _translate(request, deadline)
+        program = _program(translation, request, deadline)
+        program.warnings = (*warnings_in(translation.messages), *warnings)
+        return program, translation.headers
     except clang.Rejected as rejection:
         raise explain(str(rejection), request.source, request.filename) from None
+
+
+def _translate(request: Request, deadline: clang.Deadline) -> tuple[clang.Translation, list[str]]:
+    """Tries again for as long as there are functions to set aside."""
+    source, warnings, rejections = request.source, [], []
+    while True:
+        try:
+            translation = translate(_translation_unit(source, request), request.options, request.standard, deadline)
+        except clang.Rejected as rejection:
+            rest, more_warnings = set_aside(source, request.filename, str(rejection))
+            if rest == source:
+                raise
+            source = rest
+            warnings += more_warnings
+            rejections.append(rejection)
+        else:
+            if rejections and f"unsupported.{HOST_MARK}" in translation.ir:  # a macro had made it device code
+                raise rejections[0]
+            return translation, warnings
 
 
 def _program(translation: clang.Translation, request: Request, deadline: clang.Deadline) -> Program:
@@ -60,13 +82,12 @@ def _program(translation: clang.Translation, request: Request, deadline: clang.D
     if instance and instance[1] in entries:
         entries[instance[1]].requested_as = request.instance
     in_order = sorted(entries.values(), key=lambda entry: entry.line)
-    warnings = warnings_in(translation.messages)
-    return Program(request.source, ptx, in_order, assembly.functions, assembly.variables, warnings)
+    return Program(request.source, ptx, in_order, assembly.functions, assembly.variables)
 
 
-def _translation_unit(request: Request) -> str:
+def _translation_unit(source: str, request: Request) -> str:
     quoted = re.sub(r'(["\\])', r"\\\1", request.filename).replace("\n", " ")
-    text = f'#line 1 "{quoted}"\n{request.source}\n'
+    text = f'#line 1 "{quoted}"\n{source}\n'
     if "-DNDEBUG" in (option.partition("=")[0] for option in request.options):
         text = f"#include <assert.h>\n{text}"  # the prelude read it before the macro was defined
     if request.instance:

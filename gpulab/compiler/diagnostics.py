@@ -119,7 +119,7 @@ def left_out(feature: str, line: int, filename: str) -> Unsupported:
 
 def explain(output: str, source: str, filename: str) -> Error:
     """The error to raise for a compilation that failed with `output`."""
-    errors = [each for each in _parse(output) if each.level == "error" and "too many errors" not in each.text]
+    errors = errors_in(output)
     if not errors or "error in backend" in errors[0].text:
         return _compiler_failure(errors[0].text if errors else output, filename)
     first = errors[0]
@@ -131,6 +131,16 @@ def explain(output: str, source: str, filename: str) -> Error:
     where = f"{first.place.file}, line {first.place.line}" if first.place.is_the_users else filename
     parts = [f"{where}: the source does not compile.", *map(str, errors[:ERRORS_SHOWN])]
     return CompileError("\n".join([*parts, *_advice(first, source, filename)]))
+
+
+def errors_in(output: str) -> list[Diagnostic]:
+    return [each for each in _parse(output) if each.level == "error" and "too many errors" not in each.text]
+
+
+def missing_feature(error: Diagnostic) -> str | None:
+    """The key in LEFT_OUT of what the error comes from."""
+    evidence = "\n".join([*error.printed, *(note.text for note in error.notes)])
+    return next((feature for symptom, feature in SYMPTOMS.items() if re.search(symptom, evidence)), None)
 
 
 def warnings_in(output: str) -> tuple[str, ...]:
@@ -151,10 +161,9 @@ def _parse(output: str) -> list[Diagnostic]:
 
 
 def _unsupported(error: Diagnostic) -> Unsupported | None:
-    place, evidence = error.place, "\n".join([*error.printed, *(note.text for note in error.notes)])
-    for symptom, feature in SYMPTOMS.items():
-        if re.search(symptom, evidence):
-            return left_out(feature, place.line, place.file)
+    place = error.place
+    if feature := missing_feature(error):
+        return left_out(feature, place.line, place.file)
     header = error.text.removeprefix("'").partition("' file not found")[0]
     for prefix, library in LIBRARIES.items():
         if "file not found" in error.text and header.startswith(prefix):

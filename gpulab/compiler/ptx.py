@@ -31,7 +31,7 @@ STATEMENT = re.compile(
 HEADER = re.compile(r"\.(?:entry|func)\s*(?:\((?P<returns>[^)]*)\))?\s*(?P<symbol>[\w$]+)\s*(?:\((?P<takes>[^)]*)\))?")
 INSTRUCTION = re.compile(r"(?:@\s*(?P<guard>!?\s*[\w$%]+)\s+)?(?P<name>[a-z][\w.:]*)(?P<operands>.*)", re.DOTALL)
 ELSEWHERE = re.compile(r"\.extern\s+\.(global|const)")  # a variable that some other file defines
-WITHOUT_OUTPUT = {"bar", "barrier", "nanosleep", "watch", "stackrestore"}
+WITHOUT_OUTPUT = {"brx", "nanosleep", "watch", "stackrestore"}
 
 
 @dataclass
@@ -181,7 +181,7 @@ Operands = tuple[tuple[Register, ...], tuple[Operand, ...]]
 def _split(opcode: str, modifiers: list[str], groups: list[list[Operand]]) -> Operands:
     """The first operand is the result, unless it is an address or the instruction has none."""
     flat = tuple(operand for group in groups for operand in group)
-    if not groups or opcode == "brx" or (opcode in WITHOUT_OUTPUT and "red" not in modifiers):
+    if not groups or opcode in WITHOUT_OUTPUT or (opcode in ("bar", "barrier") and "red" not in modifiers):
         return (), flat
     outputs = tuple(operand for operand in groups[0] if isinstance(operand, Register))
     return outputs, flat[len(outputs) :]

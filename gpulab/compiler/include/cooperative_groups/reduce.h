@@ -1,4 +1,6 @@
-// All of this header is part of cooperative_groups.h.
+// Reductions and scans over a group, which gpulab/groups.h defines.
 #pragma once
 
 #include <cooperative_groups.h>
+
+namespace cooperative_groups { using namespace __gpulab::collectives; }

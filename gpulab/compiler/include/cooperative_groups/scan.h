@@ -1,4 +1,4 @@
-// All of this header is part of cooperative_groups.h.
+// All of this header is part of reduce.h.
 #pragma once
 
-#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>

@@ -1,9 +1,9 @@
 // Asynchronous copies from global to shared memory, in their three spellings: the __pipeline functions, cooperative
-// groups, and cuda::pipeline with cuda::barrier. Also cuda::atomic, from the same library.
+// groups, and cuda::pipeline with cuda::barrier.
 #pragma once
 
 #include "groups.h"
-#include "memory.h"
+#include "scoped_atomics.h"
 
 namespace __gpulab {
 
@@ -81,7 +81,6 @@ namespace __gpulab::standard {
 
 using __gpulab::aligned_size_t;
 
-enum thread_scope { thread_scope_system, thread_scope_device, thread_scope_block, thread_scope_thread };
 enum class pipeline_role { producer, consumer };
 
 // Every thread both produces and consumes, so a block's pipeline is each thread's own, with barriers between stages.
@@ -119,7 +118,7 @@ template <thread_scope scope> struct barrier {
     struct arrival_token {};
 
     friend GPULAB_DEVICE void init(barrier*, ptrdiff_t threads) {
-        assert(threads == groups::block_size() && "gpulab supports cuda::barrier only for all the threads of a block");
+        assert(threads == groups::__block_size() && "gpulab supports cuda::barrier only for all the threads of a block");
     }
     GPULAB_DEVICE arrival_token arrive() { return {}; }
     GPULAB_DEVICE void wait(arrival_token) { wait_for_all_copies(), __syncthreads(); }
@@ -134,75 +133,5 @@ GPULAB_DEVICE void memcpy_async(const Group& group, T* to, const void* from, Siz
 template <class T, class Size, class Signal> GPULAB_DEVICE void memcpy_async(T* to, const void* from, Size bytes, Signal& signal) {
     standard::memcpy_async(groups::this_thread(), to, from, bytes, signal);
 }
-
-// ---- Atomics. Each is a relaxed operation, with the fences that its order asks for ----
-
-enum memory_order {
-    memory_order_relaxed, memory_order_consume, memory_order_acquire,
-    memory_order_release, memory_order_acq_rel, memory_order_seq_cst,
-};
-
-GPULAB_DEVICE void atomic_thread_fence(memory_order order, thread_scope scope = thread_scope_system) {
-    if (order != memory_order_relaxed) scope == thread_scope_block ? __threadfence_block() : __threadfence();
-}
-
-#define GPULAB_ORDERED(result)                                                                   \
-    if (order >= memory_order_release) atomic_thread_fence(order, scope);                        \
-    T old = result;                                                                              \
-    if (order != memory_order_release) atomic_thread_fence(order, scope);                        \
-    return old;
-
-#define GPULAB_UPDATE(name)                                                                      \
-    GPULAB_DEVICE T fetch_##name(T value, memory_order order = memory_order_seq_cst) const {     \
-        GPULAB_ORDERED(__atomic_fetch_##name(__address(), value, __ATOMIC_RELAXED))              \
-    }
-#define GPULAB_UPDATE_OPERATOR(name, op) \
-    GPULAB_UPDATE(name) GPULAB_DEVICE T operator op##=(T value) const { return fetch_##name(value) op value; }
-
-template <class Holder, class T, thread_scope scope> struct atomic_operations {
-    GPULAB_DEVICE T* __address() const { return static_cast<const Holder*>(this)->__where(); }
-
-    GPULAB_DEVICE T load(memory_order order = memory_order_seq_cst) const {
-        GPULAB_ORDERED(bits_as<T>(__atomic_load_n((word<T>*)__address(), __ATOMIC_RELAXED)))
-    }
-    GPULAB_DEVICE T exchange(T value, memory_order order = memory_order_seq_cst) const {
-        GPULAB_ORDERED(bits_as<T>(__atomic_exchange_n((word<T>*)__address(), bits_as<word<T>>(value), __ATOMIC_RELAXED)))
-    }
-    GPULAB_DEVICE void store(T value, memory_order order = memory_order_seq_cst) const { exchange(value, order); }
-    GPULAB_DEVICE bool compare_exchange_strong(T& expected, T value, memory_order order = memory_order_seq_cst, memory_order = {}) const {
-        atomic_thread_fence(order, scope);
-        bool swapped = __atomic_compare_exchange(__address(), &expected, &value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-        return atomic_thread_fence(order, scope), swapped;
-    }
-    template <class... Orders> GPULAB_DEVICE bool compare_exchange_weak(T& expected, T value, Orders... orders) const {
-        return compare_exchange_strong(expected, value, orders...);
-    }
-
-    GPULAB_UPDATE(min) GPULAB_UPDATE(max)
-    GPULAB_UPDATE_OPERATOR(add, +) GPULAB_UPDATE_OPERATOR(sub, -)
-    GPULAB_UPDATE_OPERATOR(and, &) GPULAB_UPDATE_OPERATOR(or, |) GPULAB_UPDATE_OPERATOR(xor, ^)
-    GPULAB_DEVICE T operator++() const { return *this += 1; }
-    GPULAB_DEVICE T operator--() const { return *this -= 1; }
-    GPULAB_DEVICE T operator++(int) const { return fetch_add(1); }
-    GPULAB_DEVICE T operator--(int) const { return fetch_sub(1); }
-    GPULAB_DEVICE operator T() const { return load(); }
-};
-
-template <class T, thread_scope scope = thread_scope_system> struct atomic_ref : atomic_operations<atomic_ref<T, scope>, T, scope> {
-    T* __target;
-
-    GPULAB_DEVICE explicit atomic_ref(T& target) : __target(&target) {}
-    GPULAB_DEVICE T operator=(T value) const { return this->store(value), value; }
-    GPULAB_DEVICE T* __where() const { return __target; }
-};
-
-template <class T, thread_scope scope = thread_scope_system> struct atomic : atomic_operations<atomic<T, scope>, T, scope> {
-    mutable T __value;
-
-    atomic() = default;
-    GPULAB_BOTH constexpr atomic(T value) : __value(value) {}
-    GPULAB_DEVICE T operator=(T value) { return this->store(value), value; }
-    GPULAB_DEVICE T* __where() const { return &__value; }
-};
 
 }  // namespace __gpulab::standard

@@ -14,16 +14,16 @@ namespace precision { struct tf32; }
 enum layout_t { mem_row_major, mem_col_major };
 
 // How many elements each lane holds. Factors in half are held twice over, or more.
-template <class Use, int M, int N, int K, class T> constexpr int elements_per_lane =
+template <class Use, int M, int N, int K, class T> constexpr int __elements_per_lane =
     __is_same(Use, accumulator) ? M * N / 32 : __is_same(T, __half) ? 16 : (__is_same(Use, matrix_a) ? M : N) * K / 32;
 
-template <class T> struct stored { using type = T; };
-template <> struct stored<precision::tf32> { using type = float; };
+template <class T> struct __stored { using type = T; };
+template <> struct __stored<precision::tf32> { using type = float; };
 
 template <class Use, int M, int N, int K, class T, class Layout = void> struct __align__(8) fragment {
     using element_type = T;
-    using storage_element_type = typename stored<T>::type;
-    static constexpr int num_elements = elements_per_lane<Use, M, N, K, T>;
+    using storage_element_type = typename __stored<T>::type;
+    static constexpr int num_elements = __elements_per_lane<Use, M, N, K, T>;
     static constexpr int num_storage_elements = num_elements;
     storage_element_type x[num_elements];
 };
@@ -37,12 +37,12 @@ GPULAB_DEVICE void fill_fragment(fragment<Use, M, N, K, T, Layout>& tile, Value 
 GPULAB_DEVICE float __float_to_tf32(float x) { return __int_as_float(__nvvm_f2tf32_rna(x)); }
 
 // clang's builtins take registers as arrays of `Word`, and layouts as constants: 0 by rows, 1 by columns.
-template <class Layout> constexpr int by_columns = __is_same(Layout, col_major);
+template <class Layout> constexpr int __by_columns = __is_same(Layout, col_major);
 
 #define GPULAB_FACTOR(Use, M, N, K, T, Word, load)                                                                     \
     template <class Layout>                                                                                            \
-    GPULAB_DEVICE void load_matrix_sync(fragment<Use, M, N, K, T, Layout>& tile, const stored<T>::type* from, unsigned stride) { \
-        load((Word*)tile.x, (const Word*)from, stride, by_columns<Layout>);                                            \
+    GPULAB_DEVICE void load_matrix_sync(fragment<Use, M, N, K, T, Layout>& tile, const __stored<T>::type* from, unsigned stride) { \
+        load((Word*)tile.x, (const Word*)from, stride, __by_columns<Layout>);                                            \
     }
 
 #define GPULAB_ACCUMULATOR(M, N, K, T, Word, load, store)                                                              \
@@ -62,7 +62,7 @@ template <class Layout> constexpr int by_columns = __is_same(Layout, col_major);
                                 const fragment<accumulator, M, N, K, C>& c, bool saturate = false) {                   \
         if (saturate) GPULAB_UNSUPPORTED(saturating_mma);                                                              \
         multiply((DWord*)d.x, (const Word*)a.x, (const Word*)b.x, (const CWord*)c.x,                                   \
-                 2 * by_columns<LayoutA> + by_columns<LayoutB>, 0);                                                    \
+                 2 * __by_columns<LayoutA> + __by_columns<LayoutB>, 0);                                                    \
     }
 
 #define GPULAB_FACTORS(M, N, K, T, Word, builtin, suffix)           \

@@ -1,0 +1,141 @@
+"""%%cuda in a real IPython shell."""
+
+import numpy as np
+import pytest
+from IPython.core.error import UsageError
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+import gpulab
+
+TWO_KERNELS = """
+__device__ int total;
+__global__ void add(int n) { atomicAdd(&total, n); }
+__global__ void lambda(int* out) { *out = total * SCALE; }
+"""
+FAMILIES = """
+template <class T, int N> __global__ void fill(T* out) { *out = T(N) / 2; }
+template <int N> __global__ void only(int* out) { *out = N; }
+template __global__ void only<9>(int*);
+__global__ void mark(int* out) { *out = 1; }
+__global__ void mark(float* out) { *out = 2; }
+"""
+PROGRAM = """
+__global__ void fill(int* out) { out[threadIdx.x] = VALUE; }
+int main(int count, char** words) {
+    int* out;
+    cudaMallocManaged(&out, 32 * sizeof(int));
+    fill<<<1, 32>>>(out);
+    cudaDeviceSynchronize();
+    printf("%d %s\\n", out[31], words[1]);
+    return 3;
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def ipython():
+    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    shell.run_cell("%load_ext gpulab").raise_error()
+    yield shell
+    InteractiveShell.clear_instance()
+
+
+@pytest.fixture
+def shell(ipython):
+    ipython.reset()
+    return ipython
+
+
+def cell(shell, text):
+    shell.run_cell(text).raise_error()
+    return shell.user_ns
+
+
+def result(kernel, dtype=np.int32):
+    out = np.zeros(1, dtype)
+    kernel.run(1, 1, [out])
+    return out[0]
+
+
+@pytest.mark.parametrize("magic", ["cuda", "gpulab"])
+def test_kernels_become_variables_that_later_cells_launch(shell, magic):
+    cell(shell, f"%%{magic} -D SCALE=10" + TWO_KERNELS)
+    names = cell(shell, "import numpy as np\nout = np.zeros(1, np.int32)\nadd.run(1, 4, [2])\nlambda_.run(1, 1, [out])")
+    assert isinstance(names["add"], gpulab.Kernel)
+    assert names["out"][0] == 80
+
+
+def test_options_take_python_values(shell):
+    cell(shell, "scale = 3")
+    names = cell(shell, "%%cuda -DSCALE={scale} -maxrregcount=32" + TWO_KERNELS)
+    assert (names["add"].defines, names["add"].max_registers) == ({"SCALE": "3"}, 32)
+
+
+def test_an_unknown_option_is_named(shell):
+    with pytest.raises(UsageError, match="--fast"):
+        cell(shell, "%%cuda --fast" + TWO_KERNELS)
+
+
+def test_templates_and_overloads_are_chosen_in_brackets(shell):
+    names = cell(shell, "%%cuda" + FAMILIES)
+    assert result(names["fill"]["float", 5], np.float32) == result(names["fill"][np.float64, 5], np.float64) == 2.5
+    assert result(names["fill"][int, 5]) == 2
+    assert result(names["only"]) == 9
+    assert (result(names["mark"]["int*"]), result(names["mark"]["float*"], np.float32)) == (1, 2)
+    with pytest.raises(gpulab.CompileError, match="class T, int N"):
+        result(names["fill"])
+
+
+def test_an_error_names_the_cells_own_line_and_shows_no_python(shell, capsys):
+    outcome = shell.run_cell("%%cuda\n\n__global__ void k(int* out) {\n    *out = missing;\n}")
+    printed = capsys.readouterr().out
+    assert isinstance(outcome.error_in_exec, gpulab.CompileError)
+    assert "line 4" in printed
+    assert "    4 |     *out = missing;" in printed
+    assert ".py" not in printed
+
+
+def test_a_fault_names_the_cells_own_line(shell):
+    names = cell(shell, "%%cuda\n__global__ void k(int* out) {\n    out[5] = 1;\n}")
+    with pytest.raises(gpulab.KernelError, match="ine 3"):
+        result(names["k"])
+
+
+def test_a_refused_kernel_leaves_the_others_usable(shell):
+    with pytest.raises(gpulab.Unsupported, match=r"line 2: .*textures"):
+        cell(
+            shell,
+            "%%cuda\n__global__ void a(cudaTextureObject_t t, float* out) { *out = tex1D<float>(t, 0); }\n"
+            "__global__ void b(int* out) { *out = 7; }",
+        )
+    assert result(shell.user_ns["b"]) == 7
+
+
+def test_likely_mistakes_are_pointed_out(shell, capsys):
+    cell(shell, "%%cuda\n__global__ void k(int* out) { int sum; *out = sum + 1; }")
+    cell(shell, "%%cuda\n__device__ int f() { return 1; }")
+    printed = capsys.readouterr().err
+    assert "'sum' is uninitialized" in printed
+    assert "has no kernel" in printed
+
+
+def test_headers_beside_the_notebook_are_found(shell, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sizes.h").write_text("#define N 12\n")
+    assert result(cell(shell, '%%cuda\n#include "sizes.h"\n__global__ void k(int* out) { *out = N; }')["k"]) == 12
+
+
+def test_a_cell_with_main_runs_as_a_program(shell, capsys):
+    names = cell(shell, "%%cuda -D VALUE=7 --device A100 -- -hello" + PROGRAM)
+    assert "7 -hello" in capsys.readouterr().out
+    program = names["program"]
+    assert (program.exit_code, [launch.kernel for launch in program.launches]) == (3, ["fill"])
+    assert program.profiles[0].seconds > 0
+    assert result(names["fill"]) == 7
+
+
+def test_no_run_only_defines_the_kernels(shell):
+    names = cell(shell, "%%cuda -D VALUE=7 --no-run" + PROGRAM)
+    assert "program" not in names
+    assert result(names["fill"]) == 7
