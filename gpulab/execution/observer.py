@@ -15,6 +15,8 @@ Mask = NDArray[np.bool_]
 class Observer:
     """Override the events of interest."""
 
+    work: float = 0  # add to it what observing costs, in about microseconds, and that is taken from a sample's budget
+
     def begin(self, blocks: NDArray[np.int64]) -> None:
         """A batch starts. `blocks` holds its blocks' linear indices in the grid."""
 

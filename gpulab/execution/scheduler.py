@@ -62,6 +62,7 @@ class Scheduler:
             node, registers = group.node, group.registers
             if observer is not None and node.block is not None:
                 observer.enter(node.block, group.wide_mask)
+                batch.work, observer.work = batch.work + observer.work, 0
             for step in node.steps:
                 step(registers, group)
             batch.work += node.cost * (1 + group.width / LANES_PER_MICROSECOND)

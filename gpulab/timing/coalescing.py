@@ -23,8 +23,8 @@ WORD_BYTES = 4
 def coalesce(
     addresses: Addresses, mask: Mask, size: int, like: Any, requests: Any, touches: Any, used: Any, scratch: Any
 ) -> None:
-    """Append a request like `like[0]` for each warp with an active lane. `used` counts the requests and the touches."""
-    space, kind = like[0].space, like[0].kind
+    """Append a request for each warp with an active lane. `used` counts the requests and the touches."""
+    first_warp, visit, access, space, kind = like
     for warp in range(len(mask) // WARP_SIZE):
         active = scratch[0]
         lanes = 0
@@ -33,10 +33,12 @@ def coalesce(
             lanes += active[lane] >= 0
         if lanes == 0:
             continue
-        requests[used[0]] = like[0]
         request = requests[used[0]]
         used[0] += 1
-        request.warp, request.bytes, request.first_touch = warp, lanes * size, used[1]
+        request.warp, request.visit, request.access = first_warp + warp, visit, access
+        request.space, request.kind, request.bytes, request.first_touch = space, kind, lanes * size, used[1]
+        request.weight = request.touches = request.sectors = request.wavefronts = request.ideal_wavefronts = 0
+        request.continued = False
         if space == Space.CONST:
             request.wavefronts = distinct(active)
         elif space == Space.LOCAL:

@@ -27,7 +27,7 @@ LINE = record(
 )
 
 # What the rest of the grid does to one array. See sharing.py.
-BUFFER = record(fetched_share="f8", cold_share="f8", written_share="f8", filled_share="f8")
+BUFFER = record(fetched_share="f8", first_cold_share="f8", cold_share="f8", written_share="f8", filled_share="f8")
 
 CLOCKS = record(
     l1_free="f8",
@@ -44,9 +44,10 @@ CLOCKS = record(
     misses="i8",
     writes="i8",
     seed="i8",
+    first_wave="?",  # no block has ended yet, so all SMs are still in step
 )
 
-# What each instruction has asked of each level.
+# What has been asked of each level.
 TRAFFIC = record(
     l1_cycles="f8",
     l1_sectors="f8",
@@ -102,7 +103,7 @@ def serve(memory: Memory, request: Any, stack: int, now: float, traffic: Any) ->
                 start = max(start, memory.write_ends[clocks.writes % len(memory.write_ends)])
                 done = max(done, write(memory, number, touch, request.kind, start, traffic))
         done = max(done, start + figures.l1_latency_cycles) + cycles - 1
-        if request.kind == Access.LOAD and figures.in_order > 0:
+        if request.kind == Access.LOAD and figures.l1_in_order > 0:
             done = clocks.returned = max(done, clocks.returned)
         traffic.l1_sectors += request.sectors
     traffic.l1_cycles += cycles
@@ -144,7 +145,7 @@ def fetch(memory: Memory, line: Any, sectors: int, now: float, traffic: Any) -> 
     traffic.dram_read_bytes += size * buffer.fetched_share
     memory.clocks[0].l2_entered_bytes += size * buffer.fetched_share
     served = use_dram(memory, size, buffer.fetched_share, False, now, traffic)
-    if line.luck >= buffer.cold_share:
+    if line.luck >= (buffer.first_cold_share if memory.clocks[0].first_wave else buffer.cold_share):
         return now + figures.l2_latency_cycles
     return served + dram_latency(memory)
 
@@ -161,7 +162,7 @@ def write(memory: Memory, number: int, touch: Any, kind: int, now: float, traffi
         keep_in_l1(memory, number, touch.sectors)
         traffic.l2_write_cycles += cycles
     else:
-        cycles = touch.passes * figures.atomic_pass_cycles
+        cycles = max(cycles, touch.passes * figures.atomic_pass_cycles)
         traffic.atomic_cycles += cycles
     traffic.l2_write_sectors += sectors
     clocks.l2_free = max(clocks.l2_free, now - figures.burst_cycles) + cycles

@@ -86,10 +86,20 @@ OP = record(
     line="i4",
 )
 
+# Some lanes enter a PTX block.
+VISIT = record(block="i4", mask="i4")
+
+# Before that visit, the loop made of these blocks was cut short.
+SKIP = record(visit="i4", first="i4", last="i4")
+
+# One instruction in a warp's stream: the op, the request that it makes, and how many like it it stands for.
+STEP = record(op="i4", request="i4", weight="f4")
+
 # One warp's memory instruction.
 REQUEST = record(
+    weight="f4",
     warp="i4",
-    visit="i4",  # the trace's event during which it was made
+    visit="i4",  # during which it was made
     access="i4",
     first_touch="i4",
     touches="i2",

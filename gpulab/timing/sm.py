@@ -25,6 +25,7 @@ WARP = record(
     held_by="i1",  # the state while a barrier, a fence, a branch or its own end holds it
     block="i4",
     op="i4",
+    weight="f8",
     at="i8",  # its place in the stream of instructions, and where its part of the stream ends
     end="i8",
     booked="i8",  # every cycle before this one has been given a state
@@ -65,8 +66,7 @@ class Work(NamedTuple):
 
     ops: Any
     waits: Any
-    stream_ops: Any  # every warp's instructions, in order, and the request that each makes
-    stream_requests: Any
+    stream: Any  # every warp's instructions, in order
     requests: Any
     spans: Any  # [block, warp] -> where its stream starts and ends
 
@@ -86,10 +86,13 @@ class SM(NamedTuple):
 
 
 class Books(NamedTuple):
-    """What the SM reports."""
+    """What the SM reports. `cycles` and `traffic` count each instruction by its weight."""
 
     cycles: Any  # [phase, op, state]
-    traffic: Any  # [phase, op]
+    traffic: Any  # [phase, field of TRAFFIC]
+    spent: Any  # one TRAFFIC, for the instruction at hand, and the same memory seen as numbers
+    spent_fields: Any
+    warp_cycles: Any  # [phase]
     active_cycles: Any  # [phase]
     timeline_states: Any  # [slot, cycle]
     timeline_ops: Any
@@ -105,6 +108,7 @@ def simulate(sm: SM, memory: Memory, work: Work, books: Books) -> None:
             if sm.schedulers[index].wake_at <= now:
                 schedule(sm, memory, work, books, index, now)
         progress.cycles = now
+        memory.clocks[0].first_wave = progress.finished == 0
         wake_at = progress.start_at
         for index in range(len(sm.schedulers)):
             wake_at = min(wake_at, sm.schedulers[index].wake_at)
@@ -178,7 +182,7 @@ def issue(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot: in
     if warp.at == warp.end:
         hold(warp, State.DRAIN.value, max(warp.fixed_until, warp.stores_sent) + int(figures.drain_cycles))
     else:
-        warp.op = work.stream_ops[warp.at]
+        warp.op, warp.weight = work.stream[warp.at].op, work.stream[warp.at].weight
         consult_scoreboard(sm, work, slot)
         if op.action == Action.SKIP or (op.action == Action.BRANCH and warp.op != issued + 1):
             hold(warp, State.BRANCH_RESOLVING.value, warp.fixed_until + int(figures.branch_cycles))
@@ -195,7 +199,7 @@ def issue(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot: in
 def dispatch(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot: int, now: int) -> int:
     """Hand an instruction to a unit whose latency varies. Returns when it leaves its queue."""
     figures, progress, scheduler, warp = sm.figures[0], sm.progress[0], sm.schedulers[index], sm.warps[slot]
-    op, clocks, traffic = work.ops[warp.op], memory.clocks[0], books.traffic[progress.phase, warp.op]
+    op, clocks, traffic = work.ops[warp.op], memory.clocks[0], books.spent[0]
     leaves, done, long = float(now), float(now), False
     if op.action == Action.SPECIAL:
         leaves = max(now, scheduler.special_free)
@@ -213,7 +217,7 @@ def dispatch(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot:
     elif op.action == Action.FENCE:
         hold(warp, State.MEMBAR.value, max(now, warp.stores_done) + int(figures.fence_cycles))
 
-    at = work.stream_requests[warp.at]
+    at = work.stream[warp.at].request
     while at != NONE:
         request = work.requests[at]
         if request.space == Space.CONST:
@@ -229,6 +233,9 @@ def dispatch(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot:
         at = at + 1 if request.continued else NONE
     if op.scoreboard != NONE:
         sm.scoreboard[slot, op.scoreboard] = math.ceil(done) if long else -math.ceil(done)
+    for field in range(len(books.spent_fields)):
+        books.traffic[progress.phase, field] += books.spent_fields[field] * warp.weight
+        books.spent_fields[field] = 0
     return int(leaves)
 
 
@@ -288,7 +295,7 @@ def start_block(sm: SM, work: Work, books: Books, now: int) -> None:
         warp, index = sm.warps[slot], slot % len(sm.schedulers)
         warp.resident, warp.settled, warp.block = True, False, block
         warp.at, warp.end = work.spans[progress.started, rank, 0], work.spans[progress.started, rank, 1]
-        warp.op = work.stream_ops[warp.at]
+        warp.op, warp.weight = work.stream[warp.at].op, work.stream[warp.at].weight
         warp.booked = now + int(rank * figures.warp_start_cycles)
         warp.fetch_until = max(warp.booked + int(figures.first_fetch_cycles), int(figures.cold_fetch_cycles))
         hold(warp, State.IMC_MISS.value, int(figures.cold_constant_cycles))
@@ -377,7 +384,8 @@ def book(sm: SM, books: Books, slot: int, state: int, until: int) -> None:
     warp, progress = sm.warps[slot], sm.progress[0]
     if until <= warp.booked:
         return
-    books.cycles[progress.phase, warp.op, state] += until - warp.booked
+    books.cycles[progress.phase, warp.op, state] += (until - warp.booked) * warp.weight
+    books.warp_cycles[progress.phase] += until - warp.booked
     first, last = warp.booked - progress.timeline_from, until - progress.timeline_from
     for cycle in range(max(first, 0), min(last, books.timeline_states.shape[1])):
         books.timeline_states[slot, cycle] = state

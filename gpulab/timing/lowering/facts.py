@@ -67,7 +67,10 @@ class Facts:
 
     def _result_zero_bits(self, instruction: Instruction) -> int:
         opcode, inputs = instruction.opcode, instruction.inputs
-        if opcode not in ("mov", "cvt", "add", "sub", "or", "and", "mul", "mad", "shl") or "hi" in instruction.modifiers:
+        if (
+            opcode not in ("mov", "cvt", "add", "sub", "or", "and", "mul", "mad", "shl")
+            or "hi" in instruction.modifiers
+        ):
             return 0
         bits = [self.zero_bits_of(operand) for operand in inputs]
         if opcode == "shl":

@@ -12,7 +12,9 @@ from gpulab.timing.lowering.regions import Region
 from gpulab.timing.records import NONE, OP, Access, Pipe, record
 
 # For each PTX block: its region, as blocks and as ops, and the ops that run several trips of that region at once.
-BLOCK = record(first="i4", last="i4", start="i4", end="i4", trips="i4", merged_start="i4", merged_end="i4")
+BLOCK = record(
+    function="i4", first="i4", last="i4", start="i4", end="i4", trips="i4", merged_start="i4", merged_end="i4"
+)
 REGISTER_BANKS = 2  # each gives one operand a cycle
 
 
@@ -63,6 +65,7 @@ def pack(machine: Machine, lowered: list[tuple[Function, list[Region], dict[str,
                 machine.kinds.append(op.kind)
             blocks = machine.blocks[base + region.first : base + region.last + 1]
             blocks["first"], blocks["last"], blocks["trips"] = base + region.first, base + region.last, region.trips
+            blocks["function"] = base
             prefix = "merged_" if region.trips > 1 else ""
             blocks[prefix + "start"], blocks[prefix + "end"] = start, len(rows)
     machine.ops, machine.waits = np.array(rows, OP), np.array(waits, np.int32)

@@ -62,7 +62,9 @@ def _grow(region: Region, selection: Selection, predecessors: list[set[int]]) ->
     both_ways = join not in blocks[head].successors
     if min(blocks[head].successors) <= head or len(predicated) > PREDICATED_OPS * (1 + both_ways):
         return False
-    ends_kernel = bool(arms) and [op.kind for op in selection.blocks[join]] == ["branch"] and not blocks[join].successors
+    ends_kernel = (
+        bool(arms) and [op.kind for op in selection.blocks[join]] == ["branch"] and not blocks[join].successors
+    )
     if ends_kernel or any(not head <= before < join for inner in (*arms, join) for before in predecessors[inner]):
         return False
     guards: dict[int, str | None] = {}
@@ -132,7 +134,9 @@ def _merge_trips(region: Region, selection: Selection) -> Region | None:
 def _pointer_steps(ops: list[Op]) -> list[Op]:
     """The two halves of a 64-bit pointer's step by a constant."""
     pairs = zip(ops, ops[1:], strict=False)
-    return [op for low, high in pairs if low.inputs == high.outputs and high.inputs == low.outputs for op in (low, high)]
+    return [
+        op for low, high in pairs if low.inputs == high.outputs and high.inputs == low.outputs for op in (low, high)
+    ]
 
 
 def _rename(region: Region, widths: dict[str, int]) -> None:

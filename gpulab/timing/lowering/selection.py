@@ -44,7 +44,9 @@ class Selection:
         self.function, self.facts = function, Facts(function)
         self.widths = {name: WIDTHS.get(kind, 1) for name, kind in function.registers.items()}
         self.aliases: dict[str, str | None] = {}
-        self.blocks = [[self._op(each, block.index, is_kernel) for each in block.instructions] for block in function.blocks]
+        self.blocks = [
+            [self._op(each, block.index, is_kernel) for each in block.instructions] for block in function.blocks
+        ]
         self._drop_copies()
         self._fuse()
         self._share_addresses()
@@ -151,7 +153,9 @@ class Selection:
             if divisor not in reciprocals or not self._written_once((divisor,)):
                 reciprocals[divisor] = name = f"part{len(self.widths)}"
                 self.widths[name] = 1
-                setup = replace(op, kind=op.kind.replace("quotient", "reciprocal"), outputs=(name,), inputs=op.inputs[-1:])
+                setup = replace(
+                    op, kind=op.kind.replace("quotient", "reciprocal"), outputs=(name,), inputs=op.inputs[-1:]
+                )
                 loop, ops = self.loop_around(op.block), self.blocks[op.block]
                 if loop and loop.first > 0 and made_in.get(divisor, 0) < loop.first and self._written_once((divisor,)):
                     setup.block = loop.first - 1

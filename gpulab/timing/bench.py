@@ -1,0 +1,116 @@
+"""An empty SM with empty caches, set up to run some blocks, and what it reports when it has."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulab.devices import WARP_SIZE, Device
+from gpulab.timing.lowering import Machine
+from gpulab.timing.memory import CLOCKS, LINE, TRAFFIC, Memory
+from gpulab.timing.records import LINE_BYTES, NONE, REQUEST, TOUCH, Access, Pipe, Queue, Space
+from gpulab.timing.sm import BLOCK, NEVER, PROGRESS, SCHEDULER, SM, WARP, Books, Work, simulate
+from gpulab.timing.states import EMPTY_SLOT, State
+from gpulab.timing.tracing import Trace
+
+TIMELINE_CYCLES = 2500
+SEED = 20240607
+
+
+@dataclass
+class Load:
+    """What to run, and on what."""
+
+    machine: Machine
+    stream: Any
+    spans: Any
+    requests: Any
+    touches: Any
+    line_buffers: NDArray[np.intp]
+    stack_lines: int
+
+
+@dataclass
+class Run:
+    books: Books
+    progress: Any
+    cycles: float  # until the last warp has ended and its stores have arrived
+
+
+def make_load(machine: Machine, trace: Trace, stream: Any, spans: Any, line_buffers: NDArray[np.intp]) -> Load:
+    """Spills go after the kernel's own stack. Each is a whole line: one word of every lane."""
+    requests, touches = trace.requests, trace.touches
+    local = requests[requests["space"] == Space.LOCAL]
+    used_lines = int(touches["line"][local["first_touch"] + local["touches"] - 1].max(initial=0)) + 1
+    own_lines = max(machine.stack_words, used_lines) + 4 if len(local) else 0
+    if machine.spill_words:
+        words = np.arange(machine.spill_words)
+        lines, spills = np.zeros(len(words), TOUCH), np.zeros((len(words), 2), REQUEST)
+        lines["line"], lines["bytes"], lines["sectors"] = own_lines + words, LINE_BYTES, 0b1111
+        spills["first_touch"], spills["kind"] = len(touches) + words[:, None], (Access.LOAD, Access.STORE)
+        spills["touches"], spills["sectors"], spills["wavefronts"], spills["space"] = 1, 4, 1, Space.LOCAL
+        requests, touches = np.concatenate([requests, spills.ravel()]), np.concatenate([touches, lines])
+    return Load(machine, stream, spans, requests, touches, line_buffers, own_lines + machine.spill_words)
+
+
+def run(load: Load, device: Device, figures: Any, buffers: Any, resident: int, steady: tuple[int, int]) -> Run:
+    """`steady` numbers the two blocks whose starts bound the stretch that further waves would repeat."""
+    schedulers = device.schedulers_per_sm
+    slots = -(-device.max_warps_per_sm // schedulers) * schedulers
+    sm = _empty_sm(device, figures, slots, resident, load.machine.scoreboard_entries)
+    progress = sm.progress[0]
+    progress["steady_from"], progress["steady_until"] = steady
+    progress["timeline_after"] = len(load.stream) // 3
+    memory, books = _cold_memory(device, figures, load, buffers, slots), _empty_books(len(load.machine.ops), slots)
+    work = Work(load.machine.ops, load.machine.waits, load.stream, load.requests, load.spans)
+    simulate(sm, memory, work, books)
+    clocks = memory.clocks[0]
+    return Run(books, progress, max(progress["cycles"], clocks["l2_free"], clocks["dram_free"]))
+
+
+def _empty_sm(device: Device, figures: Any, slots: int, resident: int, scoreboard_entries: int) -> SM:
+    schedulers = np.zeros(device.schedulers_per_sm, SCHEDULER)
+    schedulers["wake_at"], schedulers["last_warp"] = NEVER, NONE
+    depths = np.array([1, device.sfu_queue_depth, device.mio_queue_depth, device.lg_queue_depth])
+    return SM(
+        figures,
+        np.zeros(1, PROGRESS),
+        np.zeros(slots, WARP),
+        np.zeros(resident, BLOCK),
+        schedulers,
+        by_age=np.zeros((len(schedulers), slots), np.int64),
+        pipe_free=np.zeros((len(schedulers), len(Pipe)), np.int64),
+        queue_ends=np.zeros((len(schedulers), len(Queue), depths.max()), np.int64),
+        queue_next=np.zeros((len(schedulers), len(Queue)), np.int64),
+        queue_depths=depths,
+        scoreboard=np.zeros((slots, scoreboard_entries), np.int64),
+    )
+
+
+def _cold_memory(device: Device, figures: Any, load: Load, buffers: Any, slots: int) -> Memory:
+    clocks = np.zeros(1, CLOCKS)
+    clocks["newest"], clocks["oldest"], clocks["seed"], clocks["first_wave"] = NONE, NONE, SEED, True
+    lines = np.zeros(len(load.line_buffers) + slots * load.stack_lines, LINE)
+    lines["buffer"] = len(buffers) - 1
+    lines["buffer"][: len(load.line_buffers)] = load.line_buffers
+    lines["luck"] = np.random.default_rng(SEED).random(len(lines))
+    in_flight = min(device.l1_misses_in_flight, max(int(figures["l1_cache_bytes"][0]) // LINE_BYTES, WARP_SIZE))
+    return Memory(
+        figures, clocks, load.touches, lines, buffers, np.zeros(in_flight), np.zeros(device.l1_writes_in_flight)
+    )
+
+
+def _empty_books(ops: int, slots: int) -> Books:
+    spent = np.zeros(1, TRAFFIC)
+    fields = spent.view(np.float64)
+    return Books(
+        cycles=np.zeros((2, ops, len(State))),
+        traffic=np.zeros((2, len(fields))),
+        spent=spent,
+        spent_fields=fields,
+        warp_cycles=np.zeros(2),
+        active_cycles=np.zeros(2),
+        timeline_states=np.full((slots, TIMELINE_CYCLES), EMPTY_SLOT, np.uint8),
+        timeline_ops=np.zeros((slots, TIMELINE_CYCLES), np.int32),
+    )

@@ -1,0 +1,61 @@
+"""The numbers that the simulated SM reads: the device's own, and this SM's part of what all SMs share."""
+
+from typing import Any
+
+import numpy as np
+
+from gpulab.devices import Device, Occupancy
+from gpulab.timing.records import SECTOR_BYTES, record
+from gpulab.timing.sampling import Share
+from gpulab.timing.sharing import usable_l2_bytes
+
+OF_THE_DEVICE = (
+    "barrier_arrival_cycles barrier_latency_cycles block_refill_cycles branch_cycles burst_cycles cold_constant_cycles"
+    " cold_fetch_cycles constant_cycles constant_latency_cycles drain_cycles dram_access_bytes dram_busy_cycles"
+    " dram_jitter_cycles dram_latency_cycles dram_turnaround_cycles fence_cycles fetch_cycles first_fetch_cycles"
+    " l1_fill_cycles l1_in_order l1_latency_cycles l1_lines_per_cycle l2_latency_cycles l2_line_cycles"
+    " l2_write_line_cycles l2_write_sector_cycles sfu_latency_cycles shared_atomic_cycles shared_latency_cycles"
+    " shared_retry_cycles shuffle_cycles start_credit_cycles warp_start_cycles"
+).split()
+OF_THE_LAUNCH = (
+    "atomic_pass_cycles block_start_cycles dram_byte_cycles first_stack_line l1_cache_bytes l2_sector_cycles"
+    " l2_share_bytes stack_lines"
+).split()
+FIGURES = record(**dict.fromkeys(OF_THE_DEVICE + OF_THE_LAUNCH, "f8"))
+CARVE_OUTS_KIB = (8, 16, 32, 64, 100, 132, 164, 196)
+SMALLEST_CACHE_BYTES = 1024
+
+
+def figures_for(
+    device: Device, occupancy: Occupancy, share: Share, hottest_share: float, global_lines: int, stack_lines: int
+) -> Any:
+    figures = np.zeros(1, FIGURES)
+    for name in OF_THE_DEVICE:
+        figures[name] = getattr(device, name)
+    carved_out = shared_carve_out_bytes(occupancy) if device.unified_l1 else 0
+    figures["l1_cache_bytes"] = max((device.l1_bytes - carved_out) * device.l1_usable_share, SMALLEST_CACHE_BYTES)
+    figures["l2_sector_cycles"] = SECTOR_BYTES / l2_bytes_per_cycle(device, share.sms)
+    figures["l2_share_bytes"] = usable_l2_bytes(device) / share.sms
+    figures["dram_byte_cycles"] = share.sms / dram_bytes_per_cycle(device)
+    figures["atomic_pass_cycles"] = share.sms * hottest_share * device.atomic_cycles
+    figures["block_start_cycles"] = share.sms * device.block_start_cycles
+    figures["first_stack_line"], figures["stack_lines"] = global_lines, stack_lines
+    return figures
+
+
+def dram_bytes_per_cycle(device: Device) -> float:
+    """What the whole chip can sustain, which is less than the bus's peak."""
+    return device.dram_gb_per_s * device.dram_efficiency * 1e3 / device.clock_mhz
+
+
+def l2_bytes_per_cycle(device: Device, sms: float) -> float:
+    """For one SM: its port, or its part of L2's bandwidth."""
+    return min(device.sm_port_bytes_per_cycle, device.l2_bytes_per_cycle_per_sm * device.sm_count / sms)
+
+
+def shared_carve_out_bytes(occupancy: Occupancy) -> int:
+    """The driver splits L1 at one of a few sizes, and leaves room for more blocks than the warp slots can hold."""
+    device = occupancy.device
+    wanted = min(2 * occupancy.blocks_per_sm, device.max_blocks_per_sm) * occupancy.shared_bytes_per_block
+    size = next((kib * 1024 for kib in CARVE_OUTS_KIB if kib * 1024 >= wanted), device.shared_bytes_per_sm)
+    return min(size, device.shared_bytes_per_sm) if device.unified_l1 else device.shared_bytes_per_sm

@@ -1,0 +1,124 @@
+"""Profiling a launch, from end to end: lower it, trace a sample, run that on one SM, and scale up to the grid."""
+
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpulab.devices import Device, Occupancy, occupancy
+from gpulab.errors import LaunchError
+from gpulab.execution import Launch
+from gpulab.timing import bench, sampling, sharing, streams, waves
+from gpulab.timing.counters import Tally
+from gpulab.timing.figures import figures_for
+from gpulab.timing.footprint import Footprint, footprint
+from gpulab.timing.lowering import Machine, lower
+from gpulab.timing.profile import Profile, Sample, Timeline
+from gpulab.timing.sampling import Share
+from gpulab.timing.tracing import Trace, trace
+
+# How long tracing and simulating may take before loops are cut short, in about microseconds.
+PILOT_WORK = 10_000
+SAMPLE_WORK = 400_000
+TYPICAL_ISSUE_RATE = 0.5
+
+
+@dataclass
+class Traced:
+    """All that is known of a launch before any of it is timed."""
+
+    launch: Launch
+    machine: Machine
+    occupancy: Occupancy
+    share: Share
+    neighbours: sharing.Neighbours
+    trace: Trace
+    counts: streams.Counts
+    footprint: Footprint
+    load: bench.Load
+
+
+def profile_launch(
+    launch: Launch, device: Device, registers: int | None = None, max_registers: int | None = None
+) -> Profile:
+    """`registers` is what each thread is given, and `max_registers` what the assembler may plan for."""
+    return time_launch(trace_launch(launch, device, registers, max_registers), device)
+
+
+def trace_launch(launch: Launch, device: Device, registers: int | None, max_registers: int | None) -> Traced:
+    machine = lower(launch.program, launch.entry, device, max_registers, _checked(registers, device))
+    fit = occupancy(device, launch.block_threads, machine.registers, launch.shared_bytes)
+    if fit.problem:
+        raise LaunchError(fit.problem)
+    share = Share(launch.block_count, -(-launch.block_count // device.sm_count), fit.blocks_per_sm)
+
+    blocks, axes = sampling.pilot_blocks(launch)
+    pilot = trace(launch, machine, blocks, PILOT_WORK)
+    block_instructions = float(streams.count(pilot, machine).work.mean())
+    start_cycles = block_instructions / TYPICAL_ISSUE_RATE / device.schedulers_per_sm / share.sms
+    near = sharing.neighbours(
+        footprint(pilot, launch), axes, launch, device, max(start_cycles, device.block_start_cycles)
+    )
+
+    simulated = sampling.simulated_count(share, launch.block_warps, block_instructions)
+    blocks = sampling.sample_blocks(share, simulated, launch.block_warps, block_instructions)
+    sample = trace(launch, machine, blocks, SAMPLE_WORK)
+    counts = streams.count(sample, machine)
+    touched = footprint(sample, launch)
+    stream, spans = streams.streams(sample, machine, counts, sampling.choose(counts.work, simulated, share))
+    load = bench.make_load(machine, sample, stream, spans, touched.buffers)
+    return Traced(launch, machine, fit, share, near, sample, counts, touched, load)
+
+
+def time_launch(traced: Traced, device: Device) -> Profile:
+    launch, machine, share, load, counts = traced.launch, traced.machine, traced.share, traced.load, traced.counts
+    simulated, touched = len(load.spans), traced.footprint
+    figures = figures_for(
+        device, traced.occupancy, share, sharing.hottest_share(touched), len(touched.lines), load.stack_lines
+    )
+    buffers = sharing.buffers(touched, len(counts.work), traced.neighbours, share, launch, device)
+    run = bench.run(load, device, figures, buffers, share.resident, waves.steady_stretch(share, simulated))
+    totals = waves.extrapolate(run, counts.work.mean() * share.blocks if simulated < share.blocks else None)
+    cycles = totals.cycles + device.launch_overhead_us * device.clock_mhz
+    tally = Tally(machine, traced.trace, counts, totals, share, traced.occupancy, cycles)
+    return Profile(
+        kernel=launch.entry.name,
+        source=launch.entry.source or launch.program.source,
+        device=device,
+        grid=launch.grid,
+        block=launch.block,
+        shared_bytes=launch.shared_bytes,
+        seconds=float(cycles / device.clock_mhz / 1e6),
+        cycles=round(cycles),
+        registers=machine.registers,
+        registers_needed=machine.registers_needed,
+        spill_bytes=4 * machine.spill_words,
+        occupancy=traced.occupancy,
+        achieved_occupancy=tally.achieved_occupancy(),
+        stalls=tally.stalls(),
+        counters=tally.counters(),
+        utilization=tally.utilization(),
+        flops=tally.flops(),
+        lines=tally.lines(),
+        sample=Sample(simulated, share.grid_blocks, min(float(counts.lengths.sum() / counts.work.sum()), 1.0)),
+        timeline=_timeline(run, machine),
+    )
+
+
+def _checked(registers: Any, device: Device) -> int | None:
+    if registers is None:
+        return None
+    whole = isinstance(registers, numbers.Integral) and not isinstance(registers, bool)
+    if not whole or not 1 <= registers <= device.max_registers_per_thread:
+        raise LaunchError(
+            f"registers must be a whole number from 1 to {device.max_registers_per_thread}, the most that a thread"
+            f" can have on the {device.name}, not {registers!r}. Leave it out to give the kernel what it needs."
+        )
+    return int(registers)
+
+
+def _timeline(run: bench.Run, machine: Machine) -> Timeline:
+    first = int(run.progress["timeline_from"])
+    shown = np.s_[:, : int(run.progress["cycles"]) - first]
+    return Timeline(first, run.books.timeline_states[shown], machine.ops["line"].take(run.books.timeline_ops[shown]))
