@@ -22,7 +22,7 @@ from gpulab.errors import (
     MeasureError,
     Unsupported,
 )
-from gpulab.execution import LazyArray
+from gpulab.execution import Finding, Findings, LazyArray
 from gpulab.kernel import Kernel
 from gpulab.limits import limits
 
@@ -37,6 +37,8 @@ __all__ = [
     "Device",
     "DeviceError",
     "Error",
+    "Finding",
+    "Findings",
     "Kernel",
     "KernelError",
     "LaunchError",

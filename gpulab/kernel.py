@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,18 @@ from gpulab.compiler import compile_source, find_kernel, read_source
 from gpulab.compiler.lookup import shortest_name
 from gpulab.devices import Device, DeviceLike
 from gpulab.errors import CompileError
-from gpulab.execution import Launch, ProgressBar, Variables, execute, make_launch, require_features
+from gpulab.execution import (
+    Findings,
+    Launch,
+    ProgressBar,
+    Steps,
+    Variables,
+    check,
+    execute,
+    make_launch,
+    require_features,
+    walk,
+)
 from gpulab.execution.launch import is_whole
 
 if TYPE_CHECKING:
@@ -51,12 +63,12 @@ class Kernel:
         if isinstance(include_dirs, str | os.PathLike):
             include_dirs = [include_dirs]
         self._include_dirs, self._filename = [Path(folder).absolute() for folder in include_dirs], filename
-        self._requested_name = name
-        self._program = compile_source(
-            source, name=name, defines=defines, include_dirs=self._include_dirs, filename=filename
+        self._defines = dict(defines) if isinstance(defines, Mapping) else defines or {}  # the compiler refuses others
+        self._compile = partial(
+            compile_source, name=name, defines=self._defines, include_dirs=self._include_dirs, filename=filename
         )
+        self._program = self._compile(source)
         self._entry = find_kernel(self._program, name)
-        self._defines = dict(defines or {})
         self._max_registers = None if max_registers is None else int(max_registers)
         self._variables = Variables(self._program)
 
@@ -124,6 +136,26 @@ class Kernel:
         with ProgressBar(f"Running {self.name}", launch) as progress:
             execute(launch, progress=progress)
 
+    def check(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0) -> Findings:
+        """Run every thread, and look for the bugs that a GPU may hide. The arrays are left alone."""
+        launch = self._launch_for_checking(grid, block, args, shared_bytes)
+        with ProgressBar(f"Checking {self.name}", launch) as progress:
+            return check(launch, progress=progress)
+
+    def steps(
+        self,
+        grid: Shape,
+        block: Shape,
+        args: Sequence[Any],
+        shared_bytes: int = 0,
+        *,
+        block_index: Shape = 0,
+        warp: int = 0,
+        limit: int = 2000,
+    ) -> Steps:
+        """One warp's way through the source, a line at a time, for up to `limit` steps. The arrays are left alone."""
+        return walk(self._launch_for_checking(grid, block, args, shared_bytes), block_index, warp, limit)
+
     def profile(
         self,
         grid: Shape,
@@ -148,6 +180,12 @@ class Kernel:
         return make_launch(
             self._program, self._entry, grid, block, args, shared_bytes, device=device, variables=self._variables
         )
+
+    def _launch_for_checking(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int) -> Launch:
+        """A launch of a build in which the optimiser has removed no access and no barrier."""
+        program = self._compile(self.source, for_checking=True)
+        entry, device = find_kernel(program, self._entry.function.symbol), devices.device(RUN_DEVICE)
+        return make_launch(program, entry, grid, block, args, shared_bytes, device=device, variables=self._variables)
 
     def __repr__(self) -> str:
         settings = [f"{macro}={value}" for macro, value in self._defines.items()]

@@ -5,6 +5,7 @@ To read it in order: launch (what is asked), decode (PTX to closures), scheduler
 """
 
 from gpulab.execution.arguments import RawArguments
+from gpulab.execution.checking import Finding, Findings, check
 from gpulab.execution.engine import estimate_seconds, execute
 from gpulab.execution.faults import Fault
 from gpulab.execution.features import require_features
@@ -14,21 +15,27 @@ from gpulab.execution.lazy import LazyArray
 from gpulab.execution.memory import Allocation, GlobalMemory
 from gpulab.execution.observer import Observer
 from gpulab.execution.progress import ProgressBar
+from gpulab.execution.stepping import Steps, walk
 from gpulab.execution.variables import Variables
 
 __all__ = [
     "Allocation",
     "Fault",
+    "Finding",
+    "Findings",
     "GlobalMemory",
     "Launch",
     "LazyArray",
     "Observer",
     "ProgressBar",
     "RawArguments",
+    "Steps",
     "Variables",
+    "check",
     "estimate_seconds",
     "execute",
     "make_launch",
     "require_features",
     "static_shared_bytes",
+    "walk",
 ]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulab.compiler.program import Instruction
+from gpulab.execution.batch import Batch
 from gpulab.execution.faults import Fault, and_others
 from gpulab.execution.groups import Group, Index
 from gpulab.execution.instructions.forms import Value
@@ -92,7 +93,7 @@ def _locate_in(
     space: str, site: Site, group: Group, pointer: Value, positions: Index | None, stored: Value
 ) -> list[Piece]:
     batch = group.batch
-    scratch = batch.shared if space == "shared" else batch.local if space == "local" else None
+    scratch = _scratch_of(batch, space)
     regions: AddressSpace[Any] = batch.launch.memory if scratch is None else scratch.regions
     if scratch is None and space != "global":
         pointer = pointer.astype(np.int64) + WINDOWS["const"]
@@ -104,15 +105,14 @@ def _locate_in(
         _announce(space, site, group, pointer, positions)
     pieces = []
     for region, offsets, chosen in found:
-        if batch.monitor is not None:
-            batch.monitor.touch(
-                site, region, offsets, group.batch_lanes(chosen), None if stored is None else part(stored, chosen)
-            )
         if scratch is None:
             pieces.append(Piece(batch.contents[region], offsets, chosen))
         else:
             starts = part(group.pick(scratch.row_starts), chosen)
             pieces.append(Piece(scratch, starts + (offsets + region.start if region.start else offsets), chosen))
+        if batch.monitor is not None:
+            values = None if stored is None else part(stored, chosen)
+            batch.monitor.touch(site, region, pieces[-1], group.batch_lanes(chosen), values)
     return pieces
 
 
@@ -208,7 +208,7 @@ def _report(
     fault = Fault(
         "misaligned" if misaligned else "out_of_bounds",
         (site.instruction.line,),
-        f"On line {site.instruction.line}, {who} {site.verb} {target}.{and_others(len(positions))}",
+        f"On line {site.instruction.line}, {who} {site.verb} {target}.{and_others(len(positions), batch.is_whole_launch)}",
         FIXES[fix].format(size=site.size),
         space=scratch.space if scratch else "global",
         address=int(addresses[np.argmax(abs(addresses - region.base))]) if region else address,
@@ -237,17 +237,28 @@ def _describe(site: Site, region: Region | None, address: int, misaligned: bool,
     )
 
 
+def _scratch_of(batch: Batch, space: str) -> Scratch | None:
+    return batch.shared if space == "shared" else batch.local if space == "local" else None
+
+
+def region_at(batch: Batch, address: int) -> tuple[Region | None, int]:
+    """The region that a generic address lies in or near, and the offset from its start."""
+    space = SPACE_OF_WINDOW.get(address >> WINDOW_SHIFT, "global")
+    scratch = _scratch_of(batch, space)
+    address -= 0 if scratch is None else WINDOWS[space]
+    region = (batch.launch.memory if scratch is None else scratch.regions).nearest(address)
+    if region is None or abs(address - region.base) > FAR_BYTES + region.size_bytes:
+        return None, 0
+    return region, address - region.base
+
+
 def peek(group: Group, lane: int, address: int, most_bytes: int) -> bytes:
     """The bytes at one lane's generic address, as far as their region goes."""
-    batch, space = group.batch, SPACE_OF_WINDOW.get(address >> WINDOW_SHIFT, "global")
-    scratch = batch.shared if space == "shared" else batch.local if space == "local" else None
-    if scratch is not None:
-        address -= WINDOWS[space]
-    region: Any = (batch.launch.memory if scratch is None else scratch.regions).find(address)
-    if region is None:
+    region, offset = region_at(group.batch, address)
+    if region is None or not 0 <= offset < region.size_bytes:
         return b""
-    offset = address - region.base
     offsets = np.arange(offset, min(offset + most_bytes, region.size_bytes))
-    if scratch is None:
-        return batch.contents[region].read(offsets, np.dtype(np.uint8)).tobytes()
+    if isinstance(region, Allocation):
+        return group.batch.contents[region].read(offsets, np.dtype(np.uint8)).tobytes()
+    scratch = group.batch.shared if region.space == "shared" else group.batch.local
     return scratch.data[offsets + region.start + part(scratch.row_starts, np.array(lane))].tobytes()

@@ -89,6 +89,10 @@ class Batch:
         self.steps = self.calls = self.lane_calls = 0.0
         self.skipped_steps = 0.0
 
+    @property
+    def is_whole_launch(self) -> bool:
+        return len(self.blocks) == self.launch.block_count
+
     @cached_property
     def shared(self) -> Scratch:
         rows = self.block_of_lane if len(self.blocks) > 1 else np.int64(0)

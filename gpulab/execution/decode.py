@@ -1,13 +1,15 @@
 """From a function's PTX instructions to nodes of closures. It is done once, and kept."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from gpulab.compiler.program import BasicBlock, Entry, Function, Instruction, Loop, Program, Register, Symbol
 from gpulab.execution.code import Assignment, Code, Node, assign_slots
 from gpulab.execution.flow import inputs_of, instructions_in, outputs_of, registers_in, sees_other_threads
+from gpulab.execution.groups import Group
+from gpulab.execution.instructions.collectives import COLLECTIVES
 from gpulab.execution.instructions.forms import PRED, S32, S64, Form, Operation
 from gpulab.execution.instructions.table import HINTS, operation_of
 from gpulab.execution.layout import frame_layout
@@ -60,6 +62,17 @@ class Decoded:
 @lru_cache(maxsize=256)
 def decoded(program: Program, entry: Entry, *, values: bool, aliased: bool, watching: bool) -> Decoded:
     return Decoded(program, entry, None if values else steering_instructions(program, entry, aliased=aliased), watching)
+
+
+def _is_a_step(instruction: Instruction) -> bool:
+    """Whether the source shows it. The optimiser moves mere arithmetic about, which would make the lines jump."""
+    decides = instruction.opcode in STEERING and (instruction.opcode != "bra" or instruction.guard is not None)
+    return decides or instruction.opcode in ("watch", "membar", *COLLECTIVES) or touches_memory(instruction)
+
+
+def _reach(instruction: Instruction, group: Group) -> None:
+    if group.batch.observer is not None:
+        group.batch.observer.reach(instruction, group.wide_mask)
 
 
 class _Decoder:
@@ -124,6 +137,8 @@ class _Decoder:
         onward = [self._target(block, index) for index in block.successors]
         for instruction in block.instructions:
             self.nodes[-1].instructions += instruction.opcode != "watch"
+            if self.kernel.watching and _is_a_step(instruction):
+                self.nodes[-1].assignments.append(Assignment(partial(_reach, instruction), [], [], with_group=True))
             if instruction.opcode == "brx":
                 assert isinstance(instruction.inputs[0], Register)
                 self._end_with("switch", instruction, instruction.inputs[0], S32)

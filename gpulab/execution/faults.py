@@ -37,6 +37,9 @@ def coordinates(linear: int, sizes: tuple[int, int, int]) -> str:
     return f"({x}, {y}, {z})" if sizes[2] > 1 else f"({x}, {y})" if sizes[1] > 1 else str(x)
 
 
-def and_others(count: int) -> str:
-    """The tail of a sentence about the first of `count` threads."""
-    return "" if count <= 1 else " One other thread does too." if count == 2 else f" So do {count - 1:,} other threads."
+def and_others(count: int, is_all: bool) -> str:
+    """The tail of a sentence about the first of `count` threads. Unless that `is_all`, later batches may add more."""
+    if count <= 1:
+        return ""
+    others = "does one other thread" if count == 2 else f"do {count - 1:,} other threads"
+    return f" So {others}{'' if is_all else ', at least'}."

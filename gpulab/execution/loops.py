@@ -43,6 +43,7 @@ class LoopPlan:
     tests: list[ExitTest]
     counted: bool  # nothing but `tests` decides when it ends
     polls: bool  # it may be waiting for another thread
+    polled: list[Instruction]  # through which it would hear from that thread
     solitary: bool  # no lane in it depends on another, so it can run narrowed
     straight: bool  # it has no branches inside
     exit: Node | None
@@ -116,6 +117,7 @@ def plan_loop(
         tests=tests,
         counted=bool(tests) and len(tests) == len(comparisons),
         polls=any(map(sees_other_threads, steering)) or (calls and communicates and not tests),
+        polled=list(filter(sees_other_threads, steering)),
         solitary=not calls and all(node.kind != "meet" for node in nodes),
         straight=len(branches) == len(leaving),
         exit=next((successor for node in leaving for successor in node.successors if successor not in inside), None),

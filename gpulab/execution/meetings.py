@@ -128,8 +128,6 @@ class Meetings:
     def _announce(self, group: Group) -> Group:
         for number, mask in self._by_barrier(group):
             self.announced[number] = self.announced.get(number, 0) + self._warps_per_block(mask)
-        if self.batch.monitor is not None:
-            self.batch.monitor.arrive(group)
         group.node = group.node.successors[0]
         return group
 
@@ -195,6 +193,8 @@ class Meetings:
             _blend(alike, [group.registers[group.node.inputs[k]] for group in alike]) for k in range(len(node.inputs))
         ]
         result = node.operation.function(together, *inputs)
+        if monitor is not None and instruction_at(groups[0]).opcode == "wmma":  # its accesses lie between two meetings
+            monitor.warp_barrier(together, EVERYONE)
         for group in groups:
             deliver(group.registers, group.node.outputs if group in alike else (), result)
             group.node = group.node.successors[0]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from gpulab.compiler.program import Instruction
 from gpulab.execution.groups import Group, Index
@@ -10,28 +10,24 @@ from gpulab.execution.instructions.forms import Value
 from gpulab.execution.memory import Region
 
 if TYPE_CHECKING:
-    from gpulab.execution.access import Site
+    from gpulab.execution.access import Piece, Site
     from gpulab.execution.batch import Batch
 
 
-class Monitor(Protocol):
+class Monitor:
+    """Override the events of interest."""
+
     def begin(self, batch: Batch) -> None:
         """A batch starts."""
 
-    def touch(self, site: Site, region: Region, offsets: Value, lanes: Index, stored: Value) -> None:
+    def touch(self, site: Site, region: Region, piece: Piece, lanes: Index, stored: Value) -> None:
         """These lanes of the batch are about to access the region. A plain store gives its values."""
 
     def barrier(self, arrivals: list[Group]) -> None:
         """These groups pass a block barrier together."""
-
-    def arrive(self, group: Group) -> None:
-        """The group announces itself at a barrier, and does not wait."""
 
     def warp_barrier(self, group: Group, members: Value) -> None:
         """Each lane has waited for the lanes of its warp that its `members` name."""
 
     def fence(self, group: Group, instruction: Instruction) -> None:
         """The group passes a memory fence."""
-
-    def leave(self, group: Group) -> None:
-        """The group's threads end."""

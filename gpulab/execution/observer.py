@@ -36,5 +36,8 @@ class Observer:
     def skip(self, function: Function, loop: Loop, trips: NDArray[np.int64]) -> None:
         """A loop is fast-forwarded between two trips: each lane leaves out so many of them."""
 
+    def reach(self, instruction: Instruction, mask: Mask) -> None:
+        """The lanes are about to run an instruction. Only an observer that overrides `watch` is told."""
+
     def watch(self, instruction: Instruction, values: np.ndarray, mask: Mask) -> None:
         """In a build for checking, a source variable gets new values, one a lane."""

@@ -122,8 +122,6 @@ class Scheduler:
 
     def _exit(self, group: Group) -> None:
         batch = self.batch
-        if batch.monitor is not None:
-            batch.monitor.leave(group)
         batch.alive_count -= group.count
         if batch.alive_count and group.lanes is None:
             batch.alive &= ~group.wide_mask

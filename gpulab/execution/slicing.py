@@ -5,10 +5,13 @@ what it reads, judged by the variable or parameter from which the two addresses 
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from gpulab.compiler.program import Address, Entry, Function, Instruction, Operand, Program, Symbol
 from gpulab.execution.flow import bare, feeding, inputs_of, instructions_in, registers_in, writers
 from gpulab.execution.instructions.forms import space_of
+from gpulab.execution.launch import Launch
+from gpulab.execution.memory import Allocation
 
 KEEPS_POINTER = frozenset(("mov", "add", "sub", "cvta", "cvt", "selp", "and", "or", "xor", "mad"))
 MAKES_NO_POINTER = frozenset(("mul", "shl", "shr", "div", "rem", "neg", "not", "setp", "bfe", "popc", "clz"))
@@ -135,3 +138,21 @@ class _Slicer:
 def steering_instructions(program: Program, entry: Entry, *, aliased: bool) -> frozenset[Instruction]:
     """`aliased` says that different pointer parameters may lead to the same memory."""
     return _Slicer(program, entry, aliased).slice()
+
+
+@lru_cache(maxsize=64)
+def _written_places(program: Program, entry: Entry) -> set[Place]:
+    slicer = _Slicer(program, entry, aliased=False)
+    return {place for store in filter(_stores, slicer.owner) for place in slicer.targets(store, 0)}
+
+
+def written_allocations(launch: Launch) -> set[Allocation | None]:
+    """The global memory that the kernel may write."""
+    symbols = {
+        place.variable for place in _written_places(launch.program, launch.entry) if place.space in (None, "global")
+    }
+    if None in symbols:
+        return set(launch.memory.allocations)
+    parameters = zip(launch.entry.function.parameters, launch.parameters, strict=True)
+    pointers = [int.from_bytes(data, "little") for variable, data in parameters if variable.symbol in symbols]
+    return {*map(launch.memory.nearest, pointers), *launch.variables.load(launch.program)}

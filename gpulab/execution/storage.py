@@ -28,6 +28,10 @@ class Storage:
         self.data = data
         self._views: dict[np.dtype, np.ndarray] = {}
 
+    @property
+    def size_bytes(self) -> int:
+        return self.data.size
+
     def hold(self, data: NDArray[np.uint8]) -> None:
         self.data, self._views = data, {}
 
@@ -69,6 +73,10 @@ class Overlay(Storage):
         self.source_bytes = source.nbytes
         self.pages = np.empty(0, np.int64)  # sorted
         self.places = np.empty(0, np.int64)  # of each in the pool
+
+    @property
+    def size_bytes(self) -> int:
+        return self.source_bytes
 
     def read(self, offsets: Value, dtype: np.dtype) -> Value:
         return super().read(self._in_pool(offsets), dtype) if self.pages.size else self._from_source(offsets, dtype)

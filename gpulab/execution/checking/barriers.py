@@ -1,0 +1,62 @@
+"""Barriers that not every thread of a block reaches.
+
+A GPU waits only for threads that have not ended, and does not compare the barriers at which different warps wait. So
+such a kernel often runs to its end. A thread that returns early gets a warning; one that goes round a barrier, an error.
+"""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from gpulab.compiler.source import code_only
+from gpulab.execution.batch import Batch
+from gpulab.execution.checking.findings import Finding
+from gpulab.execution.flow import instructions_in
+from gpulab.execution.groups import Group
+from gpulab.execution.launch import Launch
+from gpulab.execution.meetings import BARRIER_FIX, divergent_barrier, instruction_at, meeting_at
+from gpulab.execution.observer import Mask
+
+EARLY_RETURN_FIX = (
+    "Today's GPUs do not wait for threads that have ended, but CUDA does not promise that, and those threads do none"
+    " of the block's shared work. Keep them alive, and put only their loads and stores under the condition."
+)
+
+
+def _has_return(launch: Launch) -> bool:
+    """In the compiled code, `if (outside) return;` and `if (inside) { the rest }` are the same."""
+    entry = launch.entry
+    last = max(each.line for each in instructions_in(entry.function.blocks))
+    body = code_only(entry.source).split("\n")[max(entry.line - 1, 0) : last]
+    return any(re.search(r"\b(return|exit)\b", line) for line in body)
+
+
+class Barriers:
+    def __init__(self, launch: Launch, report: Callable[[Finding], None]) -> None:
+        self.launch, self.report = launch, report
+        self.judged: set[int] = set()  # lines
+
+    def passed(self, batch: Batch, arrivals: list[Group], present: Mask) -> None:
+        if meeting_at(arrivals[0].node).members is not None:  # it names how many threads take part
+            return
+        if fault := divergent_barrier(batch, arrivals, batch.block_lanes):
+            batch.execution.on_fault(fault)
+        line = instruction_at(arrivals[0]).line
+        if line in self.judged or batch.alive_count == len(batch.blocks) * self.launch.block_threads:
+            return
+        waiting, gone = (mask.reshape(-1, batch.block_lanes) for mask in (present, batch.real_lanes & ~batch.alive))
+        torn = (waiting.any(axis=1) & gone.any(axis=1)).nonzero()[0]
+        if torn.size:
+            self.judged.add(line)
+            self._report_absent(batch, line, int(torn[0]) * batch.block_lanes, waiting[torn[0]], gone[torn[0]])
+
+    def _report_absent(self, batch: Batch, line: int, first_lane: int, waiting: Mask, gone: Mask) -> None:
+        waiter, absent = (batch.name_thread(first_lane + int(np.argmax(mask))) for mask in (waiting, gone))
+        returned = _has_return(self.launch)
+        what = (
+            f"Only {np.count_nonzero(waiting):,} of the block's {self.launch.block_threads:,} threads reach the barrier"
+            f" on line {line}: {waiter} waits there, but {absent} {'has returned' if returned else 'goes round it'}."
+        )
+        severity, fix = ("warning", EARLY_RETURN_FIX) if returned else ("error", BARRIER_FIX)
+        self.report(Finding("divergent_barrier", severity, (line,), what, fix))

@@ -1,0 +1,109 @@
+"""The checker: it watches a launch, hands each event to whoever judges it, and collects what they find."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gpulab.compiler.program import Instruction
+from gpulab.errors import KernelError
+from gpulab.execution.access import Piece, Site
+from gpulab.execution.batch import Batch
+from gpulab.execution.checking.barriers import Barriers
+from gpulab.execution.checking.findings import TITLES, Finding, Findings
+from gpulab.execution.checking.ordering import Ordering
+from gpulab.execution.checking.races import Races
+from gpulab.execution.checking.roles import roles_in
+from gpulab.execution.decode import decoded
+from gpulab.execution.engine import execute
+from gpulab.execution.faults import Fault
+from gpulab.execution.groups import Group, Index
+from gpulab.execution.instructions.forms import Value
+from gpulab.execution.launch import Launch
+from gpulab.execution.memory import Region
+from gpulab.execution.monitor import Monitor
+from gpulab.execution.slicing import written_allocations
+
+
+def check(
+    launch: Launch,
+    *,
+    keep: bool = False,
+    output: Callable[[str], object] | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Findings:
+    """What is wrong with a launch of a build for checking. With `keep`, it also writes its results and prints.
+
+    A fault that is no kind of finding, such as a failed assertion, is raised, unless an earlier error may explain it.
+    """
+    checker = Checker(launch)
+    try:
+        execute(launch, monitor=checker, on_fault=checker.fault, keep=keep, output=output, progress=progress)
+    except KernelError as error:
+        if error.fault.kind in TITLES:
+            checker.fault(error.fault)
+        elif not any(finding.severity == "error" for finding in checker.findings()):
+            raise
+    return checker.findings()
+
+
+class Checker(Monitor):
+    def __init__(self, launch: Launch) -> None:
+        kernel = decoded(launch.program, launch.entry, values=True, aliased=False, watching=False)
+        self.source, self.roles = launch.entry.source, roles_in(kernel)
+        self.written = written_allocations(launch)  # no race can be on the others
+        self.ordering = Ordering(launch, hands_off=any(role.acquires for role in self.roles.values()))
+        self.races = Races(self.ordering, self.report, polls=kernel.waits)
+        self.barriers = Barriers(launch, self.report)
+        self.found: dict[tuple[str, tuple[int, ...], str], Finding] = {}
+
+    def report(self, finding: Finding) -> None:
+        key = (finding.kind, finding.lines, finding.variable)
+        if key not in self.found or (finding.severity, self.found[key].severity) == ("error", "warning"):
+            self.found[key] = replace(finding, source=self.source)
+
+    def fault(self, fault: Fault) -> None:
+        self.report(Finding(fault.kind, "error", fault.lines, fault.what, fault.fix, fault.variable))
+
+    def findings(self) -> Findings:
+        return Findings(finding for finding in self.found.values() if not self._is_symptom(finding))
+
+    def _is_symptom(self, finding: Finding) -> bool:
+        """Whether another finding is the cause: a read that comes too early, or threads at another barrier."""
+        cause = {"uninitialized_read": "race", "divergent_barrier": "divergent_barrier"}.get(finding.kind)
+        return any(
+            (other.kind, other.severity, other.variable) == (cause, "error", finding.variable)
+            and set(finding.lines) < set(other.lines)
+            for other in self.found.values()
+        )
+
+    def begin(self, batch: Batch) -> None:
+        self.batch = batch
+        self.ordering.begin(batch)
+        self.races.begin(batch)
+
+    def touch(self, site: Site, region: Region, piece: Piece, lanes: Index, stored: Value) -> None:
+        if region.space not in ("shared", "global"):
+            return
+        role, modifiers = self.roles[site.instruction], site.instruction.modifiers
+        if site.verb != "reads" and ("release" in modifiers or "acq_rel" in modifiers):
+            self.ordering.fence(lanes, _scope(site.instruction))
+        if region.space == "shared" or region in self.written:
+            self.races.touch(site, role, region, piece, lanes, stored)
+        if role.may_signal:
+            self.ordering.signal(lanes, releases=site.verb != "reads", acquires=role.acquires)
+
+    def barrier(self, arrivals: list[Group]) -> None:
+        present = np.logical_or.reduce([group.wide_mask for group in arrivals])
+        self.barriers.passed(self.batch, arrivals, present)
+        self.ordering.barrier(present)
+
+    def warp_barrier(self, group: Group, members: Value) -> None:
+        self.ordering.warp_barrier(group, members)
+
+    def fence(self, group: Group, instruction: Instruction) -> None:
+        self.ordering.fence(group.batch_lanes(group.active), _scope(instruction))
+
+
+def _scope(instruction: Instruction) -> str:
+    return "block" if "cta" in instruction.modifiers else "grid"

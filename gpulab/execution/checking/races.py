@@ -1,0 +1,211 @@
+"""Races: two threads touch the same bytes, at least one of them writes, and nothing says which comes first.
+
+Each cell remembers its last writer, and of those who have read it the lowest thread and the highest. Two are enough:
+if any reader is outside a writer's warp or block, then so is one of those. Atomic updates are remembered likewise.
+So a race is found although the interpreter itself runs the threads in one tidy order, and gets the right output.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gpulab.execution.access import Piece, Site
+from gpulab.execution.batch import Batch, name_thread
+from gpulab.execution.checking.findings import Finding
+from gpulab.execution.checking.ordering import SITE_MASK, Ordering
+from gpulab.execution.checking.roles import Role
+from gpulab.execution.checking.shadow import Records, Shadow, shadow_of
+from gpulab.execution.checking.verdicts import Party, Race, judge
+from gpulab.execution.faults import and_others
+from gpulab.execution.groups import Index
+from gpulab.execution.instructions.forms import Value
+from gpulab.execution.memory import Region
+from gpulab.execution.observer import Mask
+
+WRITER = "writer"
+ENDS = {"reads": ("lowest reader", "highest reader"), "updates": ("lowest updater", "highest updater")}
+RIVALS = {"reads": ENDS["updates"], "updates": ENDS["reads"], "writes": ENDS["reads"] + ENDS["updates"]}
+
+UNWRITTEN_FIX = (
+    "Shared memory starts with whatever an earlier block left there. Give every element that is read a value first,"
+    " also where a thread has no input of its own (write 0), and then call __syncthreads()."
+)
+
+
+@dataclass
+class Touch:
+    """One instruction's access to one array, by some lanes."""
+
+    site: Site
+    role: Role
+    region: Region
+    piece: Piece
+    lanes: Index
+    stored: Value
+    records: Records
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        return np.broadcast_to(self.piece.offsets, self.lanes.shape).astype(np.int64, copy=False)
+
+    @property
+    def shared(self) -> bool:
+        return self.region.space == "shared"
+
+    def stores_the_same(self, at: Index, others: Value) -> Mask:
+        """Whether the lanes at these positions store exactly the `others`."""
+        ours, theirs = (np.broadcast_to(each, at.shape).copy() for each in (self.stored_at(at), others))
+        return (ours.view(np.uint8) == theirs.view(np.uint8)).reshape(len(at), -1).all(axis=1)
+
+    def stored_at(self, at: Index) -> Value:
+        return self.stored[at] if self.stored.ndim else self.stored
+
+
+class Races:
+    def __init__(self, ordering: Ordering, report: Callable[[Finding], None], *, polls: bool) -> None:
+        self.ordering, self.report, self.polls = ordering, report, polls
+        self.shadows: dict[Region | None, Shadow] = {}  # None: the shared memory of the batch
+        self.sites: list[tuple[Role, str]] = []
+        self.site_numbers: dict[tuple[Role, str], int] = {}
+        self.settled: set[tuple[int, int, str]] = set()  # pairs of sites about which there is no more to learn
+
+    def begin(self, batch: Batch) -> None:
+        self.batch = batch
+        for shadow in self.shadows.values():
+            shadow.rest()
+        self.shadows.pop(None, None)
+
+    def touch(self, site: Site, role: Role, region: Region, piece: Piece, lanes: Index, stored: Value) -> None:
+        touch = Touch(site, role, region, piece, lanes, stored, self.ordering.records(lanes, self._number(role, site)))
+        key = None if touch.shared else region
+        if key not in self.shadows:
+            shared = Shadow(self.batch.shared.data.size, site.size) if touch.shared else None
+            self.shadows[key] = shadow_of(piece.storage.size_bytes, site.size) if shared is None else shared
+        shadow = self.shadows[key]
+        columns = shadow.cells(touch.offsets, site.size)
+        if touch.shared and site.verb != "writes" and "exch" not in site.instruction.modifiers:
+            self._require_written(touch, shadow, columns)
+        for cells in columns:
+            if site.verb == "writes":
+                self._write(touch, shadow, cells)
+            else:
+                self._read_or_update(touch, shadow, cells)
+
+    def _number(self, role: Role, site: Site) -> int:
+        """Instructions past the number that a record can tell apart share the last."""
+        if (role, site.verb) not in self.site_numbers:
+            self.site_numbers[role, site.verb] = min(len(self.sites), SITE_MASK - 1)
+            self.sites.append((role, site.verb))
+        return self.site_numbers[role, site.verb]
+
+    def _require_written(self, touch: Touch, shadow: Shadow, columns: list[Index]) -> None:
+        unwritten = [shadow[WRITER][cells] == 0 for cells in columns]
+        has_padding = touch.region.dtype is not None and touch.region.dtype.names is not None
+        at = (np.logical_and if has_padding else np.logical_or).reduce(unwritten).nonzero()[0]
+        if at.size and (updaters := shadow.get(ENDS["updates"][0])) is not None:
+            at = at[updaters[columns[0][at]] == 0]
+        if at.size:
+            line, who = touch.role.line, self.batch.name_thread(touch.lanes[at[0]])
+            what = (
+                f"On line {line}, {who} {touch.site.verb} {self._element(touch, at[0])}, which no thread has written."
+            )
+            what += and_others(len(at), self.batch.is_whole_launch)
+            self.report(Finding("uninitialized_read", "error", (line,), what, UNWRITTEN_FIX, touch.region.name))
+
+    def _read_or_update(self, touch: Touch, shadow: Shadow, cells: Index) -> None:
+        for name in (WRITER, *RIVALS[touch.site.verb]):
+            if name in shadow:
+                self._compare(touch, shadow[name][cells])
+        lowest, highest = ENDS[touch.site.verb]
+        if touch.role.manner != "atomic" or touch.site.verb == "updates":
+            # Where lanes share a cell, the one assigned last stays.
+            self._remember(touch, shadow[lowest], cells[::-1], touch.records[::-1], np.less)
+            self._remember(touch, shadow[highest], cells, touch.records, np.greater)
+
+    def _remember(self, touch: Touch, column: Records, cells: Index, records: Records, is_beyond: np.ufunc) -> None:
+        """An earlier record stays if it lies farther out than the new one, and may still race with a write."""
+        earlier, ordering = column[cells], self.ordering
+        if earlier.max() >= (ordering.all_synced if touch.shared else 1):
+            at = is_beyond(earlier & ordering.thread_bits, records & ordering.thread_bits).nonzero()[0]
+            if at.size:
+                at = at[ordering.unordered(earlier[at], records[at], shared=touch.shared)]
+                records = records.copy()
+                records[at] = earlier[at]
+        column[cells] = records
+
+    def _write(self, touch: Touch, shadow: Shadow, cells: Index) -> None:
+        writers = shadow[WRITER]
+        earlier = writers[cells]
+        writers[cells] = touch.records
+        winners = writers[cells]
+        crowded = winners != touch.records
+        for name in RIVALS["writes"]:
+            if name in shadow:
+                self._compare(touch, shadow[name][cells], crowded)
+        self._compare(touch, earlier, None, lambda at: touch.piece.storage.read(touch.offsets[at], touch.stored.dtype))
+        if crowded.any():
+            self._compare(touch, winners, None, lambda at: touch.stored_at(touch.records.searchsorted(winners[at])))
+
+    def _compare(
+        self,
+        touch: Touch,
+        earlier: Records,
+        crowded: Mask | None = None,
+        values: Callable[[Index], Value] | None = None,
+    ) -> None:
+        """Report the lanes that race with the earlier records. If those are writes, `values` gives what they wrote."""
+        racing = self.ordering.unordered(earlier, touch.records, shared=touch.shared)
+        if not racing.size:
+            return
+        numbers = earlier[racing] & SITE_MASK
+        for number in np.bincount(numbers).nonzero()[0].tolist():
+            key = (number, int(touch.records[0]) & SITE_MASK, touch.region.name)
+            at, (role, verb) = racing[numbers == number], self.sites[number]
+            if (
+                role.acquires and verb == "updates"
+            ):  # atomics on one address take turns, and a ticket shows whose is last
+                at = at[~self.ordering.has_acquired_since(earlier[at], touch.records[at])]
+            if key in self.settled or not at.size:
+                continue
+            agreed = np.zeros(len(at), bool)
+            if values is not None and touch.stored is not None:
+                agreed = touch.stores_the_same(at, values(at))
+            finding = judge(self._worst(touch, earlier, at, agreed, crowded))
+            if finding is None or finding.severity == "error":
+                self.settled.add(key)
+            if finding is not None:
+                self.report(finding)
+
+    def _worst(self, touch: Touch, earlier: Records, at: Index, agreed: Mask, crowded: Mask | None) -> Race:
+        """The example that shows most: values that differ, and threads that are far apart."""
+        firsts, seconds = (self.ordering.thread_of(records[at]) for records in (earlier, touch.records))
+        block_lanes = self.batch.block_lanes
+        distance = (firsts >> 5 != seconds >> 5).astype(int) + (firsts // block_lanes != seconds // block_lanes)
+        best = int(np.argmax(distance + 3 * ~agreed))
+        first, second = (
+            Party(role, verb, name_thread(self.batch.launch, *divmod(int(threads[best]), block_lanes)))
+            for (role, verb), threads in (
+                (self.sites[earlier[at[best]] & SITE_MASK], firsts),
+                ((touch.role, touch.site.verb), seconds),
+            )
+        )
+        return Race(
+            first,
+            second,
+            touch.region,
+            self._element(touch, at[best]),
+            apart=("lanes", "warps", "blocks")[distance[best]],
+            same_value=bool(agreed[best]),
+            many_writers=crowded is not None and bool(crowded[at].any()),
+            signalled=self.ordering.hands_off
+            and bool(self.ordering.has_acquired_since(earlier[at], touch.records[at])[best]),
+            kernel_polls=self.polls,
+        )
+
+    def _element(self, touch: Touch, position: int) -> str:
+        offset = int(touch.offsets[position])
+        if touch.shared:
+            offset = offset % self.batch.shared.row_bytes - touch.region.start
+        return touch.region.element(offset, touch.site.size)

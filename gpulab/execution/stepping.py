@@ -1,0 +1,190 @@
+"""One warp's way through the source, a line at a time: its lane mask, its variables, and the memory it touches.
+
+Only the warp's own block is run, so it sees the arrays as they were before the launch. The result is plain data.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gpulab.compiler.program import Instruction
+from gpulab.devices import WARP_SIZE
+from gpulab.errors import KernelError, LaunchError
+from gpulab.execution.access import Piece, Site, region_at
+from gpulab.execution.batch import Batch
+from gpulab.execution.engine import execute
+from gpulab.execution.faults import coordinates
+from gpulab.execution.footprints import Access, footprint
+from gpulab.execution.groups import Index
+from gpulab.execution.instructions.forms import Value
+from gpulab.execution.launch import Launch, is_whole
+from gpulab.execution.memory import Region
+from gpulab.execution.monitor import Monitor
+from gpulab.execution.observer import Mask, Observer
+
+Shown = int | float | str | None  # a string is a pointer, and None is not yet set
+STEPS_IN_REPR = 40
+
+
+@dataclass(frozen=True)
+class Step:
+    """The lanes of `mask` run a source line. `values` are the variables after it, 32 of each."""
+
+    line: int
+    mask: tuple[bool, ...]
+    values: dict[str, tuple[Shown, ...]]
+    changed: tuple[str, ...]
+    accesses: tuple[Access, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Steps(Sequence[Step]):
+    kernel: str
+    source: str
+    block_index: int
+    warp: int
+    threads: tuple[str | None, ...]  # each lane's threadIdx; None past the end of the block
+    truncated: bool
+    error: str | None  # the fault that ended the walk
+    _steps: tuple[Step, ...]
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._steps[index]
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __repr__(self) -> str:
+        source = self.source.split("\n")
+        rows = [f"Warp {self.warp} of block {self.block_index} of {self.kernel}: {len(self):,} steps"]
+        for step in self[:STEPS_IN_REPR]:
+            mask = "".join("#" if active else "." for active in step.mask)
+            rows.append(f"{mask} {step.line:>4} | {''.join(source[step.line - 1 : step.line]).strip()}")
+            rows += [f"{'':{WARP_SIZE + 5}} |   {access.summary}" for access in step.accesses]
+        rows += ["..."] * (self.truncated or len(self) > STEPS_IN_REPR)
+        return "\n".join([*rows, *filter(None, [self.error])])
+
+
+class _LimitReached(Exception):
+    pass
+
+
+@dataclass
+class _Draft:
+    line: int
+    mask: Mask
+    values: dict[str, tuple[Shown, ...]]
+    changed: list[str] = field(default_factory=list)
+    accesses: list[Access] = field(default_factory=list)
+
+
+class _Recorder(Observer):
+    def __init__(self, warp: int, limit: int) -> None:
+        self.lanes, self.limit = slice(warp * WARP_SIZE, (warp + 1) * WARP_SIZE), limit
+        self.drafts: list[_Draft] = []
+        self.batch: Batch
+        self.seen: set[Instruction] = set()  # in the last step
+
+    def reach(self, instruction: Instruction, mask: Mask) -> None:
+        mask, last = mask[self.lanes], self.drafts[-1] if self.drafts else None
+        if not mask.any() or (
+            last and last.line == instruction.line and (last.mask == mask).all() and not self._repeats(instruction)
+        ):
+            return
+        if len(self.drafts) == self.limit:
+            raise _LimitReached
+        self.seen = {instruction}
+        self.drafts.append(_Draft(instruction.line, mask.copy(), dict(last.values) if last else {}))
+
+    def _repeats(self, instruction: Instruction) -> bool:
+        """Each trip of a loop that is written on one line is a step of its own."""
+        known = instruction in self.seen
+        self.seen.add(instruction)
+        return known
+
+    def watch(self, instruction: Instruction, values: np.ndarray, mask: Mask) -> None:
+        if not (active := mask[self.lanes]).any():
+            return
+        draft, (name, kind) = self.drafts[-1], instruction.modifiers[:2]
+        before = draft.values.get(name, (None,) * WARP_SIZE)
+        shown = self._shown(values[self.lanes], kind)
+        draft.values[name] = tuple(new if on else old for new, old, on in zip(shown, before, active, strict=True))
+        draft.changed += [name] * (name not in draft.changed)
+
+    def _shown(self, values: np.ndarray, kind: str) -> list[Shown]:
+        if kind == "pointer":
+            return [self._pointer(address) for address in values.astype(np.int64).tolist()]
+        dtype = np.dtype(kind)
+        if dtype.kind != "f":
+            return values.view(f"i{values.itemsize}").astype(dtype).tolist()
+        return [float(str(value)) for value in values.copy().view(dtype)]  # 0.1f shows as 0.1
+
+    def _pointer(self, address: int) -> str:
+        region, offset = region_at(self.batch, address)
+        return f"&{region.element(offset, 1)}" if region else hex(address % 2**64) if address else "nullptr"
+
+
+class _Toucher(Monitor):
+    """Only a monitor is told which array an access falls in."""
+
+    def __init__(self, recorder: _Recorder) -> None:
+        self.recorder = recorder
+
+    def begin(self, batch: Batch) -> None:
+        self.recorder.batch = batch
+
+    def touch(self, site: Site, region: Region, piece: Piece, lanes: Index, stored: Value) -> None:
+        recorder = self.recorder
+        ours = (lanes >= recorder.lanes.start) & (lanes < recorder.lanes.stop)
+        if ours.any() and region.space != "param":
+            offsets = np.broadcast_to(piece.offsets, lanes.shape)[ours]
+            if region.space == "local":
+                offsets = offsets % recorder.batch.local.row_bytes
+            by_lane = dict(zip((lanes[ours] % WARP_SIZE).tolist(), offsets.tolist(), strict=True))
+            recorder.drafts[-1].accesses.append(footprint(site, region, by_lane))
+
+
+def walk(launch: Launch, block_index: Any, warp: Any, limit: Any) -> Steps:
+    """The launch must be of a build for checking, which names its variables."""
+    block = _linear_block(block_index, launch)
+    if not (is_whole(warp) and 0 <= warp < launch.block_warps):
+        raise LaunchError(f"warp must be from 0 to {launch.block_warps - 1} in a block of this size, not {warp!r}.")
+    if not (is_whole(limit) and limit > 0):
+        raise LaunchError(f"limit must be a number of steps, at least 1, not {limit!r}.")
+    recorder, truncated, error = _Recorder(int(warp), int(limit)), False, None
+    try:
+        execute(launch, blocks=[block], observer=recorder, monitor=_Toucher(recorder))
+    except _LimitReached:
+        truncated = True
+    except KernelError as fault:
+        error = str(fault)
+    threads = range(recorder.lanes.start, recorder.lanes.stop)
+    return Steps(
+        launch.entry.name,
+        launch.entry.source,
+        block,
+        int(warp),
+        tuple(coordinates(thread, launch.block) if thread < launch.block_threads else None for thread in threads),
+        truncated,
+        error,
+        tuple(
+            Step(each.line, tuple(each.mask.tolist()), each.values, tuple(each.changed), tuple(each.accesses))
+            for each in recorder.drafts
+        ),
+    )
+
+
+def _linear_block(given: Any, launch: Launch) -> int:
+    index = tuple(given) if isinstance(given, tuple | list) else (given,)
+    sizes = launch.grid if len(index) > 1 else (launch.block_count,)
+    if not (
+        1 <= len(index) <= 3 and all(is_whole(at) and 0 <= at < size for at, size in zip(index, sizes, strict=False))
+    ):
+        raise LaunchError(
+            f"block_index must be a number below {launch.block_count:,}, or a blockIdx inside the grid {launch.grid},"
+            f" not {given!r}."
+        )
+    return sum(int(at) * math.prod(launch.grid[:axis]) for axis, at in enumerate(index))
