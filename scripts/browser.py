@@ -127,9 +127,7 @@ def nudge(page, lab, label, steps):
 
 
 def photograph(page, stem):
-    for number, lab in enumerate(
-        page.locator(".jp-OutputArea-output .gl").all()
-    ):
+    for number, lab in enumerate(page.locator(".jp-OutputArea-output .gl").all()):
         lab.scroll_into_view_if_needed()
         for index, tab in enumerate(lab.locator(".lm-TabBar-tab").all() or [None]):
             if index:

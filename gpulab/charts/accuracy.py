@@ -49,12 +49,12 @@ def heading(name: str, device: str) -> str:
 def accuracy_table(results: Results) -> Table:
     """A column for each set and device; after a set's columns come its targets, if it has any."""
     targets = {
-        "course": ("Target, H100", {key: figure.target for key, figure in FIGURES.items()}),
-        UNSEEN_SET: ("Target, unseen", {key: figure.unseen_target for key, figure in FIGURES.items()}),
+        "course": ("H100 target", {key: figure.target for key, figure in FIGURES.items()}),
+        UNSEEN_SET: ("Unseen target", {key: figure.unseen_target for key, figure in FIGURES.items()}),
     }
     columns: dict[str, Mapping[str, float | None]] = {}
     for name in dict.fromkeys(name for name, _ in results):
-        columns |= {heading(*key): summarize(rows) for key, rows in results.items() if key[0] == name}
+        columns |= {" ".join(key): summarize(rows) for key, rows in results.items() if key[0] == name}
         columns.update([targets[name]] if name in targets else [])
     rows = [
         [

@@ -16,7 +16,13 @@ LINE_SPACING = 1.3
 
 def text_width(text: str, size: float = 12, *, mono: bool = False) -> float:
     """About how many pixels the text takes."""
-    return max(map(len, text.split("\n"))) * size * (0.61 if mono else 0.52)
+    return size * max(sum(0.61 if mono else _ems(letter) for letter in line) for line in text.split("\n"))
+
+
+def _ems(letter: str) -> float:
+    if letter in " .,:;'|!()ijlftrI":
+        return 0.31
+    return 0.86 if letter in "mwMW%" else 0.66 if letter.isupper() else 0.57
 
 
 @dataclass(frozen=True)

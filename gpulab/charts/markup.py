@@ -150,8 +150,9 @@ def _source_lines(chart: SourceLines) -> str:
     code = highlighted(chart.source)
     headings = "".join(f'<th class="gl-number">{name}</th>' for name in COLUMNS)
     rows = "".join(
-        f'<tr><td class="gl-number gl-note">{number}</td><td><code>{code[number - 1]}</code></td>'
-        f"{_line_cells(chart, line) if line else '<td></td>' * (1 + len(COLUMNS))}</tr>"
+        f'<tr><td class="gl-number gl-note">{number}</td>'
+        f'<td colspan="{1 if line else 2 + len(COLUMNS)}"><code>{code[number - 1]}</code></td>'
+        f"{_line_cells(chart, line) if line else ''}</tr>"
         for number, _, line in chart.rows()
     )
     return (

@@ -9,7 +9,7 @@ from gpulab.charts.diagnosis import UNITS, diagnose, state_shares
 from gpulab.charts.diagram import Box, Diagram, Path, Shape, Text
 from gpulab.charts.formats import count, duration, number, percent, size
 from gpulab.charts.palette import Color
-from gpulab.charts.panels import Readout, Readouts
+from gpulab.charts.panels import Readout, Readouts, Remark
 from gpulab.charts.plots import Axis, Bars, Line, Plot, Points, Series
 from gpulab.charts.residency import sm_resources, staircases
 from gpulab.charts.source_lines import SourceLines
@@ -32,11 +32,13 @@ __all__ = [
     "state_guide",
     "time_readout",
     "utilization",
+    "waits",
     "warp_states",
     "warp_timeline",
 ]
 
 SECTOR_BYTES = 32
+TERA = 1e12
 
 
 def estimate(device: Device) -> str:
@@ -102,6 +104,16 @@ def source_lines(profile: Profile) -> SourceLines:
     return SourceLines("Line by line", profile.source, profile.kernel, profile.lines, note=estimate(profile.device))
 
 
+def waits(profile: Profile) -> dict[int, Remark]:
+    """Remarks for a Listing, on the lines where warps spend much of their time."""
+    remarks = {}
+    for line in profile.lines:
+        name, share = max(line.stalls.items(), key=lambda item: item[1], default=("", 0))
+        if share > 0.15:
+            remarks[line.line] = Remark(f"{STATES[name].label}: {percent(share)} of the time", STATES[name].color)
+    return remarks
+
+
 def warp_timeline(profile: Profile, *, height: int = 200) -> WarpTimeline:
     """Each warp's state in each cycle."""
     schedulers = profile.device.schedulers_per_sm
@@ -143,20 +155,21 @@ def roofline(profile: Profile, measured: Sequence[Measurement] = (), *, height: 
     gpu = profile.device
     peaks = {"fp32": gpu.peak_fp32_flops, "fp64": gpu.peak_fp64_flops, "tensor": gpu.peak_tensor_flops}
     kind = max(peaks, key=lambda key: profile.flops.get(key, 0))
-    flops, peak = profile.flops.get(kind, 0), peaks[kind] / 1e9
-    ridge = peak / gpu.dram_gb_per_s
-    intensity = flops / max(1, profile.dram_bytes)
+    flops, peak = profile.flops.get(kind, 0), peaks[kind]
+    bandwidth = gpu.dram_gb_per_s * 1e9
+    ridge, intensity = peak / bandwidth, flops / max(1, profile.dram_bytes)
     low, high = min(0.05, intensity / 2 or 1), max(ridge * 20, intensity * 2)
+    name = "Tensor" if kind == "tensor" else kind.upper()
     marks: list[Line | Points] = [
-        Line("DRAM roof", [low, ridge], [low * gpu.dram_gb_per_s, peak], Color.MEMORY),
-        Line(f"{'Tensor' if kind == 'tensor' else kind.upper()} roof", [ridge, high], [peak, peak], Color.COMPUTE),
+        Line("DRAM roof", [low, ridge], [low * bandwidth / TERA, peak / TERA], Color.MEMORY),
+        Line(f"{name} roof", [ridge, high], [peak / TERA] * 2, Color.COMPUTE),
     ]
     if flops:
-        marks.append(Points.now(intensity, flops / profile.seconds / 1e9, "this launch"))
-        marks += [Points.measured(each.gpu, [intensity], [flops / each.seconds / 1e9]) for each in measured]
+        marks.append(Points.now(intensity, flops / profile.seconds / TERA, "this launch"))
+        marks += [Points.measured(each.gpu, [intensity], [flops / each.seconds / TERA]) for each in measured]
     note = estimate(gpu) if flops else "this kernel does no floating-point arithmetic"
-    x, y = Axis("Operations per DRAM byte (FLOP/B)", log=True, low=low, high=high), Axis("GFLOP/s", log=True)
-    return Plot("Roofline", x, y, marks, note=note, height=height)
+    x = Axis("Operations per DRAM byte (FLOP/B)", log=True, low=low, high=high)
+    return Plot("Roofline", x, Axis("Speed (TFLOP/s)", log=True), marks, note=note, height=height)
 
 
 def memory_chart(profile: Profile) -> Diagram:

@@ -49,10 +49,17 @@ def resources(occupancy: Occupancy) -> list[Resource]:
     ]
 
 
+def resource_table(occupancy: Occupancy) -> Table:
+    rows = [
+        (RESOURCE_LABELS[key].capitalize(), used, occupancy.limits[key], "yes" if key in occupancy.limiters else "")
+        for key, _, _, used, _ in resources(occupancy)
+    ]
+    return Table("What fills the SM", ("Resource", "In use", "Blocks it allows", "Is the limit"), rows)
+
+
 def sm_resources(occupancy: Occupancy, *, width: int = HALF_WIDTH, row_height: int = 39) -> Diagram:
     """The SM's warp slots, registers, shared memory and block slots, filled block by block."""
     shapes: list[Shape] = []
-    rows = []
     for index, resource in enumerate(resources(occupancy)):
         top, limit = index * row_height, occupancy.limits[resource.key]
         label = RESOURCE_LABELS[resource.key].capitalize()
@@ -68,8 +75,7 @@ def sm_resources(occupancy: Occupancy, *, width: int = HALF_WIDTH, row_height: i
         ]
         if binds:
             shapes.append(Box(-2, top + 18, width + 4, row_height - 22, shade=0, outline=Color.INK, radius=4))
-        rows.append((label, resource.used, allows, "yes" if binds else ""))
-    table = Table("What fills the SM", ("Resource", "In use", "Allows", "Is the limit"), rows)
+    table = resource_table(occupancy)
     note = f"{plural(occupancy.blocks_per_sm, 'block')} of {plural(occupancy.warps_per_block, 'warp')}"
     return Diagram(
         table.title, shapes, note=note, description=repr(occupancy), width=width, height=4 * row_height, data=table

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
+from matplotlib.patches import Circle, FancyBboxPatch, Patch, PathPatch, Polygon
 from matplotlib.path import Path as Outline
 
 from gpulab.charts import typeset
@@ -121,17 +121,16 @@ def _draw_diagram(diagram: Diagram, axes: Axes, zoom: float) -> None:
         axes.add_collection(PatchCollection(patches, match_original=True, clip_on=False), autolim=False)
 
 
-def _box(box: Box, zoom: float) -> FancyBboxPatch:
+def _box(box: Box, zoom: float) -> Patch:
+    style: dict[str, Any] = {
+        "facecolor": to_rgba(*box.fill),
+        "edgecolor": box.outline or "none",
+        "linewidth": 1.5 * POINTS * zoom,
+    }
+    if box.width == box.height <= 2 * box.radius:
+        return Circle((box.x + box.width / 2, box.y + box.height / 2), box.width / 2, **style)
     radius = max(0, min(box.radius, box.width / 2, box.height / 2))
-    return FancyBboxPatch(
-        (box.x, box.y),
-        box.width,
-        box.height,
-        boxstyle=f"round,pad=0,rounding_size={radius:f}",
-        facecolor=to_rgba(*box.fill),
-        edgecolor=box.outline or "none",
-        linewidth=1.5 * POINTS * zoom,
-    )
+    return FancyBboxPatch((box.x, box.y), box.width, box.height, f"round,pad=0,rounding_size={radius:f}", **style)
 
 
 def _path(path: Path, zoom: float) -> list[Any]:

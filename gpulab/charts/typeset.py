@@ -23,7 +23,7 @@ def drawing(shapes: list[Shape], width: float, height: float) -> Diagram:
 
 
 def wrap(text: str, width: float, size: float = 12) -> list[str]:
-    return textwrap.wrap(text, max(8, int(width / text_width("x", size))))
+    return textwrap.wrap(text, max(8, int(width / (0.49 * size))))
 
 
 def heading(chart: Chart, width: float) -> Diagram:
@@ -41,7 +41,7 @@ def heading(chart: Chart, width: float) -> Diagram:
         return x - needed - 12
 
     if chart.title:
-        left = place(text_width(chart.title, 13.8))
+        left = place(text_width(chart.title, 14.4))
         shapes.append(Text(left, y - 9, chart.title, size=13, bold=True))
     for line in wrap(chart.note, width, 11):
         left = place(text_width(line, 11))

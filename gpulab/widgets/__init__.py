@@ -5,15 +5,21 @@ from typing import Any
 
 from gpulab.charts.live import Sheet
 from gpulab.widgets.controls import Choice, Code, DeviceChoice, Slider, Steps, Switch
+from gpulab.widgets.kernel_lab import KernelLab
 from gpulab.widgets.lab import Lab
 from gpulab.widgets.simulation import simulate
 
 # Every lab, and its module in gpulab/widgets/labs/.
 LABS: dict[str, str] = {
-    # "SomeLab": "module",
+    "SMLab": "sm",
+    "OccupancyLab": "occupancy",
+    "LatencyLab": "latency",
+    "LoadsLab": "loads",
+    "ChainsLab": "chains",
+    "RegisterLab": "registers",
 }
 
-__all__ = ["Choice", "Code", "DeviceChoice", "Lab", "Sheet", "Slider", "Steps", "Switch", "simulate"]
+__all__ = ["Choice", "Code", "DeviceChoice", "KernelLab", "Lab", "Sheet", "Slider", "Steps", "Switch", "simulate"]
 __all__ += list(LABS)
 
 

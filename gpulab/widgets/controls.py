@@ -58,8 +58,11 @@ class Control(traitlets.TraitType):
         return widget
 
     def widget(self) -> Any:
-        """A new widget whose `value` is the control's."""
+        """A new widget, whose `value` changes when it is moved."""
         raise NotImplementedError
+
+    def read(self, widget: Any) -> Any:
+        return widget.value
 
     def move(self, widget: Any, value: Any) -> None:
         widget.value = value
@@ -124,13 +127,20 @@ class Choice(Control):
         return next((label for label, option in self.options.items() if option == value), None) or self.format(value)
 
     def widget(self) -> Any:
-        return styled(self.widget_kind(options=list(self.options.items()), description=self.label), "gl-control")
+        return styled(self.widget_kind(options=self._boxed(self.options.values()), description=self.label), "gl-control")
+
+    def _boxed(self, values: Iterable[Any]) -> list[tuple[str, tuple[Any]]]:
+        """Each value goes in a tuple, since ipywidgets takes a bare None to mean that nothing is chosen."""
+        return [(self.text(value), (value,)) for value in values]
+
+    def read(self, widget: Any) -> Any:
+        return widget.value[0]
 
     def move(self, widget: Any, value: Any) -> None:
-        values = [option for _, option in widget.options]
+        values = [option for _, (option,) in widget.options]
         if value not in values:
             values = self.with_extra(value)
-            widget.options = [(self.text(option), option) for option in values]
+            widget.options = self._boxed(values)
         widget.index = values.index(value)
 
     def with_extra(self, value: Any) -> list[Any]:

@@ -138,16 +138,16 @@ class Lab(Sheet):
         control, widget = self._controls[name], self._widgets[name]
 
         def trait_changed(change: dict[str, Any]) -> None:
-            if widget.value != change["new"]:
+            if control.read(widget) != change["new"]:
                 with self._lock:
                     with self._held():  # new options move a widget twice
                         control.move(widget, change["new"])
                     self._redraw()
 
-        def widget_moved(change: dict[str, Any]) -> None:
+        def widget_moved(_: dict[str, Any]) -> None:
             with self._lock:
                 if not self._holding:
-                    setattr(self, name, change["new"])
+                    setattr(self, name, control.read(widget))
                     self._redraw()
 
         self.observe(trait_changed, name)
@@ -166,7 +166,7 @@ class Lab(Sheet):
 
     def _settings(self) -> dict[str, str]:
         """What the widgets themselves read."""
-        return {control.label: control.text(self._widgets[name].value) for name, control in self._controls.items()}
+        return {each.label: each.text(each.read(self._widgets[name])) for name, each in self._controls.items()}
 
     def _knobs(self) -> list[tuple[Control, Any]]:
         """The controls that share the panel's grid, with their values."""

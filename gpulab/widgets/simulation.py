@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import gpulab
 from gpulab import silicon
+from gpulab.charts import Color, Line, Points
 from gpulab.devices import DeviceLike, occupancy
 from gpulab.timing.profile import Profile
 
@@ -38,3 +40,21 @@ def _alike(profile: Profile, measurement: silicon.Measurement) -> bool:
     real = occupancy(profile.device, profile.block, measurement.registers, profile.shared_bytes)
     spills = profile.registers < profile.registers_needed
     return real.blocks_per_sm == profile.occupancy.blocks_per_sm and not spills and not measurement.spill_store_bytes
+
+
+def microseconds(run: Profile | silicon.Measurement) -> float:
+    return run.seconds * 1e6
+
+
+def curve(
+    label: str, runs: Mapping[float, Simulation], figure: Callable[[Any], float], color: Color = Color.MODEL
+) -> list[Line | Points]:
+    """A simulated curve, then each GPU's points on it. `figure` reads a Profile or a Measurement alike."""
+    points: dict[str, dict[float, float]] = {}
+    for x, run in runs.items():
+        for measurement in run.measured:
+            with suppress(KeyError, TypeError):  # measured with no profiler, it has a time and nothing else
+                y = figure(measurement)
+                points.setdefault(measurement.gpu, {})[x] = y
+    line = Line(label, list(runs), [figure(run.profile) for run in runs.values()], color)
+    return [line, *(Points.measured(gpu, list(ys), list(ys.values()), color) for gpu, ys in points.items())]
