@@ -14,6 +14,7 @@ from gpulab.execution.batch import Batch, Execution
 from gpulab.execution.decode import Decoded, decoded
 from gpulab.execution.faults import Fault, raise_fault
 from gpulab.execution.launch import Launch
+from gpulab.execution.memory import Allocation
 from gpulab.execution.monitor import Monitor
 from gpulab.execution.observer import Observer
 from gpulab.execution.scheduler import LANES_PER_MICROSECOND, Scheduler
@@ -44,8 +45,8 @@ def execute(
     output: Callable[[str], object] | None = None,
     monitor: Monitor | None = None,
     keep: bool = True,
-) -> None:
-    """Run the launch, or a sample of its `blocks` (linear indices).
+) -> dict[Allocation, bool]:
+    """Run the launch, or a sample of its `blocks` (linear indices). Tells which allocations it used, and if it wrote.
 
     A full run writes the arrays, and puts them back if it fails (unless `undo` is off). With `keep` off, or for a
     sample, nothing is changed and nothing printed. With `values` off, only what steers branches and addresses is
@@ -63,6 +64,7 @@ def execute(
     except BaseException:
         execution.contents.undo()
         raise
+    return {allocation: storage.is_written for allocation, storage in execution.contents.items()}
 
 
 def _print(text: str) -> None:

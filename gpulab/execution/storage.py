@@ -26,6 +26,7 @@ class Storage:
 
     def __init__(self, data: NDArray[np.uint8]) -> None:
         self.data = data
+        self.is_written = False
         self._views: dict[np.dtype, np.ndarray] = {}
 
     @property
@@ -45,6 +46,7 @@ class Storage:
 
     def open(self, offsets: Value, dtype: np.dtype) -> tuple[np.ndarray, Value]:
         """An array that may be written, and where in it the offsets are."""
+        self.is_written = True
         return self.view(dtype), offsets >> SHIFTS[dtype.itemsize]
 
 

@@ -18,7 +18,8 @@ FUNCTION_SPACING = 16
 class Variables(Mapping[str, np.ndarray]):
     """By name, each as a NumPy array that shares the variable's memory. Assigning to a name fills the variable."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, heap_bytes: int | None = None) -> None:
+        self._heap_bytes = heap_bytes or limits.heap_bytes
         self._allocations: dict[str, Allocation] = {}
         self._functions: list[str] = []
         self._named = {
@@ -41,7 +42,7 @@ class Variables(Mapping[str, np.ndarray]):
             for variable in fresh:
                 self._link(variable)
             if "malloc" in program.ptx and HEAP not in self._allocations:
-                self._allocate(Variable(HEAP, HEAP, "global", limits.heap_bytes, 16))
+                self._allocate(Variable(HEAP, HEAP, "global", self._heap_bytes, 16))
             self._loaded[program] = list(self._allocations.values())
         return self._loaded[program]
 
