@@ -18,6 +18,7 @@ __all__ = ["main"]
 
 # The modules that have an `add_commands(commands)`, in the order of the help text.
 GROUPS = [
+    "programs",
     "lessons",
     "authoring",
     "devices",

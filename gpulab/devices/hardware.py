@@ -71,6 +71,7 @@ class Device:
     copy_engines: int = figure("engines", "Copies that can cross the link at once: 1, or 1 each way", most=2)
     host_call_us: float = figure("µs", "Time the CPU takes to queue a launch or a copy", zero=True)
     start_delay_us: float = figure("µs", "From queueing work until an idle GPU starts on it", zero=True)
+    hand_over_us: float = figure("µs", "From one engine's end of a stream's work until another starts", zero=True)
     copy_setup_us: float = figure("µs", "Time a copy engine spends on a copy of any size", zero=True)
     staging_gb_per_s: float = figure("GB/s", "How fast the CPU moves pageable memory through a pinned buffer")
     uncached_staging_gb_per_s: float = figure("GB/s", "The same towards the GPU, for data beyond the CPU's cache")

@@ -1,1 +1,19 @@
-"""The host's side of CUDA: the link to the GPU, streams, and whole programs with a main()."""
+"""The host's side of CUDA: the link to the GPU, streams, and whole programs with a main().
+
+link.py and streams.py model time. programs.py builds a program (build.py, native.py), starts it (child.py, stub.cpp)
+and answers its CUDA calls (runtime/). The names below load on first use, so that the link model imports quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gpulab.host.programs import ProgramRun, has_main, run_program, run_source, warm
+
+__all__ = ["ProgramRun", "has_main", "run_program", "run_source", "warm"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module("gpulab.host.programs"), name)

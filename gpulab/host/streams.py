@@ -37,7 +37,7 @@ class Span:
 
 
 class Schedule:
-    """A timeline that grows as the CPU makes its calls. The CPU's own computing takes no time on it."""
+    """A timeline that grows as the CPU makes its calls."""
 
     def __init__(self, link: Link) -> None:
         self.link = link
@@ -45,6 +45,7 @@ class Schedule:
         self.host_seconds = 0.0  # the CPU's clock
         self.non_blocking: set[int] = set()  # streams that neither wait for the default stream nor hold it up
         self._stream_ends: dict[int, float] = defaultdict(float)
+        self._last_spans: dict[int, Span] = {}
         self._booked: dict[Engine, list[Span]] = defaultdict(list)  # each in the order of ending
 
     @property
@@ -79,7 +80,7 @@ class Schedule:
 
     def synchronize(self, stream: int | None = None) -> None:
         """The CPU waits for one stream, or for the whole device."""
-        self.wait_until(self.seconds if stream is None else self._earlier_work_seconds(stream))
+        self.wait_until(self.seconds if stream is None else self.finished_seconds(stream))
 
     def wait_until(self, seconds: float) -> None:
         self.host_seconds = max(self.host_seconds, seconds)
@@ -88,9 +89,10 @@ class Schedule:
         """Spends a call's time on the CPU, and tells when its stream lets it start."""
         arrival_seconds = self.host_seconds + self.link.launch_seconds
         self.host_seconds += self.link.device.host_call_us * 1e-6
-        return max(arrival_seconds, self._earlier_work_seconds(stream))
+        return max(arrival_seconds, self.finished_seconds(stream))
 
-    def _earlier_work_seconds(self, stream: int) -> float:
+    def finished_seconds(self, stream: int) -> float:
+        """When all the work has ended that the stream's next piece would wait for."""
         if stream in self.non_blocking:
             return self._stream_ends[stream]
         if stream != DEFAULT_STREAM:
@@ -102,11 +104,14 @@ class Schedule:
     ) -> Span:
         shares_one_engine = engine == "to_host" and self.link.device.copy_engines == 1
         booked = self._booked["to_device" if shares_one_engine else engine]
-        start = _first_room(booked, self._ready_seconds(stream), seconds, share)
+        ready_seconds, before = self._ready_seconds(stream), self._last_spans.get(stream)
+        if before and before.engine != engine:
+            ready_seconds = max(ready_seconds, before.end_seconds + self.link.device.hand_over_us * 1e-6)
+        start = _first_room(booked, ready_seconds, seconds, share)
         span = Span(label, engine, stream, start, start + seconds, size_bytes, share)
         bisect.insort(booked, span, key=_end)
         self.spans.append(span)
-        self._stream_ends[stream] = span.end_seconds
+        self._stream_ends[stream], self._last_spans[stream] = span.end_seconds, span
         return span
 
     def __repr__(self) -> str:

@@ -1,7 +1,7 @@
 // The CUDA runtime API, as host code sees it. gpulab/host carries out the calls.
 //
-// This file is the one description of the API: gpulab/host/api.py reads its enums and structs (so each
-// member keeps a line of its own), and gpulab/host/runtime.cpp turns every __GPULAB_CALL into a definition.
+// This file is the one description of the API: gpulab/host/runtime/api.py reads its enums and structs (so each
+// member keeps a line of its own), and gpulab/host/stub.cpp turns every __GPULAB_CALL into a definition.
 #pragma once
 
 #include <stddef.h>
@@ -217,6 +217,8 @@ struct cudaDeviceProp {
     int localL1CacheSupported;
     int computePreemptionSupported;
     int pageableMemoryAccess;
+    int pageableMemoryAccessUsesHostPageTables;
+    int directManagedMemAccessFromHost;
     int memoryPoolsSupported;
     int cooperativeLaunch;
     int cooperativeMultiDeviceLaunch;
@@ -295,8 +297,8 @@ __GPULAB_CALL(cudaDeviceGetAttribute, (int* value, cudaDeviceAttr attribute, int
 __GPULAB_CALL(cudaDeviceCanAccessPeer, (int* can, int device, int peer), can, device, peer)
 __GPULAB_CALL(cudaDeviceSetLimit, (cudaLimit limit, size_t value), limit, value)
 __GPULAB_CALL(cudaDeviceGetLimit, (size_t* value, cudaLimit limit), value, limit)
-__GPULAB_CALL(cudaDriverGetVersion, (int* version), version, CUDART_VERSION)
-__GPULAB_CALL(cudaRuntimeGetVersion, (int* version), version, CUDART_VERSION)
+__GPULAB_CALL(cudaDriverGetVersion, (int* version), version)
+__GPULAB_CALL(cudaRuntimeGetVersion, (int* version), version)
 __GPULAB_CALL(cudaDeviceSynchronize, ())
 __GPULAB_CALL(cudaThreadSynchronize, ())
 __GPULAB_CALL(cudaDeviceReset, ())
@@ -478,6 +480,10 @@ __GPULAB_HINT(cudaMemPrefetchAsync)
 __GPULAB_HINT(cudaStreamAttachMemAsync)
 __GPULAB_HINT(cudaProfilerStart)
 __GPULAB_HINT(cudaProfilerStop)
+__GPULAB_INLINE cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* out) { return *out = cudaFuncCachePreferNone, cudaSuccess; }
+__GPULAB_INLINE cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* out) {
+    return *out = cudaSharedMemBankSizeFourByte, cudaSuccess;
+}
 
 // Calls that gpulab leaves out. The kernels of a file that uses them still load; building it as a program names the call.
 #ifdef __GPULAB_PROGRAM__

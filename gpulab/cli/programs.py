@@ -1,0 +1,130 @@
+"""Commands that build and run whole programs: run, check and profile.
+
+Their words are nvcc's as well as gpulab's, so each takes them all unread, and sorts them out itself.
+"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import functools
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gpulab.errors import Error
+from gpulab.limits import limits
+
+if TYPE_CHECKING:
+    from gpulab.host.results import ProgramRun
+
+RUN_SECONDS = 600
+SOURCE_SUFFIXES = (".cu", ".c", ".cc", ".cpp", ".cxx")
+NVCC_HELP = (
+    "nvcc's flags may stand anywhere before --: -I, -D, -O, -std, -arch, -maxrregcount, -lineinfo, -rdc and others. "
+    "Host code runs on this computer with your own rights, as under nvcc."
+)
+SUMMARIES = {
+    "run": "build a CUDA program and run it, with no GPU",
+    "check": "the same, with every launch checked for races and bad accesses",
+    "profile": "the same, with a profile of each launch",
+}
+
+
+def add_commands(commands: Any) -> None:
+    for name, action in (("run", run), ("check", check), ("profile", profile)):
+        parser = commands.add_parser(name, help=SUMMARIES[name], add_help=False, prefix_chars="\0")
+        parser.add_argument("words", nargs=argparse.REMAINDER)
+        parser.set_defaults(run=functools.partial(_start, name, action))
+
+
+def _start(name: str, action: Callable[[argparse.Namespace], int], given: argparse.Namespace) -> int:
+    end = given.words.index("--") if "--" in given.words else len(given.words)
+    options, nvcc_words = _parser(name).parse_known_args(given.words[:end])
+    options.nvcc_words, options.arguments = nvcc_words, given.words[end + 1 :]
+    for limit, value in [("run_seconds", RUN_SECONDS), *options.limit]:
+        setattr(limits, limit, value)
+    try:
+        return action(options)
+    except Error as error:
+        named = [each.name for each in dataclasses.fields(limits) if f"limits.{each.name}" in str(error)]
+        raise Error(str(error) + "".join(f" To raise the limit, add --limit {each}=VALUE." for each in named)) from None
+
+
+def _parser(name: str) -> argparse.ArgumentParser:
+    usage = "%(prog)s [options] [nvcc flags] SOURCE... [-- program arguments]"
+    parser = argparse.ArgumentParser(f"gpulab {name}", usage, SUMMARIES[name], NVCC_HELP, allow_abbrev=False)
+    add = parser.add_argument
+    add("--device", default="H100", help="the GPU to simulate: a name, or a .toml file (default: H100)")
+    limit_help = f"the most seconds that a launch may be estimated to take (default: {RUN_SECONDS}), or another limit"
+    add("--limit", type=_limit, action="append", default=[], metavar="[NAME=]VALUE", help=limit_help)
+    if name == "profile":
+        add(
+            "--kernel",
+            "--kernel-name",
+            metavar="NAME",
+            help="only these kernels: a name, a pattern with *, or regex:RE",
+        )
+        add("--launch-skip", type=_count, default=0, metavar="N", help="leave out the first N of those launches")
+        add("--launch-count", type=_count, metavar="N", help="profile only N of them")
+        add("--metrics", metavar="NAMES", help="only these counters, by Nsight Compute's names, with commas or *")
+        add("--json", nargs="?", const="-", metavar="FILE", help="write JSON: without FILE, to stdout")
+        add("--html", nargs="?", const="profile.html", metavar="FILE", help="write a report (default: profile.html)")
+        add("--sample", action="store_true", help="skip the full runs: any size is quick, but outputs are not computed")
+    return parser
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of launches")
+    return int(text)
+
+
+def _limit(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    kinds: dict[str, Any] = {each.name: each.type for each in dataclasses.fields(limits)}
+    try:
+        if float(value) > 0:
+            return name or "run_seconds", kinds[name or "run_seconds"](float(value))
+    except (KeyError, ValueError, OverflowError):
+        pass
+    raise argparse.ArgumentTypeError(f"give seconds above 0, or NAME=VALUE with a name out of {', '.join(kinds)}")
+
+
+def _run(options: argparse.Namespace, wiring: dict[str, Any], **settings: Any) -> ProgramRun:
+    from gpulab.devices import device
+    from gpulab.host.flags import parse_flags
+    from gpulab.host.programs import read_units, run_units, say
+    from gpulab.host.runtime.context import Settings
+
+    flags = parse_flags(options.nvcc_words)
+    chosen = Settings(device(options.device), say, **settings)
+    return run_units(read_units(flags.operands, flags), options.arguments, chosen, wiring)
+
+
+def run(options: argparse.Namespace) -> int:
+    return _run(options, {}).exit_code
+
+
+def check(options: argparse.Namespace) -> int:
+    result = _run(options, {}, check=True)
+    print(f"gpulab: checked. {result!r}", file=sys.stderr)
+    return result.exit_code or int(bool(result.errors))
+
+
+def profile(options: argparse.Namespace) -> int:
+    from gpulab.cli.profiles import Profiling
+
+    for name, default in (("json", "-"), ("html", "profile.html")):
+        if (value := getattr(options, name)) and Path(value).suffix in SOURCE_SUFFIXES:  # as in `--json lab.cu`
+            options.nvcc_words.insert(0, value)
+            setattr(options, name, default)
+    profiling = Profiling(options)
+    if options.sample:
+        print("gpulab: sampling only. The program's outputs will not be computed.", file=sys.stderr)
+    wiring = {"stdout": sys.stderr} if options.json == "-" else {}
+    result = _run(options, wiring, sample=options.sample, wants_profile=profiling.wants, on_launch=profiling.show)
+    profiling.finish(result)
+    # A sampled program fails its own test of its results, and that says nothing.
+    return int(bool(result.errors)) if options.sample else result.exit_code

@@ -1,0 +1,120 @@
+"""From source files to an executable. A .cu file is compiled twice: for the device, to PTX, and for the host, natively."""
+
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gpulab.compiler import clang, compile_source
+from gpulab.compiler.cache import digest
+from gpulab.compiler.compile import cpp_standard, define_options
+from gpulab.compiler.diagnostics import explain
+from gpulab.compiler.program import Program
+from gpulab.errors import CompileError, Error, Unsupported
+from gpulab.host import native
+from gpulab.host.flags import Flags
+
+HOST_ONLY_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
+KERNEL_SYNTAX = re.compile(r"__global__|<<<")
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One source file."""
+
+    filename: str
+    source: str
+    flags: Flags
+
+    @property
+    def key(self) -> str | None:
+        """What its kernels are registered under, if it is CUDA."""
+        is_host_only = self.filename.endswith(HOST_ONLY_SUFFIXES) and not KERNEL_SYNTAX.search(self.source)
+        return None if is_host_only and not self.flags.all_cuda else digest(self.filename)
+
+    @property
+    def include_dirs(self) -> list[Path]:
+        return [folder.absolute() for folder in (Path(self.filename).parent, *self.flags.include_dirs)]
+
+    def device_code(self, *, for_checking: bool = False) -> Program:
+        return compile_source(
+            self.source,
+            filename=self.filename,
+            defines=self.flags.defines,
+            include_dirs=self.include_dirs,
+            std=self.flags.std,
+            for_checking=for_checking,
+        )
+
+    def host_code(self) -> Path:
+        options = [f"-O{self.flags.optimization}", *define_options(self.flags.defines)]
+        options += [f"-I{folder}" for folder in self.include_dirs]
+        options += [] if self.filename.endswith(".c") else [f"-std={cpp_standard(self.flags.std)}"]
+        try:
+            return native.compile_object(self.source, self.filename, options, key=self.key)
+        except clang.Rejected as rejection:
+            if names := re.findall(r"'(\w+)(?:<.*>)?' is unavailable: gpulab", str(rejection)):
+                raise _left_out(names, re.findall(r"(\S+:\d+):\d+: error", str(rejection))[0]) from None
+            raise explain(str(rejection), self.source, self.filename) from None
+
+
+@dataclass(frozen=True)
+class Executable:
+    path: Path
+    units: Sequence[Unit]
+    reads_times: bool  # whether the program could notice how long a kernel takes
+
+
+def build(units: Sequence[Unit], folder: Path, say: Callable[[str], object]) -> Executable:
+    name = Path(units[0].filename).stem
+    units = _joined(units) if units[0].flags.relocatable else units
+    with ThreadPoolExecutor(2) as compilers:
+        jobs = [(compilers.submit(unit.host_code), unit.key and compilers.submit(unit.device_code)) for unit in units]
+    objects = [host_job.result() for host_job, _ in jobs]
+    for _, device_job in jobs:
+        if device_job:
+            device_job.result()
+    path = folder / name
+    try:
+        native.link(objects, path, units[0].flags.linker, say)
+    except clang.Rejected as rejection:
+        raise _explain_link(str(rejection)) from None
+    reads_times = any(re.search(rb"cuda(EventElapsedTime|EventQuery)", each.read_bytes()) for each in objects)
+    return Executable(path, units, reads_times)
+
+
+def _joined(units: Sequence[Unit]) -> list[Unit]:
+    """In place of nvcc's linking of device code, the CUDA files are compiled as one."""
+    first, *others = [unit for unit in units if unit.key] or [units[0]]
+    includes = "".join(f'\n#include "{Path(unit.filename).absolute().as_posix()}"' for unit in others)
+    return [replace(first, source=first.source + includes), *(unit for unit in units if unit not in (first, *others))]
+
+
+def _left_out(calls: Sequence[str], where: str) -> Error:
+    return Unsupported(
+        f"{where}: gpulab's runtime leaves out {', '.join(dict.fromkeys(calls))}, so this program cannot be built. "
+        "docs/programs.md lists the calls that it has. The file's kernels can still be run from Python."
+    )
+
+
+def _explain_link(output: str) -> Error:
+    missing = list(dict.fromkeys(re.findall(r"undefined symbol: (.+)", output)))
+    if {"main", "_main"} & set(missing):
+        return CompileError(
+            "The program has no main(). Add the file that holds it, or launch the kernels from Python with gpulab.Kernel."
+        )
+    if calls := [name for name in missing if re.match(r"_?(cuda[A-Z]|omp_)", name)]:
+        return _left_out(calls, "The program cannot be linked")
+    if missing:
+        return CompileError(
+            f"The program uses {', '.join(missing)}, which none of its files defines. "
+            "Name every source file of the program. CUDA's libraries and driver API are not part of gpulab."
+        )
+    if twice := list(dict.fromkeys(re.findall(r"duplicate symbol: (.+)", output))):
+        return CompileError(f"More than one of the files defines {', '.join(twice)}. Leave one of them out.")
+    if library := re.search(r"unable to find .*library '(.+?)'", output):
+        return Unsupported(
+            f"-l{library[1]}: there is no such library here. If the program does not call it, drop the flag."
+        )
+    return CompileError(f"The program could not be linked:\n{output.strip()}")

@@ -1,0 +1,168 @@
+"""The user's program as a child process, and gpulab's end of the conversation with it (stub.cpp is the other).
+
+The program stops at each CUDA call until it is answered. Meanwhile gpulab may read and write its memory, print through
+it and call its functions. Whatever the program does to itself, this process lives on.
+"""
+
+import codecs
+import contextlib
+import enum
+import mmap
+import os
+import select
+import socket
+import struct
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulab.errors import Error
+
+Bytes = NDArray[np.uint8]
+
+STAGING_BYTES = 2 * 2**20
+SHARED_BYTES = 256 * 2**30  # of addresses; only the pages that are used take memory
+MESSAGE = struct.Struct("56s Q Q q Q 24q")
+ORDER = struct.Struct("5Q")
+Verb = enum.IntEnum("Verb", "RETURN READ WRITE PRINT CALL MAP PROTECT", start=0)
+CAPTURED = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}  # for `on_output`
+
+
+@dataclass(frozen=True)
+class Call:
+    """A CUDA call. A crash is the call "fault", with the signal, the address, and the stack's return addresses."""
+
+    name: str
+    thread: int
+    caller: int
+    busy_seconds: float
+    arguments: tuple[int, ...]
+
+
+class Ended(Exception):
+    """The program has exited or died."""
+
+
+class Child:
+    def __init__(self, process: subprocess.Popen[bytes], channel: socket.socket, shared_file: int) -> None:
+        self.process = process
+        self.on_output: Callable[[str], object] = print  # for a program whose output is captured
+        self.on_call: Callable[[Call], int] = lambda call: 0
+        self._channel = channel
+        self._shared_file = shared_file
+        self._staging = np.frombuffer(mmap.mmap(shared_file, STAGING_BYTES), np.uint8)
+        self._output = [] if process.stdout is None else [process.stdout.fileno()]
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def serve(self) -> int:
+        """Answers calls until the program ends. Returns its exit code, or the negated signal that killed it."""
+        with contextlib.suppress(Ended):
+            while True:
+                self._answer(self._receive())
+        status = self.process.wait()
+        while self._output and select.select(self._output, [], [], 0)[0]:
+            self._pass_on_output()
+        return status
+
+    def read(self, address: int, into: Bytes) -> None:
+        for start in range(0, len(into), STAGING_BYTES):
+            part = into[start : start + STAGING_BYTES]
+            self._order(Verb.READ, address + start, len(part))
+            part[:] = self._staging[: len(part)]
+
+    def write(self, address: int, data: Bytes) -> None:
+        for start, size_bytes in self._staged(data):
+            self._order(Verb.WRITE, address + start, size_bytes)
+
+    def print(self, text: str) -> None:
+        """Through the program's own stdout, which it may have redirected."""
+        for _, size_bytes in self._staged(np.frombuffer(text.encode(errors="replace"), np.uint8)):
+            self._order(Verb.PRINT, 0, size_bytes)
+
+    def call(self, function: int, *arguments: int) -> None:
+        self._order(Verb.CALL, function, *arguments)
+
+    def share_memory(self) -> tuple[int, mmap.mmap]:
+        """Memory that both processes see, and its address in the program. The first STAGING_BYTES are taken."""
+        address = self._order(Verb.MAP, 0, SHARED_BYTES)
+        if address == -1:
+            raise Error(
+                "Pinned and managed memory need a large range of addresses. Lift the limit: ulimit -v unlimited"
+            )
+        return address, mmap.mmap(self._shared_file, SHARED_BYTES)
+
+    def protect(self, address: int, size_bytes: int, *, accessible: bool) -> None:
+        self._order(Verb.PROTECT, address, size_bytes, accessible)
+
+    def _staged(self, data: Bytes) -> Iterator[tuple[int, int]]:
+        for start in range(0, len(data), STAGING_BYTES):
+            part = data[start : start + STAGING_BYTES]
+            self._staging[: len(part)] = part
+            yield start, len(part)
+
+    def _order(self, verb: Verb, *words: int) -> int:
+        self._send(verb, *words)
+        while (reply := self._receive()).name != "done":  # a crash on the way, or a call from a callback
+            self._answer(reply)
+        return reply.arguments[0]
+
+    def _answer(self, call: Call) -> None:
+        self._send(Verb.RETURN, 0, self.on_call(call))
+
+    def _send(self, *words: int) -> None:
+        try:
+            self._channel.sendall(ORDER.pack(*(word % 2**64 for word in (*words, 0, 0, 0)[:5])))
+        except ConnectionError:
+            raise Ended from None
+
+    def _receive(self) -> Call:
+        while self._output and select.select([self._channel, *self._output], [], [])[0] != [self._channel]:
+            self._pass_on_output()
+        try:
+            message = self._channel.recv(MESSAGE.size, socket.MSG_WAITALL)
+        except ConnectionError:
+            raise Ended from None
+        if len(message) < MESSAGE.size:
+            raise Ended
+        name, thread, caller, busy_ns, count, *words = MESSAGE.unpack(message)
+        return Call(name.rstrip(b"\0").decode(errors="replace"), thread, caller, busy_ns / 1e9, tuple(words[:count]))
+
+    def _pass_on_output(self) -> None:
+        data = os.read(self._output[0], 2**16)
+        if text := self._decoder.decode(data, final=not data):
+            self.on_output(text)
+        if not data:
+            self._output = []
+
+
+@contextlib.contextmanager
+def started(executable: Path, arguments: Sequence[str], wiring: Mapping[str, Any]) -> Iterator[Child]:
+    """`wiring` holds Popen's stdin, stdout and stderr, where they are not this process's. It is killed on leaving."""
+    ours, theirs = socket.socketpair()
+    with ours, theirs, _shared_file() as shared_file:
+        process = subprocess.Popen(
+            [f"./{executable.name}", *arguments],
+            executable=executable,
+            **wiring,
+            pass_fds=(theirs.fileno(), shared_file),
+            env=os.environ | {"GPULAB_CHANNEL": f"{theirs.fileno()} {shared_file} {STAGING_BYTES}"},
+        )
+        theirs.close()
+        with process:
+            try:
+                yield Child(process, ours, shared_file)
+            finally:
+                process.kill()
+
+
+@contextlib.contextmanager
+def _shared_file() -> Iterator[int]:
+    with os.fdopen(os.memfd_create("gpulab")) if hasattr(os, "memfd_create") else tempfile.TemporaryFile() as file:
+        os.ftruncate(file.fileno(), SHARED_BYTES)
+        yield file.fileno()

@@ -1,0 +1,142 @@
+"""Compiles and links host code for this computer, with the clang, headers and linker of the ziglang wheel.
+
+The target is named outright, so that nothing depends on the system's headers or on the model of CPU, and libraries
+that were built once (into a Binder image, say) serve everywhere.
+"""
+
+import contextlib
+import functools
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from gpulab.compiler import clang
+from gpulab.compiler.cache import cache_folder, compiler_version, digest, publishing
+from gpulab.errors import CompileError, Unsupported
+from gpulab.limits import limits
+
+STUB = Path(__file__).with_name("stub.cpp")
+USUAL_LINK_SECONDS = 4
+
+HOST_PASS = [
+    *"-x cuda --cuda-host-only -nocudainc -nocudalib --cuda-gpu-arch=sm_90 --cuda-path=/nonexistent".split(),
+    *"-Xclang -target-sdk-version=12.8 -Xclang -fcuda-allow-variadic-functions -D__GPULAB_PROGRAM__".split(),
+    *clang.LENIENCY,
+]
+# Every call keeps its return address and its line, and arithmetic and undefined behaviour are treated as gcc does.
+ANY_LANGUAGE = [
+    *"-c -w -fPIC -gline-tables-only -gdwarf-4 -fno-optimize-sibling-calls -ferror-limit=5".split(),
+    *"-ffp-contract=off -fno-strict-aliasing -fno-strict-return -fno-finite-loops".split(),
+]
+CPP_LIBRARY_SYMBOL = re.compile(
+    r"undefined symbol: .*(std::|__cxa_|__cxxabi|__gxx_|_Unwind_|operator (new|delete)|dynamic_cast|typeinfo|__Z)"
+)
+
+
+@functools.cache
+def _target() -> str:
+    machine = platform.machine().replace("arm64", "aarch64")
+    if sys.platform == "darwin":
+        return f"{machine}-macos"
+    if sys.platform != "linux":
+        raise Unsupported("Whole programs run on Linux and macOS. On Windows, use WSL; single kernels run anywhere.")
+    return f"{machine}-linux-gnu.2.28" if platform.libc_ver()[0] == "glibc" else f"{machine}-linux-musl"
+
+
+def _zig_links(language: str, arguments: Sequence[str]) -> subprocess.CompletedProcess[str]:
+    """`zig cc` or `zig c++`, which build the libraries that they lack, and keep them in zig's own cache."""
+    home_is_writable = os.access(Path.home(), os.W_OK)
+    elsewhere = {} if home_is_writable else {"ZIG_GLOBAL_CACHE_DIR": str(cache_folder("zig"))}
+    command = [str(clang.zig()), language, "-target", _target(), *arguments]
+    return subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env=elsewhere | dict(os.environ),
+    )
+
+
+@functools.cache
+def _system_options(language: str) -> list[str]:
+    """The target, header folders and macros that zig would give clang. zig cannot pass them on for CUDA itself."""
+    listing = _zig_links(language, ["-E", "-###", "-x", "c" if language == "cc" else "c++", os.devnull]).stderr
+    found = re.findall(r'"(-triple|-isystem|-D)" "([^"]*)"', listing)
+    if not found:
+        raise CompileError(f"The compiler for host code could not be set up: {listing.strip()}")
+    options = [word for option, value in found for word in (option.replace("-triple", "-target"), value)]
+    return ["-nostdinc", "-isystem", str(clang.HEADERS), *options]
+
+
+def compile_object(text: str, filename: str, options: Sequence[str], *, key: str | None = None) -> Path:
+    """An object file, from the cache if the text, options and the user's headers are as before.
+
+    With a `key` the text is CUDA, and registers its kernels under that key. Raises clang.Rejected.
+    """
+    name = digest(compiler_version(), clang.zig().stat().st_size, _target(), text, filename, options, key)
+    path, headers_path = (cache_folder("objects") / f"{name}.{suffix}" for suffix in ("o", "json"))
+    with contextlib.suppress(OSError, ValueError):
+        headers = json.loads(headers_path.read_text(encoding="utf-8"))
+        if path.exists() and headers == _digests(list(headers)):
+            return path
+    with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as scratch, publishing(path) as draft:
+        listing = Path(scratch, "headers")
+        listing.touch()
+        command = ["clang", *_language(filename, key, Path(scratch)), *ANY_LANGUAGE, *options, "-o", str(draft), "-"]
+        command += ["-Xclang", "-header-include-file", "-Xclang", str(listing)]
+        clang.run_clang(
+            command,
+            f"#line 1 {json.dumps(filename, ensure_ascii=False)}\n{text}\n",
+            clang.Deadline(limits.compile_seconds),
+        )
+        headers = _digests(listing.read_text(encoding="utf-8", errors="replace").splitlines())
+    with publishing(headers_path) as draft:
+        draft.write_text(json.dumps(headers), encoding="utf-8")
+    return path
+
+
+def _language(filename: str, key: str | None, scratch: Path) -> list[str]:
+    if key is None:
+        return [*_system_options("cc"), "-x", "c"] if filename.endswith(".c") else [*_system_options("c++"), *HOST_PASS]
+    (scratch / "key").write_bytes(key.encode() + b"\0")
+    registration = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(scratch / "key")]
+    return [*_system_options("c++"), *HOST_PASS, "-include", str(clang.PRELUDE), *registration]
+
+
+def _digests(paths: Sequence[str]) -> dict[str, str]:
+    return {path: digest(Path(path).read_bytes()) for path in paths}
+
+
+def link(objects: Sequence[Path], executable: Path, options: Sequence[str], say: Callable[[str], object]) -> None:
+    """Links without the C++ library if the program can do without it. Raises clang.Rejected."""
+    arguments = ["-O2", "-w", "-o", str(executable), *map(str, objects)]
+    with _announcing(say, "Building the C library's start-up code. This happens once, and takes a few seconds."):
+        linked = _zig_links("cc", [*arguments, str(_stub("-DWITHOUT_CPP_LIBRARY")), *options])
+    if linked.returncode != 0 and CPP_LIBRARY_SYMBOL.search(linked.stderr):
+        with _announcing(say, "Building the C++ library. This happens once, and takes about two minutes."):
+            linked = _zig_links("c++", [*arguments, str(_stub()), *options])
+    if linked.returncode != 0:
+        raise clang.Rejected(linked.stderr)
+
+
+def _stub(*defines: str) -> Path:
+    return compile_object(STUB.read_text(encoding="utf-8"), STUB.name, ["-O1", "-g0", "-fno-exceptions", *defines])
+
+
+@contextlib.contextmanager
+def _announcing(say: Callable[[str], object], notice: str) -> Iterator[None]:
+    """Only zig knows what its cache holds, so a link that lasts is the sign that it is building a library."""
+    timer = threading.Timer(USUAL_LINK_SECONDS, say, [notice])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

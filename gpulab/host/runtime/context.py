@@ -1,0 +1,162 @@
+"""The state of the GPU as one program sees it, and the few services that every call needs."""
+
+from __future__ import annotations
+
+import mmap
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from gpulab.devices import Device
+from gpulab.host.build import Executable
+from gpulab.host.child import Call, Child
+from gpulab.host.lines import LineTable
+from gpulab.host.link import link
+from gpulab.host.results import KernelLaunch, Mistake
+from gpulab.host.runtime.api import Code, Failure, flag
+from gpulab.host.runtime.memory import Block, Memory, round_up
+from gpulab.host.runtime.repeats import Repeats
+from gpulab.host.streams import DEFAULT_STREAM, Schedule
+
+if TYPE_CHECKING:
+    from gpulab.host.runtime.modules import Function, Module
+
+STREAM_ALIASES = {flag("cudaStreamLegacy"): DEFAULT_STREAM}
+PER_THREAD_STREAM = flag("cudaStreamPerThread")
+NOTICE_SECONDS = 15  # between the signs of life of a program that makes many launches
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a program is run."""
+
+    device: Device
+    say: Callable[[str], object]  # gpulab's own remarks, mistakes among them
+    check: bool = False  # every launch is checked first
+    sample: bool = False  # no launch is run in full
+    wants_profile: Callable[[str], bool] = lambda kernel: False  # asked once at each launch
+    on_launch: Callable[[KernelLaunch], object] = lambda launch: None
+
+
+@dataclass
+class Event:
+    timed: bool
+    seconds: float | None = None  # when it happens, once it has been recorded
+
+
+class Context:
+    def __init__(self, child: Child, executable: Executable, settings: Settings) -> None:
+        self.child = child
+        self.executable = executable
+        self.settings = settings
+        self.device = settings.device
+        self.memory = Memory(child, settings.device.dram_bytes)
+        self.schedule = Schedule(link(settings.device))
+        self.call = Call("", 0, 0, 0.0, ())  # the one being answered
+
+        self.modules: dict[str, Module] = {}  # by their unit's key
+        self.functions: dict[int, Function] = {}  # kernels, by their address in the program
+        self.symbols: dict[int, Callable[[], Block]] = {}  # variables, likewise
+        self.streams: dict[int, int] = {}  # handle -> its number in the schedule
+        self.events: dict[int, Event] = {}
+        self.handles_made = 0
+        self.streams_made = 0
+        self.limits: dict[int, int] = {}
+        self.is_timing = False  # whether the lengths of kernels matter from now on
+
+        self.last_errors: dict[int, int] = {}  # by thread
+        self.pending_fault = 0  # the code of a kernel's fault, until the host waits for the kernel
+        self.sticky_fault = 0  # the same from then on
+        self.printed: list[str] = []  # by kernels, until the host waits
+        self.in_use: dict[Block, str] = {}  # memory of the host's that the named work may still be writing
+        self.repeats = Repeats()
+        self.next_notice_seconds = time.monotonic() + NOTICE_SECONDS
+
+        self.launches: list[KernelLaunch] = []
+        self.mistakes: dict[tuple[str, str], Mistake] = {}
+        self._lines = LineTable(executable.path, len(executable.units))
+
+    def where(self, *return_addresses: int) -> str:
+        """The source line of a call: by default, of the one being answered."""
+        return self._lines.find(*(address - 1 for address in return_addresses or (self.call.caller,)))
+
+    def report(self, kind: str, severity: Literal["error", "warning"], message: str, where: str | None = None) -> None:
+        """Tells the user of a mistake, once for each line."""
+        mistake = Mistake(kind, severity, self.where() if where is None else where, message)
+        key = (kind, mistake.where or message)
+        if key not in self.mistakes:
+            self.mistakes[key] = mistake
+            self.settings.say(repr(mistake))
+
+    def describe(self, block: Block) -> str:
+        if block.variable:
+            return f"the {block.size_bytes:,}-byte variable {block.variable}"
+        text = f"the {block.size_bytes:,} bytes of {block.kind} memory"
+        made_at, freed_at = self.where(block.made_at), self.where(block.freed_at or 0)
+        return (
+            text + (f" allocated at {made_at}" if made_at else "") + (f" and freed at {freed_at}" if freed_at else "")
+        )
+
+    def put(self, address: int, value: Any, dtype: Any = None) -> None:
+        """Stores a result where the program asked for it."""
+        if address == 0:
+            raise Failure(Code.InvalidValue, "got a null pointer for its result. Pass a variable's address, with &.")
+        block = self.memory.find(address)
+        if block and block.kind == "device":
+            reason = f"stores its result from the host, but was told to put it in {self.describe(block)}."
+            raise Failure(Code.InvalidValue, reason)
+        self.memory.write(address, np.frombuffer(np.asarray(value, dtype).tobytes(), np.uint8))
+
+    def free(self, block: Block) -> None:
+        self.in_use.pop(block, None)
+        self.repeats.note_write(block)
+        self.memory.free(block, self.call.caller)
+
+    def stream(self, handle: int) -> int:
+        """A stream's number in the schedule."""
+        if handle == PER_THREAD_STREAM:
+            return self.streams.get(self.call.thread) or self.add_stream(self.call.thread)
+        number = (STREAM_ALIASES | {0: DEFAULT_STREAM}).get(handle, self.streams.get(handle))
+        if number is None:
+            raise Failure(Code.InvalidResourceHandle, "got a stream that was never created, or has been destroyed.")
+        return number
+
+    def add_stream(self, handle: int) -> int:
+        self.streams_made += 1
+        self.streams[handle] = self.streams_made
+        return self.streams_made
+
+    def wait(self, stream: int | None = None) -> None:
+        """The host waits for a stream, or for the device."""
+        self.schedule.synchronize(stream)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """What the host learns by waiting: what kernels printed, and whether one faulted."""
+        self.deliver()
+        if self.pending_fault:
+            self.sticky_fault, self.pending_fault = self.pending_fault, 0
+            raise Failure(self.sticky_fault)
+
+    def deliver(self) -> None:
+        """Hands the host what its kernels wrote and printed."""
+        self.release(*self.in_use)
+        if text := "".join(self.printed):
+            self.child.print(text)
+        self.printed.clear()
+
+    def guard(self, block: Block, start: int, end: int, writer: str) -> None:
+        """Makes the host fault on these bytes until it has waited, so that a missing wait can be pointed out."""
+        first_page = round_up(start, mmap.PAGESIZE)
+        end_page = block.padded_end if end == block.end else end - end % mmap.PAGESIZE
+        if first_page < end_page:
+            self.child.protect(first_page, end_page - first_page, accessible=False)
+            self.in_use[block] = writer
+
+    def release(self, *blocks: Block) -> None:
+        for block in blocks:
+            del self.in_use[block]
+            self.child.protect(block.base, block.padded_end - block.base, accessible=True)

@@ -1,0 +1,87 @@
+"""A kernel's faults, as a GPU would treat them, and in words that name the host code's part in them.
+
+A GPU checks an address against its pages, not against the allocation. So a small overrun passes, and is only a warning
+here unless the program is being checked. Anything else ends the kernel, and every later call fails.
+"""
+
+from pathlib import Path
+
+from gpulab.execution import Fault, Launch
+from gpulab.execution.memory import FAR_BYTES
+from gpulab.host.runtime.api import ERROR_NAMES, Code
+from gpulab.host.runtime.context import Context
+from gpulab.host.runtime.memory import DEVICE_ADDRESSES, round_up
+from gpulab.host.runtime.requests import Request, in_cuda_terms
+
+CODES = {
+    "out_of_bounds": Code.IllegalAddress,
+    "stack_overflow": Code.IllegalAddress,
+    "misaligned": Code.MisalignedAddress,
+    "assert": Code.Assert,
+}
+NEAR_BYTES = 1024  # an overrun this small is taken to stay in memory that the kernel may use
+STACK_BYTES = 4096  # likewise, from the start of a thread's stack
+PASSES = "A GPU may let this pass, and use or spoil whatever lies there."
+HOST_MEMORY_FIX = "A kernel cannot reach memory from malloc or new. Allocate with cudaMalloc, and copy the data there."
+
+
+def place(launch: Launch, lines: tuple[int, ...]) -> str:
+    return f"{Path(launch.entry.filename).name}:{lines[0]}" if lines else ""
+
+
+def heading(context: Context, request: Request) -> str:
+    return f"In {request.text}" + (f", launched at {where}:" if (where := context.where()) else ":")
+
+
+def tolerate(context: Context, request: Request, launch: Launch, fault: Fault) -> None:
+    """Reports a fault that a GPU would let pass, and raises any other."""
+    if not _would_pass(context, launch, fault):
+        raise fault.error()
+    outcome = PASSES if fault.kind == "out_of_bounds" else "What a GPU does then is undefined."
+    message = f"{heading(context, request)} {fault.what} {outcome} {in_cuda_terms(fault.fix)}"
+    context.report(fault.kind, "error" if context.settings.check else "warning", message, place(launch, fault.lines))
+
+
+def fail(context: Context, request: Request, launch: Launch, fault: Fault) -> None:
+    """The host learns of the fault when it next waits."""
+    context.pending_fault = code = CODES.get(fault.kind, Code.LaunchFailure)
+    explanation = _bad_pointer(context, request, fault) or in_cuda_terms(fault.message)
+    message = f"{heading(context, request)} {explanation} The kernel stops, and later calls fail. [{ERROR_NAMES[code]}]"
+    context.report(fault.kind, "error", message, place(launch, fault.lines))
+
+
+def _would_pass(context: Context, launch: Launch, fault: Fault) -> bool:
+    if fault.kind != "out_of_bounds" or fault.address is None:
+        return fault.kind == "divergent_barrier"
+    if fault.space == "shared":
+        return launch.shared_bytes > 0 and -NEAR_BYTES <= fault.address < round_up(launch.shared_bytes + 1, NEAR_BYTES)
+    if fault.space == "local":
+        return abs(fault.address) < STACK_BYTES
+    if fault.allocation is None:
+        return False
+    offset, block = fault.address - fault.allocation.base, context.memory.live.get(fault.allocation.base)
+    if block is None or block.variable or block.mirrored:
+        return -NEAR_BYTES <= offset < fault.allocation.size_bytes + NEAR_BYTES
+    follows_another = block is not next(each for each in context.memory.live.values() if each.kind == block.kind)
+    return -NEAR_BYTES * follows_another <= offset and fault.address < block.padded_end
+
+
+def _bad_pointer(context: Context, request: Request, fault: Fault) -> str:
+    """The explanation, if the pointer was wrong and not just the index."""
+    address, memory = fault.address, context.memory
+    if fault.kind != "out_of_bounds" or fault.space != "global" or address is None:
+        return ""
+    if block := memory.find(address):
+        return "" if block.is_live else f"The kernel uses memory after it was freed: {context.describe(block)}."
+    name, pointer = min(request.pointers.items(), key=lambda item: abs(item[1] - address), default=("", 2**63))
+    is_near = abs(pointer - address) < FAR_BYTES
+    if is_near and pointer == 0:
+        return f"`{name}` is a null pointer. Was it allocated, and did the allocation succeed?"
+    if is_near and memory.find(pointer) is None:
+        return f"`{name}` is a host pointer, or was never set. {HOST_MEMORY_FIX}"
+    if is_near or address in DEVICE_ADDRESSES or not 0 < address < 2**47:
+        return ""
+    return (
+        f"The kernel follows a pointer to {address:#x}, which is not device memory. Copying a struct to the device does "
+        f"not copy what its pointers lead to. {HOST_MEMORY_FIX}"
+    )

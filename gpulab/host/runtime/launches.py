@@ -1,0 +1,145 @@
+"""cudaLaunchKernel. A launch is accepted, priced, perhaps checked and profiled, run, and put on the schedule."""
+
+import functools
+import time
+
+import numpy as np
+
+from gpulab import execution
+from gpulab.errors import KernelError, LaunchError
+from gpulab.execution import Launch, ProgressBar, estimate_seconds, execute
+from gpulab.execution.progress import spoken_duration
+from gpulab.host.results import KernelLaunch
+from gpulab.host.runtime import faults
+from gpulab.host.runtime.api import handles
+from gpulab.host.runtime.context import NOTICE_SECONDS, Context
+from gpulab.host.runtime.modules import function_at
+from gpulab.host.runtime.requests import Request, accept, in_cuda_terms, register_room
+from gpulab.limits import limits
+from gpulab.timing.profile import Profile
+
+CHECKING_COST = 6  # in plain runs
+MOST_TIMINGS = 100  # launches of one kernel that are profiled only because events time them
+
+
+@handles("cudaLaunchKernel")
+def launch_kernel(context: Context, kernel: int, *words: int) -> None:
+    grid_x, grid_y, grid_z, block_x, block_y, block_z, arguments, shared_bytes, stream_handle = words
+    function, stream = function_at(context, kernel), context.stream(stream_handle)
+    sizes = [variable.size_bytes for variable in function.entry.function.parameters]
+    addresses = context.memory.read(arguments, 8 * len(sizes)).view(np.int64).tolist()
+    parameters = tuple(context.memory.read(*place).tobytes() for place in zip(addresses, sizes, strict=True))
+    request = Request(function, (grid_x, grid_y, grid_z), (block_x, block_y, block_z), shared_bytes, parameters)
+    launch = accept(context, request)
+    if context.pending_fault:
+        return
+    is_wanted = context.settings.wants_profile(function.entry.name)
+    profile = _carry_out(context, request, launch, is_wanted)
+    seconds, share = (profile.seconds, _share_of_gpu(profile)) if profile else (0.0, 1.0)
+    context.schedule.kernel(seconds, stream=stream, share=share, label=function.entry.name)
+    shown = profile if is_wanted else None
+    done = KernelLaunch(function.entry.name, request.grid, request.block, shared_bytes, stream, context.where(), shown)
+    context.launches.append(done)
+    context.settings.on_launch(done)
+    _show_life(context)
+
+
+def _carry_out(context: Context, request: Request, launch: Launch, wants_profile: bool) -> Profile | None:
+    is_idle = context.repeats.changes_nothing(request)
+    runs = not (context.settings.sample or is_idle)
+    mirrored = [block for block in context.memory.live.values() if block.mirrored]
+    for block in mirrored:
+        context.child.read(block.base, block.data)
+    try:
+        if runs:
+            _require_affordable(context, request, launch)
+        findings = _check(context, request) if runs and context.settings.check else []
+        profile = None
+        if wants_profile and not (is_idle and request in request.function.profiles):
+            profile = _profile(context, request, launch)
+        elif wants_profile or context.is_timing:
+            profile = _timing(context, request, launch)
+        if runs:
+            _run(context, request, launch)
+    except KernelError as error:
+        if error.fault is None or error.fault.kind == "endless_loop":  # a GPU would hang, and never give a code
+            raise KernelError(f"{faults.heading(context, request)} {error}") from None
+        faults.fail(context, request, launch, error.fault)
+        return None
+    for finding in findings:
+        message = f"{faults.heading(context, request)} {in_cuda_terms(finding.message)}"
+        context.report(finding.kind, finding.severity, message, faults.place(launch, finding.lines))
+    for block in mirrored:
+        context.child.write(block.base, block.data)
+    return profile
+
+
+def _require_affordable(context: Context, request: Request, launch: Launch) -> None:
+    """A kernel's first launch of each size is priced. The progress bar stops a later one that proves too long."""
+    if (request.grid, request.block) in request.function.priced:
+        return
+    request.function.priced.add((request.grid, request.block))
+    seconds = estimate_seconds(launch) * (CHECKING_COST if context.settings.check else 1)
+    if seconds > limits.run_seconds:
+        raise LaunchError(
+            f"{context.where() or launch.entry.filename}: {request.text} would take about {spoken_duration(seconds)} to "
+            f"{'check' if context.settings.check else 'run'} on this CPU, and gpulab.limits.run_seconds is "
+            f"{limits.run_seconds:,g}. The program was stopped there. Use a smaller problem, raise the limit, or use "
+            "`gpulab profile --sample`, which times launches of any size without computing their results."
+        )
+
+
+def _check(context: Context, request: Request) -> list["execution.Finding"]:
+    launch = request.launch(context, for_checking=True)
+    with ProgressBar(f"Checking {launch.entry.name}", launch) as progress:
+        return list(execution.check(launch, progress=progress))
+
+
+def _run(context: Context, request: Request, launch: Launch) -> None:
+    on_fault, printed_before = functools.partial(faults.tolerate, context, request, launch), len(context.printed)
+    with ProgressBar(f"Running {launch.entry.name}", launch) as progress:
+        uses = context.repeats.run(
+            request,
+            lambda: execute(launch, undo=False, on_fault=on_fault, progress=progress, output=context.printed.append),
+        )
+    blocks = {block: wrote for each, wrote in uses.items() if (block := context.memory.live.get(each.base))}
+    if len(context.printed) > printed_before or any(block.kind != "device" or block.variable for block in blocks):
+        context.repeats.disturb(request)
+    for block, wrote in blocks.items():
+        if wrote and block.is_shared:
+            context.guard(block, block.base, block.end, launch.entry.name)
+        if wrote and block.variable:
+            context.repeats.forget()
+
+
+def _profile(context: Context, request: Request, launch: Launch) -> Profile | None:
+    from gpulab.timing.profiler import profile_launch  # it loads Numba, which takes a second
+
+    function, room = request.function, register_room(context, request)
+    cap = room if function.machine(context).registers > room else function.module.unit.flags.max_registers
+    on_fault = functools.partial(faults.tolerate, context, request, launch)
+    function.profiles[request] = profile_launch(launch, context.device, max_registers=cap, on_fault=on_fault)
+    return function.profiles[request]
+
+
+def _timing(context: Context, request: Request, launch: Launch) -> Profile | None:
+    """The profile of an equal launch, or a new one. After many, that of the latest launch nearest in size."""
+    profiles = request.function.profiles
+    if request not in profiles and len(profiles) < MOST_TIMINGS:
+        return _profile(context, request, launch)
+    threads = launch.block_count * launch.block_threads
+    return profiles.get(request) or min(
+        reversed(profiles.values()), key=lambda each: abs(np.prod([*each.grid, *each.block]) - threads)
+    )
+
+
+def _share_of_gpu(profile: Profile) -> float:
+    """Of its block slots, or of whichever unit the kernel keeps busiest. Other streams' kernels can have the rest."""
+    slots = profile.device.sm_count * profile.occupancy.blocks_per_sm
+    return max(float(np.prod(profile.grid)) / slots, *profile.utilization.values())
+
+
+def _show_life(context: Context) -> None:
+    if time.monotonic() > context.next_notice_seconds:
+        context.settings.say(f"{len(context.launches):,} launches so far. Ctrl-C stops the program.")
+        context.next_notice_seconds = time.monotonic() + NOTICE_SECONDS

@@ -1,0 +1,173 @@
+"""What each of a program's pointers points to.
+
+Device memory lives in this process, at addresses where the program has nothing, so the host faults on it as it would
+beside a GPU. Pinned and managed memory lie in a mapping that both processes share. Addresses are never used twice, so
+a pointer to freed memory is known for what it is.
+"""
+
+import bisect
+import functools
+import mmap
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from gpulab.execution import Allocation
+from gpulab.host.child import SHARED_BYTES, STAGING_BYTES, Bytes, Child
+from gpulab.host.runtime.api import Code, Failure
+
+PAGE_BYTES = 2 * 2**20  # a GPU maps memory in pages of this size, and lets any access within them pass
+DEVICE_ADDRESSES = range(0x2000_0000_0000, 0x5000_0000_0000)  # between a program's heap and its libraries
+DEVICE_GAP_BYTES = 64 * 2**20
+MOST_BYTES = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE * 3 // 4  # that gpulab holds for a program
+
+Kind = Literal["device", "pinned", "managed", "registered"]
+
+
+@dataclass(eq=False)
+class Block:
+    """One allocation, or one __device__ variable."""
+
+    kind: Kind
+    base: int
+    size_bytes: int
+    data: Bytes  # with its padding
+    made_at: int = 0  # the address of the call
+    freed_at: int | None = None
+    variable: str = ""  # its name, if it is one
+    mirrored: bool = False  # the program has its own bytes at `base`, and `data` is what kernels see of them
+
+    @functools.cached_property
+    def allocation(self) -> Allocation:
+        """The block as kernels see it."""
+        return Allocation(self.variable or f"{self.kind} memory", self.base, self.data, size_bytes=self.size_bytes)
+
+    @property
+    def end(self) -> int:
+        return self.base + self.size_bytes
+
+    @property
+    def padded_end(self) -> int:
+        return self.base + round_up(self.size_bytes, PAGE_BYTES)
+
+    @property
+    def is_live(self) -> bool:
+        return self.freed_at is None
+
+    @property
+    def is_shared(self) -> bool:
+        return self.kind != "device" and not self.mirrored
+
+
+def round_up(amount: int, unit: int) -> int:
+    return -(-amount // unit) * unit
+
+
+class Memory:
+    def __init__(self, child: Child, capacity_bytes: int) -> None:
+        self.live: dict[int, Block] = {}  # by base
+        self.free_bytes = capacity_bytes
+        self._child = child
+        self._held_bytes = 0
+        self._blocks: list[Block] = []  # by base, freed ones too
+        self._next_device_address = DEVICE_ADDRESSES.start
+        self._next_shared_offset = STAGING_BYTES
+
+    def allocate(self, kind: Kind, size_bytes: int, made_at: int) -> Block:
+        size_bytes %= 2**64
+        if kind == "device" and size_bytes > self.free_bytes:
+            hint = " Did a negative size, or an int that overflowed, become a size_t?" if size_bytes >> 63 else ""
+            reason = f"asks for {size_bytes:,} bytes, and the GPU has {self.free_bytes:,} free.{hint}"
+            raise Failure(Code.MemoryAllocation, reason)
+        try:
+            if self._held_bytes + size_bytes > MOST_BYTES:
+                raise MemoryError
+            base, data = self._on_device(size_bytes) if kind == "device" else self._in_both(size_bytes)
+        except MemoryError:
+            reason = f"asks for {size_bytes:,} bytes, which gpulab cannot get from this computer. Use a smaller size."
+            raise Failure(Code.MemoryAllocation, reason) from None
+        self.free_bytes -= size_bytes if kind == "device" else 0
+        self._held_bytes += size_bytes
+        return self.add(Block(kind, base, size_bytes, data, made_at))
+
+    def new_device_address(self, size_bytes: int) -> int:
+        base = self._next_device_address
+        if base not in DEVICE_ADDRESSES:
+            raise MemoryError
+        self._next_device_address += round_up(size_bytes, PAGE_BYTES) + DEVICE_GAP_BYTES
+        return base
+
+    def add(self, block: Block) -> Block:
+        bisect.insort(self._blocks, block, key=_base)
+        self.live[block.base] = block
+        return block
+
+    def free(self, block: Block, freed_at: int) -> None:
+        del self.live[block.base]
+        block.freed_at, block.data = freed_at, np.zeros(0, np.uint8)
+        block.allocation.data = block.data
+        if block.mirrored:
+            self._blocks.remove(block)  # it is ordinary memory again
+            return
+        self._held_bytes -= block.size_bytes
+        if block.kind == "device":
+            self.free_bytes += block.size_bytes
+        else:
+            address, mapping = self._shared
+            span_bytes = block.padded_end + PAGE_BYTES - block.base
+            mapping.madvise(getattr(mmap, "MADV_REMOVE", mmap.MADV_DONTNEED), block.base - address, span_bytes)
+            self._child.protect(block.base, span_bytes, accessible=False)
+
+    def find(self, address: int) -> Block | None:
+        """The block, live or freed, that the address is in or just past. None means ordinary host memory."""
+        index = bisect.bisect_right(self._blocks, address, key=_base) - 1
+        if index < 0:
+            return None
+        block = self._blocks[index]
+        if block.mirrored:
+            return block if address < block.end else None
+        gap_bytes = DEVICE_GAP_BYTES if block.kind == "device" else PAGE_BYTES
+        return block if address < block.padded_end + gap_bytes else None
+
+    def read(self, address: int, size_bytes: int) -> Bytes:
+        """A view where this process holds the bytes, and otherwise a copy of the program's."""
+        if (held := self.view(address, size_bytes)) is not None:
+            return held
+        data = np.empty(size_bytes, np.uint8)
+        self._child.read(address, data)
+        return data
+
+    def write(self, address: int, data: Bytes) -> None:
+        if (held := self.view(address, len(data))) is not None:
+            held[:] = data
+        else:
+            self._child.write(address, data)
+
+    def view(self, address: int, size_bytes: int) -> Bytes | None:
+        block = self.find(address)
+        if block is None or block.mirrored or not block.is_live or address + size_bytes > block.end:
+            return None
+        return block.data[address - block.base :][:size_bytes]
+
+    def _on_device(self, size_bytes: int) -> tuple[int, Bytes]:
+        data = np.zeros(round_up(size_bytes, PAGE_BYTES), np.uint8)
+        return self.new_device_address(size_bytes), data
+
+    def _in_both(self, size_bytes: int) -> tuple[int, Bytes]:
+        address, mapping = self._shared
+        offset = self._next_shared_offset
+        following = offset + round_up(size_bytes, PAGE_BYTES) + PAGE_BYTES
+        if following > SHARED_BYTES:
+            raise MemoryError
+        self._next_shared_offset = following
+        return address + offset, np.frombuffer(mapping, np.uint8, round_up(size_bytes, PAGE_BYTES), offset)
+
+    @functools.cached_property
+    def _shared(self) -> tuple[int, mmap.mmap]:
+        return self._child.share_memory()
+
+
+def _base(block: Block) -> int:
+    return block.base

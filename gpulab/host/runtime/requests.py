@@ -1,0 +1,113 @@
+"""A launch as the program asked for it, and the checks with which a GPU's driver may refuse it."""
+
+import math
+from dataclasses import dataclass
+
+from gpulab.compiler import find_kernel
+from gpulab.errors import LaunchError
+from gpulab.execution import Allocation, Launch, RawArguments, make_launch, require_features
+from gpulab.host.results import launch_text
+from gpulab.host.runtime.api import Code, Failure
+from gpulab.host.runtime.context import Context
+from gpulab.host.runtime.modules import Function
+
+Dimensions = tuple[int, int, int]
+HOST_ADDRESS_BITS = 47  # the interpreter's own addresses for variables lie above
+REGISTER_DOUBT = 1.25  # the estimate of a kernel's registers may be too high by this factor
+
+
+@dataclass(frozen=True)
+class Request:
+    """Equal requests are the same launch, though memory may have changed between them."""
+
+    function: Function
+    grid: Dimensions
+    block: Dimensions
+    shared_bytes: int
+    parameters: tuple[bytes, ...]
+
+    @property
+    def text(self) -> str:
+        return launch_text(self.function.entry.name, self.grid, self.block)
+
+    @property
+    def pointers(self) -> dict[str, int]:
+        """The values of the parameters that are pointers, by name."""
+        pairs = zip(self.function.entry.parameters, self.parameters, strict=True)
+        return {parameter.name: int.from_bytes(data, "little") for parameter, data in pairs if parameter.pointer}
+
+    def launch(self, context: Context, *, for_checking: bool = False) -> Launch:
+        module = self.function.module
+        program = module.unit.device_code(for_checking=True) if for_checking else module.program
+        entry, variables = find_kernel(program, self.function.entry.function.symbol), module.variables
+        arguments = RawArguments(self.parameters, self._allocations(context))
+        return make_launch(
+            program,
+            entry,
+            self.grid,
+            self.block,
+            arguments,
+            self.shared_bytes,
+            device=context.device,
+            variables=variables,
+        )
+
+    def _allocations(self, context: Context) -> list[Allocation]:
+        """All that is allocated, since any of it may be reached. What a parameter points to takes that name."""
+        blocks = [block for block in context.memory.live.values() if not block.base >> HOST_ADDRESS_BITS]
+        for block in blocks:
+            block.allocation.name, block.allocation.dtype = block.variable or f"({block.kind} memory)", None
+        for parameter in self.function.entry.parameters:
+            if block := context.memory.live.get(self.pointers.get(parameter.name, 0)):
+                block.allocation.name, block.allocation.dtype = parameter.name, parameter.dtype
+        for allocation in (block.allocation for block in blocks):
+            allocation.shape = (allocation.size_bytes // max(allocation.dtype.itemsize, 1),) if allocation.dtype else ()
+        return [block.allocation for block in blocks]
+
+
+def accept(context: Context, request: Request) -> Launch:
+    """The launch, or a Failure if a GPU would refuse it."""
+    try:
+        launch = request.launch(context)
+    except LaunchError as error:
+        raise _refusal(request, Code.InvalidValue, in_cuda_terms(str(error))) from None
+    if request.shared_bytes > request.function.max_dynamic_shared_bytes:
+        reason = (
+            f"It asks for {request.shared_bytes:,} bytes of dynamic shared memory, and the kernel may have "
+            f"{request.function.max_dynamic_shared_bytes:,}. Ask for more first: cudaFuncSetAttribute("
+            f"{launch.entry.name}, cudaFuncAttributeMaxDynamicSharedMemorySize, {request.shared_bytes})."
+        )
+        raise _refusal(request, Code.InvalidValue, reason)
+    require_features(launch, context.device)
+    _check_registers(context, request)
+    return launch
+
+
+def register_room(context: Context, request: Request) -> int:
+    """The most registers that each thread of such a block can have."""
+    return context.device.max_registers_per_block // (-(-math.prod(request.block) // 128) * 128) // 8 * 8
+
+
+def _check_registers(context: Context, request: Request) -> None:
+    room = register_room(context, request)
+    if room >= context.device.max_registers_per_thread:
+        return
+    needed = request.function.machine(context).registers
+    reason = (
+        f"A thread needs an estimated {needed} registers, and in a block this large it can have {room}. Use a smaller "
+        f"block, __launch_bounds__ or -maxrregcount={room}."
+    )
+    if needed > room * REGISTER_DOUBT:
+        raise _refusal(request, Code.LaunchOutOfResources, reason)
+    if needed > room:
+        context.report("registers", "warning", f"A GPU may refuse {request.text}. {reason}")
+
+
+def _refusal(request: Request, code: int, reason: str) -> Failure:
+    return Failure(code, f"was refused, so the kernel did not run. {reason}", subject=request.text)
+
+
+def in_cuda_terms(message: str) -> str:
+    """The engine's messages name the arguments of Kernel.run."""
+    message = message.replace("(n + block - 1) // block", "(n + block - 1) / block")
+    return message.replace("shared_bytes", "the third value in <<<...>>>")

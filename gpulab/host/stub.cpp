@@ -1,0 +1,235 @@
+// What a program is linked with in place of CUDA's runtime library. It knows nothing of GPUs.
+//
+// Each call goes to gpulab as a Message over a socket. gpulab answers with Orders (read this memory, call that
+// function), of which the last returns the call's error code. child.py is the other end.
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <time.h>
+#include <unistd.h>
+#if __has_include(<execinfo.h>)
+#include <execinfo.h>
+#else
+static int backtrace(void**, int) { return 0; }
+#endif
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
+namespace {
+
+constexpr int MOST_WORDS = 24;
+
+struct Message {
+    char name[56];
+    uint64_t thread;
+    uint64_t caller;   // the address that the call returns to
+    int64_t busy_ns;   // how long the program has computed since its last call
+    uint64_t count;
+    int64_t words[MOST_WORDS];
+};
+
+enum Verb : uint64_t { RETURN, READ, WRITE, PRINT, CALL, MAP, PROTECT };
+
+struct Order {
+    Verb verb;
+    uint64_t address, a, b, c;
+};
+
+int channel = -1, shared_file;
+char* staging;  // shared with gpulab, for the bytes that READ, WRITE and PRINT move
+pthread_mutex_t turn;
+pthread_once_t once = PTHREAD_ONCE_INIT;
+thread_local int64_t left_wall_ns, left_cpu_ns;
+
+int64_t now_ns(clockid_t clock) {
+    timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+// The smaller of two clocks: waiting for a core stretches one, and coarse ticks make the other jump.
+int64_t busy_ns() {
+    int64_t wall = now_ns(CLOCK_MONOTONIC) - left_wall_ns, cpu = now_ns(CLOCK_THREAD_CPUTIME_ID) - left_cpu_ns;
+    return wall < cpu ? wall : cpu;
+}
+
+void send_message(const Message& message) {
+    while (send(channel, &message, sizeof message, 0) < 0) {
+        if (errno != EINTR) _exit(1);
+    }
+}
+
+Order next_order() {
+    Order order;
+    ssize_t received;
+    do received = recv(channel, &order, sizeof order, MSG_WAITALL);
+    while (received < 0 && errno == EINTR);
+    if (received != sizeof order) _exit(1);  // gpulab has gone
+    return order;
+}
+
+int64_t obey(const Order& order) {
+    void* address = (void*)order.address;
+    switch (order.verb) {
+        case READ: memcpy(staging, address, order.a); return 0;
+        case WRITE: memcpy(address, staging, order.a); return 0;
+        case PRINT: fwrite(staging, 1, order.a, stdout); return fflush(stdout);
+        case CALL: ((void (*)(uint64_t, uint64_t, uint64_t))address)(order.a, order.b, order.c); return fflush(stdout);
+        case MAP: return (int64_t)mmap(nullptr, order.a, PROT_READ | PROT_WRITE, MAP_SHARED, shared_file, 0);
+        case PROTECT: return mprotect(address, order.a, order.b ? PROT_READ | PROT_WRITE : PROT_NONE);
+        default: abort();
+    }
+}
+
+int converse(Message& message) {
+    message.thread = (uint64_t)pthread_self();
+    message.busy_ns = busy_ns();
+    fflush(stdout);  // so that gpulab's remarks appear after what was printed before them
+    pthread_mutex_lock(&turn);
+    send_message(message);
+    Order order;
+    while ((order = next_order()).verb != RETURN) send_message({"done", 0, 0, 0, 1, {obey(order)}});
+    pthread_mutex_unlock(&turn);
+    left_wall_ns = now_ns(CLOCK_MONOTONIC), left_cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    return order.a;
+}
+
+// Lets gpulab explain a crash. Returning tries the instruction again, which kills the program unless gpulab mended it.
+void report_fault(int number, siginfo_t* fault, void*) {
+    Message message = {"fault", 0, 0, 0, 2, {number, (int64_t)fault->si_addr}};
+    message.count += backtrace((void**)&message.words[2], MOST_WORDS - 2);
+    if (converse(message) == 0) return;
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void catch_faults() {
+    static char spare_stack[1 << 18];  // the fault may be that the stack is full
+    stack_t stack = {};
+    stack.ss_sp = spare_stack, stack.ss_size = sizeof spare_stack;
+    sigaltstack(&stack, nullptr);
+    void* frame;
+    backtrace(&frame, 1);  // its first call loads a library, which a signal handler must not
+    struct sigaction action = {};
+    action.sa_sigaction = report_fault, action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+    const int signals[] = {SIGSEGV, SIGBUS, SIGFPE};
+    for (int number : signals) sigaction(number, &action, nullptr);
+}
+
+void connect_to_gpulab() {
+    const char* settings = getenv("GPULAB_CHANNEL");
+    size_t staging_bytes;
+    if (!settings || sscanf(settings, "%d %d %zu", &channel, &shared_file, &staging_bytes) != 3) {
+        fputs("This program needs gpulab to play the GPU. Start it with `gpulab run`.\n", stderr);
+        _exit(1);
+    }
+    fcntl(channel, F_SETFD, FD_CLOEXEC);
+    setvbuf(stdout, nullptr, _IOLBF, 0);  // as on a terminal, so that a notebook shows each line when it is printed
+    staging = (char*)obey({MAP, 0, staging_bytes});
+    pthread_mutexattr_t recursive;
+    pthread_mutexattr_init(&recursive);
+    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&turn, &recursive);
+#ifdef __linux__
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
+    catch_faults();
+}
+
+__attribute__((constructor)) void connect_once() { pthread_once(&once, connect_to_gpulab); }
+
+template <class... Words>
+int forward(const char* name, const void* caller, Words... words) {
+    connect_once();
+    Message message = {"", 0, (uint64_t)caller, 0, sizeof...(words), {(int64_t)words...}};
+    strncpy(message.name, name, sizeof message.name - 1);
+    return converse(message);
+}
+
+}  // namespace
+
+// The body of a <<<...>>> launch is in a function that clang writes, so its line is that of its configuration.
+static thread_local const void* launch_site;
+
+static const void* site_of(const char* name, const void* caller) {
+    if (!launch_site || strcmp(name, "cudaLaunchKernel") != 0) return caller;
+    caller = launch_site, launch_site = nullptr;
+    return caller;
+}
+
+#define __GPULAB_CALL(name, parameters, ...)                                                             \
+    extern "C" cudaError_t name parameters {                                                             \
+        return (cudaError_t)forward(#name, site_of(#name, __builtin_return_address(0)), ##__VA_ARGS__);  \
+    }
+#include <cuda_runtime_api.h>
+
+namespace {
+
+struct Configuration { dim3 grid, block; size_t shared; cudaStream_t stream; const void* site; };
+thread_local Configuration configurations[16];  // a stack: a launch's arguments may call functions that launch
+thread_local unsigned depth;
+
+const char* error_text(const char* call, cudaError_t error) {
+    static char texts[2][cudaErrorUnknown + 2][96];  // the last of each is for codes that CUDA does not have
+    char* text = texts[strcmp(call, "cudaGetErrorName") == 0][(unsigned)error <= cudaErrorUnknown ? error : cudaErrorUnknown + 1];
+    if (!*text) forward(call, nullptr, error, text);
+    return text;
+}
+
+}  // namespace
+
+// What the code that clang writes for a .cu file calls. Its "fat binary" is only the file's key, in Unit.
+extern "C" {
+
+struct FatBinary { int magic, version; const char* key; };
+
+const char* __cudaRegisterFatBinary(const FatBinary* binary) { return binary->key; }
+void __cudaRegisterFatBinaryEnd(const char*) {}
+void __cudaUnregisterFatBinary(const char*) {}
+
+void __cudaRegisterFunction(const char* key, const void* function, const char* symbol) {
+    forward(__func__, nullptr, function, key, strlen(key), symbol, strlen(symbol));
+}
+
+void __cudaRegisterVar(const char* key, const void* variable, const char* symbol) {
+    forward(__func__, nullptr, variable, key, strlen(key), symbol, strlen(symbol));
+}
+
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
+    configurations[depth++ % 16] = {grid, block, shared, stream, __builtin_return_address(0)};
+    return 0;
+}
+
+unsigned __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared, cudaStream_t* stream) {
+    const Configuration& top = configurations[--depth % 16];
+    *grid = top.grid, *block = top.block, *shared = top.shared, *stream = top.stream, launch_site = top.site;
+    return 0;
+}
+
+const char* cudaGetErrorString(cudaError_t error) { return error_text(__func__, error); }
+const char* cudaGetErrorName(cudaError_t error) { return error_text(__func__, error); }
+}
+
+// With these, a program in C style that uses new and delete need not wait for the C++ library to be built.
+#ifdef WITHOUT_CPP_LIBRARY
+#define WEAK __attribute__((weak))
+WEAK void* operator new(size_t bytes) {
+    if (void* memory = malloc(bytes ? bytes : 1)) return memory;
+    fprintf(stderr, "new: out of memory for %zu bytes\n", bytes);
+    abort();
+}
+WEAK void* operator new[](size_t bytes) { return operator new(bytes); }
+WEAK void operator delete(void* memory) noexcept { free(memory); }
+WEAK void operator delete[](void* memory) noexcept { free(memory); }
+WEAK void operator delete(void* memory, size_t) noexcept { free(memory); }
+WEAK void operator delete[](void* memory, size_t) noexcept { free(memory); }
+#endif

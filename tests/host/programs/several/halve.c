@@ -1,0 +1,1 @@
+int halve(int new) { return new / 2; }
