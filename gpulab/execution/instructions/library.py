@@ -52,6 +52,8 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     **{name: getattr(np, name) for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")},
     **{name: getattr(np, name) for name in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p")},
     **{name: _special(name) for name in ("erf", "erfc", "erfcx", "erfinv", "erfcinv", "j0", "j1", "y0", "y1")},
+    "jn": lambda order, x: select(order < 0, np.nan, _special("jv")(order, x)),
+    "yn": lambda order, x: select(order < 0, np.nan, _special("yv")(order, x)),
     "normcdf": _special("ndtr"),
     "normcdfinv": _special("ndtri"),
     "lgamma": lambda x: select(np.isinf(x), abs(x), _special("gammaln")(x)),
