@@ -8,6 +8,7 @@ from gpulab.compiler import clang, declarations, rewrite
 from gpulab.compiler.checking import preserve_accesses
 from gpulab.compiler.declarations import Declared, Signature
 from gpulab.compiler.diagnostics import INSTANCE_FILE, explain, warnings_in
+from gpulab.compiler.dialect import for_clang, mend
 from gpulab.compiler.ir import NAME, Module
 from gpulab.compiler.prelude import translate
 from gpulab.compiler.program import Entry, Program
@@ -43,13 +44,14 @@ def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[st
 
 
 def _translate(request: Request, deadline: clang.Deadline) -> tuple[clang.Translation, list[str]]:
-    """Tries again for as long as there are functions to set aside."""
-    source, warnings, rejections = request.source, [], []
+    """Tries again for as long as there is something to mend or to set aside."""
+    source, warnings, rejections = for_clang(request.source), [], []
     while True:
         try:
             translation = translate(_translation_unit(source, request), request.options, request.standard, deadline)
         except clang.Rejected as rejection:
             rest, more_warnings = set_aside(source, request.filename, str(rejection))
+            rest = mend(rest, request.filename, str(rejection))
             if rest == source:
                 raise
             source = rest

@@ -14,7 +14,7 @@ from gpulab.compiler.cache import cache_folder, compiler_version, digest, forget
 
 BUILD_SECONDS = 300
 # Headers of the C++ library that take about a second to parse. The first that a source includes is precompiled too.
-SLOW_HEADERS = ("iostream", "random", "vector", "algorithm")
+SLOW_HEADERS = ("bits/stdc++.h", "iostream", "random", "vector", "algorithm")
 OPTIONAL_PARTS = re.compile(r"cuda_fp16|cuda_bf16|mma\.h|cooperative_groups|cuda_pipeline|<cuda/")
 DAMAGED = re.compile(r"error: .*(PCH|AST|precompiled) (file|header)")
 
@@ -41,7 +41,7 @@ class Prelude:
 
 def translate(text: str, options: Sequence[str], standard: str, deadline: clang.Deadline) -> clang.Translation:
     """CUDA to LLVM IR. A source that fails with the small prelude gets its verdict from the whole one."""
-    included = re.findall(r"^[ \t]*#[ \t]*include[ \t]*<(\w+)>", text, re.MULTILINE)
+    included = re.findall(r"^[ \t]*#[ \t]*include[ \t]*<(\S+)>", text, re.MULTILINE)
     library_header = next((header for header in SLOW_HEADERS if header in included), None)
     prelude = Prelude(standard, not OPTIONAL_PARTS.search(text), library_header)
     try:

@@ -14,9 +14,6 @@ COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 ODD_SPACES = "\u00a0\u2000-\u200a\u202f\u205f\u3000"
 INVISIBLE = "\u00ad\u200b-\u200f\u2060\ufeff\x1a"  # the last is the end-of-file mark of old Windows editors
 PASTED = re.compile(f"{LITERAL}|(?P<space>[{ODD_SPACES}])|(?P<invisible>[{INVISIBLE}])")
-# nvcc takes `kernel << <1, 32 >> >()`, as Visual Studio spaces a launch, and `extern "C"__global__`. clang does not.
-SPACED_LAUNCH = re.compile(LITERAL + r"|(?<!operator)< *< *<([^;]{1,500}?)> *> *>(?=\s*\()")
-TIGHT_LINKAGE = re.compile(r'(?<=extern "C")(?=\w)')
 
 
 def read_source(path: str | os.PathLike[str], *, max_source_bytes: int | None = None) -> str:
@@ -44,8 +41,7 @@ def clean_source(source: str, max_source_bytes: int) -> str:
     source = re.sub(r"\r*\n|\r", "\n", source) if "\r" in source else source
     if not source.isascii() or "\x1a" in source:
         source = PASTED.sub(lambda found: {"space": " ", "invisible": ""}.get(str(found.lastgroup), found[0]), source)
-    source = SPACED_LAUNCH.sub(lambda found: found[0] if found[1] is None else f"<<<{found[1]}>>>", source)
-    return TIGHT_LINKAGE.sub(" ", source)
+    return source
 
 
 def code_only(source: str) -> str:

@@ -15,17 +15,23 @@
 #endif
 
 #include <assert.h>
+#include <float.h>
 #include <limits.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/types.h>
 #include <time.h>
 
 #include <cmath>
 #include <cstdlib>
 #include <new>
+
+#ifndef MAXFLOAT
+#define MAXFLOAT FLT_MAX
+#endif
 
 #include "cuda_runtime_api.h"
 
@@ -38,6 +44,14 @@
 #endif
 
 #if defined(__CUDA__) && !defined(GPULAB_CORE_ONLY)
+// What GNU's <cmath> brings with it, on which many programs rely without knowing.
+#include <__algorithm/max.h>
+#include <__algorithm/min.h>
+#include <ctype.h>
+
+#include <limits>
+#include <utility>
+
 #include "gpulab/packed.h"
 #include "gpulab/small_floats.h"
 #include "gpulab/groups.h"

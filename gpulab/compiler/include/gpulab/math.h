@@ -102,6 +102,7 @@ GPULAB_SPECIAL_1(normcdf) GPULAB_SPECIAL_1(normcdfinv) GPULAB_SPECIAL_1(lgamma) 
 GPULAB_SPECIAL_1(j0) GPULAB_SPECIAL_1(j1) GPULAB_SPECIAL_1(y0) GPULAB_SPECIAL_1(y1)
 GPULAB_SPECIAL_1(cyl_bessel_i0) GPULAB_SPECIAL_1(cyl_bessel_i1)
 GPULAB_SPECIAL_2(hypot) GPULAB_SPECIAL_2(rhypot) GPULAB_SPECIAL_2(remainder) GPULAB_SPECIAL_2(nextafter)
+namespace __gpulab { GPULAB_SPECIAL_2(jn) GPULAB_SPECIAL_2(yn) }  // with the order as a floating-point number
 
 GPULAB_UNARY(exp2, "ex2.approx.f32", "math.exp2.f64", __builtin_exp2f(x), __builtin_exp2(x))
 GPULAB_UNARY(rsqrt, "rsqrt.approx.f32", "rsqrt.approx.f64", float(1 / __builtin_sqrt(x)), 1 / __builtin_sqrt(x))
@@ -121,6 +122,14 @@ template <class T> GPULAB_MATH __gpulab::if_numbers<double, T> ldexp(T x, int n)
     template <class T> GPULAB_MATH __gpulab::if_numbers<bool, T> name(T x) { return name(double(x)); }
 
 GPULAB_CLASSIFY(isnan) GPULAB_CLASSIFY(isinf) GPULAB_CLASSIFY(isfinite) GPULAB_CLASSIFY(isnormal) GPULAB_CLASSIFY(signbit)
+
+// Their older names.
+#define GPULAB_OLD_NAME(old, name)                                  \
+    GPULAB_MATH int old##f(float x) { return name(x); }             \
+    GPULAB_MATH int old(double x) { return name(x); }
+
+GPULAB_OLD_NAME(__isnan, isnan) GPULAB_OLD_NAME(__isinf, isinf)
+GPULAB_OLD_NAME(__finite, isfinite) GPULAB_OLD_NAME(__signbit, signbit)
 
 GPULAB_FORMULA_1(long, lrint, rint(x)) GPULAB_FORMULA_1(long long, llrint, rint(x))
 GPULAB_FORMULA_1(long, lround, round(x)) GPULAB_FORMULA_1(long long, llround, round(x))
@@ -151,8 +160,8 @@ GPULAB_FORMULA_2(fdim, x <= y ? 0 : x - y)
         return length;                                                                                     \
     }                                                                                                      \
     GPULAB_MATH T rnorm##f(int count, const T* x) { return 1 / norm##f(count, x); }                        \
-    GPULAB_MATH T jn##f(int, T x) { GPULAB_UNSUPPORTED(bessel); return x; }                                \
-    GPULAB_MATH T yn##f(int, T x) { GPULAB_UNSUPPORTED(bessel); return x; }
+    GPULAB_MATH T jn##f(int n, T x) { return __gpulab::jn##f(T(n), x); }                                   \
+    GPULAB_MATH T yn##f(int n, T x) { return __gpulab::yn##f(T(n), x); }
 
 GPULAB_COMPOSED(float, f)
 GPULAB_COMPOSED(float, )

@@ -44,3 +44,24 @@ GPULAB_DEVICE unsigned __vsads2(unsigned a, unsigned b) { return __dp2a_lo(__vab
 GPULAB_DEVICE unsigned __vsadu2(unsigned a, unsigned b) { return __dp2a_lo(__vabsdiffu2(a, b), 0x0101u, 0u); }
 GPULAB_DEVICE unsigned __vsads4(unsigned a, unsigned b) { return __dp4a(__vabsdiffs4(a, b), 0x01010101u, 0u); }
 GPULAB_DEVICE unsigned __vsadu4(unsigned a, unsigned b) { return __dp4a(__vabsdiffu4(a, b), 0x01010101u, 0u); }
+
+// ---- The steps of dynamic programming. The _relu forms give no less than zero ----
+
+#define GPULAB_RELU(T, name, extreme, two, positive)                                                  \
+    GPULAB_DEVICE T __vi##extreme##_##name##_relu(T a, T b) { return positive(two(a, b), 0); }        \
+    GPULAB_DEVICE T __vi##extreme##3_##name##_relu(T a, T b, T c) { return positive(__vi##extreme##3_##name(a, b, c), 0); } \
+    GPULAB_DEVICE T __viadd##extreme##_##name##_relu(T a, T b, T c) { return positive(__viadd##extreme##_##name(a, b, c), 0); }
+#define GPULAB_STEPS(T, name, extreme, two, sum)                                               \
+    GPULAB_DEVICE T __vi##extreme##3_##name(T a, T b, T c) { return two(two(a, b), c); }       \
+    GPULAB_DEVICE T __viadd##extreme##_##name(T a, T b, T c) { return two(T(sum), c); }
+#define GPULAB_WITH_WINNER(T, name, extreme, first_wins) \
+    GPULAB_DEVICE T __vib##extreme##_##name(T a, T b, bool* first) { return (*first = a first_wins b) ? a : b; }
+#define GPULAB_PROGRAMMING(extreme, first_wins)                                                                  \
+    GPULAB_STEPS(int, s32, extreme, extreme, 0u + a + b) GPULAB_STEPS(unsigned, u32, extreme, extreme, a + b)    \
+    GPULAB_STEPS(unsigned, s16x2, extreme, __v##extreme##s2, __vadd2(a, b))                                      \
+    GPULAB_STEPS(unsigned, u16x2, extreme, __v##extreme##u2, __vadd2(a, b))                                      \
+    GPULAB_RELU(int, s32, extreme, extreme, max) GPULAB_RELU(unsigned, s16x2, extreme, __v##extreme##s2, __vmaxs2) \
+    GPULAB_WITH_WINNER(int, s32, extreme, first_wins) GPULAB_WITH_WINNER(unsigned, u32, extreme, first_wins)
+
+GPULAB_PROGRAMMING(min, <=)
+GPULAB_PROGRAMMING(max, >=)

@@ -3,10 +3,12 @@
 
 #define TWO GPULAB_JOIN(ONE, 2, )
 #define RAW GPULAB_JOIN(ONE, _raw, )
+#define RAW_TWO GPULAB_JOIN(ONE, 2_raw, )
 #define NAMED(before, after) GPULAB_JOIN(before, SPELLED, after)  // NAMED(__float2, _rn) is __float2half_rn
 #define LANES(pair) __gpulab::bits_as<NATIVE __attribute__((ext_vector_type(2)))>(pair)
 
 struct RAW { unsigned short x; };
+struct __align__(4) RAW_TWO { unsigned short x, y; };
 
 struct ONE {
     NATIVE __value;
@@ -17,6 +19,11 @@ struct ONE {
     GPULAB_BOTH ONE(RAW raw) : __value(__gpulab::bits_as<NATIVE>(raw)) {}
     GPULAB_BOTH operator float() const { return __value; }
     GPULAB_BOTH operator RAW() const { return __gpulab::bits_as<RAW>(__value); }
+
+    // As templates, these leave the type trivial to copy.
+    template <int = 0> GPULAB_BOTH ONE(const volatile ONE& other) : __value(other.__value) {}
+    template <int = 0> GPULAB_BOTH void operator=(ONE other) volatile { __value = other.__value; }
+    GPULAB_BOTH operator float() const volatile { return __value; }
 };
 
 struct __align__(4) TWO {
@@ -24,6 +31,8 @@ struct __align__(4) TWO {
 
     TWO() = default;
     GPULAB_BOTH constexpr TWO(ONE x, ONE y) : x(x), y(y) {}
+    GPULAB_BOTH TWO(RAW_TWO raw) : x(RAW{raw.x}), y(RAW{raw.y}) {}
+    GPULAB_BOTH operator RAW_TWO() const { return __gpulab::bits_as<RAW_TWO>(*this); }
 };
 
 // ---- Conversions ----
@@ -186,6 +195,7 @@ ATOMIC_ADD(TWO, int, r, PTX_TYPE "x2")
 #undef SPELLED
 #undef TWO
 #undef RAW
+#undef RAW_TWO
 #undef NAMED
 #undef LANES
 #undef ROUND_FROM
