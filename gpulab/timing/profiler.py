@@ -16,7 +16,7 @@ from gpulab.timing.footprint import Footprint, footprint
 from gpulab.timing.lowering import Machine, lower
 from gpulab.timing.profile import Profile, Sample, Timeline
 from gpulab.timing.sampling import Share
-from gpulab.timing.tracing import Trace, trace
+from gpulab.timing.tracing import OnFault, Trace, trace
 
 # How long tracing and simulating may take before loops are cut short, in about microseconds.
 PILOT_WORK = 10_000
@@ -40,13 +40,19 @@ class Traced:
 
 
 def profile_launch(
-    launch: Launch, device: Device, registers: int | None = None, max_registers: int | None = None
+    launch: Launch,
+    device: Device,
+    registers: int | None = None,
+    max_registers: int | None = None,
+    on_fault: OnFault = None,
 ) -> Profile:
     """`registers` is what each thread is given, and `max_registers` what the assembler may plan for."""
-    return time_launch(trace_launch(launch, device, registers, max_registers), device)
+    return time_launch(trace_launch(launch, device, registers, max_registers, on_fault), device)
 
 
-def trace_launch(launch: Launch, device: Device, registers: int | None, max_registers: int | None) -> Traced:
+def trace_launch(
+    launch: Launch, device: Device, registers: int | None, max_registers: int | None, on_fault: OnFault = None
+) -> Traced:
     machine = lower(launch.program, launch.entry, device, max_registers, _checked(registers, device))
     fit = occupancy(device, launch.block_threads, machine.registers, launch.shared_bytes)
     if fit.problem:
@@ -54,7 +60,7 @@ def trace_launch(launch: Launch, device: Device, registers: int | None, max_regi
     share = Share(launch.block_count, -(-launch.block_count // device.sm_count), fit.blocks_per_sm)
 
     blocks, axes = sampling.pilot_blocks(launch)
-    pilot = trace(launch, machine, blocks, PILOT_WORK)
+    pilot = trace(launch, machine, blocks, PILOT_WORK, on_fault)
     block_instructions = float(streams.count(pilot, machine).work.mean())
     start_cycles = block_instructions / TYPICAL_ISSUE_RATE / device.schedulers_per_sm / share.sms
     near = sharing.neighbours(
@@ -63,7 +69,7 @@ def trace_launch(launch: Launch, device: Device, registers: int | None, max_regi
 
     simulated = sampling.simulated_count(share, launch.block_warps, block_instructions)
     blocks = sampling.sample_blocks(share, simulated, launch.block_warps, block_instructions)
-    sample = trace(launch, machine, blocks, SAMPLE_WORK)
+    sample = trace(launch, machine, blocks, SAMPLE_WORK, on_fault)
     counts = streams.count(sample, machine)
     touched = footprint(sample, launch)
     stream, spans = streams.streams(sample, machine, counts, sampling.choose(counts.work, simulated, share))

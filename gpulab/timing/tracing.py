@@ -1,5 +1,6 @@
 """A trace of some blocks: which way each warp went through the code, and what it asked of memory."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +9,12 @@ from numpy.typing import NDArray
 
 from gpulab.compiler.program import BasicBlock, Function, Instruction, Loop
 from gpulab.devices import WARP_SIZE
-from gpulab.execution import Launch, Observer, execute
+from gpulab.execution import Fault, Launch, Observer, execute
 from gpulab.timing.coalescing import coalesce
 from gpulab.timing.lowering import Machine
 from gpulab.timing.records import REQUEST, SKIP, TOUCH, VISIT, Access, Space
+
+OnFault = Callable[[Fault], None] | None  # if it returns, the fault is let pass
 
 SPACES = {space.name.lower(): space for space in Space}
 # What following a trace costs later, in the interpreter's units of work: about microseconds.
@@ -30,10 +33,10 @@ class Trace:
     touches: Any
 
 
-def trace(launch: Launch, machine: Machine, blocks: NDArray[np.int64], budget: float) -> Trace:
+def trace(launch: Launch, machine: Machine, blocks: NDArray[np.int64], budget: float, on_fault: OnFault = None) -> Trace:
     """Run the blocks. Once `budget` work is spent, loops are cut short."""
     tracer = _Tracer(machine, len(blocks) * launch.block_warps)
-    execute(launch, blocks=blocks, observer=tracer, values=False, budget=budget)
+    execute(launch, blocks=blocks, observer=tracer, values=False, budget=budget, on_fault=on_fault)
     requests = tracer.requests[: tracer.used[0]]
     return Trace(
         blocks,
