@@ -114,7 +114,7 @@ def settle(page):
     before = None
     while (now := page.evaluate(state)) != before or "gl-busy" in now:
         before = now
-        page.wait_for_timeout(500)
+        page.wait_for_timeout(300)
         page.wait_for_function(idle)
 
 
@@ -127,12 +127,13 @@ def nudge(page, lab, label, steps):
 
 
 def photograph(page, stem):
-    for number, lab in enumerate(page.locator(".jp-OutputArea-output .gl").all()):
+    for number, lab in enumerate(page.locator(".jp-OutputArea-output .gl:has(.gl-controls)").all()):
         lab.scroll_into_view_if_needed()
         for index, tab in enumerate(lab.locator(".lm-TabBar-tab").all() or [None]):
             if index:
                 tab.click()
-            settle(page)
+                page.mouse.move(0, 0)
+                settle(page)
             path = f"{stem}-{number}{'abcdefgh'[index]}.png"
             lab.screenshot(path=path)
             print(path, "{width:.0f} x {height:.0f}".format(**lab.bounding_box()))
@@ -143,7 +144,6 @@ def photograph_page(page, stem):
     height, total = scroller.evaluate("element => [element.clientHeight, element.scrollHeight]")
     for number, top in enumerate(range(0, total - height // 2, height - 40)):
         scroller.evaluate("(element, top) => element.scrollTo(0, top)", top)
-        settle(page)
         scroller.screenshot(path=f"{stem}-page{number}.png")
         print(f"{stem}-page{number}.png")
 

@@ -68,8 +68,9 @@ body.register(Plot | Bars, sketch)
 
 @body.register
 def _heading(chart: Heading, width: float) -> Diagram:
-    notes = [Text(0, 28 + 15 * row, line, Color.MUTED, size=11.5) for row, line in enumerate(wrap(chart.note, width))]
-    return drawing([Text(0, 9, chart.title, size=14.5, bold=True), *notes], width, 16 + 17 * len(notes))
+    top, lines = 19 if chart.title else 0, wrap(chart.note, width)
+    notes = [Text(0, top + 7 + 15 * row, line, Color.MUTED, size=11.5) for row, line in enumerate(lines)]
+    return drawing([Text(0, 9, chart.title, size=14.5, bold=True), *notes], width, max(1, top + 15 * len(notes) - 4))
 
 
 @body.register

@@ -127,7 +127,9 @@ class Choice(Control):
         return next((label for label, option in self.options.items() if option == value), None) or self.format(value)
 
     def widget(self) -> Any:
-        return styled(self.widget_kind(options=self._boxed(self.options.values()), description=self.label), "gl-control")
+        return styled(
+            self.widget_kind(options=self._boxed(self.options.values()), description=self.label), "gl-control"
+        )
 
     def _boxed(self, values: Iterable[Any]) -> list[tuple[str, tuple[Any]]]:
         """Each value goes in a tuple, since ipywidgets takes a bare None to mean that nothing is chosen."""

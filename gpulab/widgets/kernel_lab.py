@@ -62,8 +62,6 @@ class KernelLab(Lab):
     time against. `profile` is what the charts show.
     """
 
-    profile: Profile | None = None  # None while the launch cannot run
-
     def __init__(
         self,
         kernel: str | Path | Kernel,
@@ -101,7 +99,6 @@ class KernelLab(Lab):
         super().__init__()
 
     def draw(self) -> Rows:
-        self.profile = None
         positions = {name: getattr(self, name) for name in self._controls}
         run = self._simulate(positions)
         self.profile = run.profile

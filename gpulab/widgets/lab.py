@@ -19,6 +19,7 @@ from gpulab.charts import Chart, Color, Heading, Readouts, Rows, Verdict
 from gpulab.charts.chart import beside, charts_of, describe
 from gpulab.charts.live import Sheet, as_text, styled
 from gpulab.errors import CompileError, Error, KernelError, LaunchError
+from gpulab.timing.profile import Profile
 from gpulab.widgets import panel, progress
 from gpulab.widgets.controls import Code, Control, ControlError
 
@@ -34,6 +35,7 @@ class Lab(Sheet):
 
     title = "Lab"
     pinnable = True
+    profile: Profile | None = None  # what the charts show, if `draw` sets it; None while they cannot be drawn
 
     def __init__(self, **settings: Any) -> None:
         super().__init__()
@@ -49,6 +51,7 @@ class Lab(Sheet):
             setattr(self, name, settings.get(name, getattr(self, name)))
             control.move(self._widgets[name], getattr(self, name))
             self._connect(name)
+        self._start = {control.name: value for control, value in self._knobs()}
         with progress.notice():
             self._redraw()
 
@@ -71,20 +74,20 @@ class Lab(Sheet):
             self._redraw()
 
     def at(self, *titles: str | tuple[str, ...], **settings: Any) -> Sheet:
-        """A still of the lab with some controls moved, after which they are put back.
+        """A still of the charts with these titles (a tuple is a row); with none, of the sentence and the figures.
 
-        It holds the lab's sentence and headline figures, then the charts with these titles (a tuple is a row).
+        Controls that are not named stand as they did when the lab was made, so the still agrees with the prose
+        around it whatever a student has moved. Afterwards, all are put back.
         """
         self._check(settings)
-        before = {name: getattr(self, name) for name in settings}
-        self.set(**settings)
+        before = {name: getattr(self, name) for name in self._controls}
+        self.set(**{**self._start, **settings})
         try:
             self._raise_if_crashed()
-            moved = [
-                f"{self._controls[name].label}: {self._settings()[self._controls[name].label]}" for name in settings
-            ]
-            caption = Heading("  ·  ".join(moved) or self.title)
-            return Sheet([caption, *([self._problem()] if self.error else _pick(self._stack.shown(), titles))])
+            texts = self._settings()
+            moved = [f"{label}: {texts[label]}" for label in (self._controls[name].label for name in settings)]
+            caption = [Heading("", note="   ·   ".join(moved))] if moved else []
+            return Sheet([*caption, *([self._problem()] if self.error else _pick(self._stack.shown(), titles))])
         finally:
             self.set(**before)
 
@@ -198,6 +201,7 @@ class Lab(Sheet):
     def _redraw(self) -> None:
         if not self._holding:
             with self._working():
+                self.profile = None
                 self._rows, self.error = list(self.draw()), None
                 self._update_views()
 
@@ -265,11 +269,12 @@ class Lab(Sheet):
 
 
 def _pick(rows: Rows, titles: Sequence[str | tuple[str, ...]]) -> Rows:
+    if not titles:
+        return [chart for chart in charts_of(rows, slow=False) if isinstance(chart, Verdict | Readouts)]
     wanted = [[title] if isinstance(title, str) else title for title in titles]
     charts = {chart.title: chart for chart in charts_of(rows, slow=False)}
     if any(title not in charts for row in wanted for title in row):
         charts = {chart.title: chart for chart in charts_of(rows)}
     for title in (title for row in wanted for title in row if title not in charts):
         raise Error(f"This lab has no chart {title!r}. It has: {', '.join(map(repr, charts))}.")
-    summing_up = [chart for chart in charts_of(rows, slow=False) if isinstance(chart, Verdict | Readouts)]
-    return [*summing_up, *([charts[title] for title in row] for row in wanted)]
+    return [[charts[title] for title in row] for row in wanted]

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache, wraps
 from typing import Any, NamedTuple
 
 import gpulab
 from gpulab import silicon
 from gpulab.charts import Color, Line, Points
 from gpulab.devices import DeviceLike, occupancy
+from gpulab.silicon.library import OVERLAY_VARIABLE
 from gpulab.timing.profile import Profile
 
 
@@ -40,6 +43,18 @@ def _alike(profile: Profile, measurement: silicon.Measurement) -> bool:
     real = occupancy(profile.device, profile.block, measurement.registers, profile.shared_bytes)
     spills = profile.registers < profile.registers_needed
     return real.blocks_per_sm == profile.occupancy.blocks_per_sm and not spills and not measurement.spill_store_bytes
+
+
+def remembered(function: Callable[..., Simulation]) -> Callable[..., Simulation]:
+    """Keep a function's latest simulations, until an instructor overlays other measurements."""
+    cached = lru_cache(maxsize=32)(lambda _overlaid, *settings, **named: function(*settings, **named))
+    return wraps(function)(lambda *settings, **named: cached(os.environ.get(OVERLAY_VARIABLE), *settings, **named))
+
+
+@lru_cache(maxsize=64)
+def measured_kernel(name: str, max_registers: int | None = None, **defines: object) -> gpulab.Kernel:
+    """One of the kernels whose measurements ship with gpulab."""
+    return gpulab.Kernel(silicon.source(name), defines=defines, max_registers=max_registers)
 
 
 def microseconds(run: Profile | silicon.Measurement) -> float:

@@ -1,35 +1,20 @@
-"""What the labs on occupancy and latency share: launches remembered, and curves with measurements on them."""
+"""What the labs on occupancy and latency share: their launches, at the sizes that were measured."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
-from functools import lru_cache, wraps
 from typing import Any
 
 import numpy as np
 
-from gpulab import Kernel, LazyArray, silicon
+from gpulab import LazyArray
 from gpulab.charts import Axis, Color, Plot, Points, Rule, profiles
 from gpulab.devices import WARP_SIZE, Device
-from gpulab.silicon.library import OVERLAY_VARIABLE
 from gpulab.timing.profile import Profile
-from gpulab.widgets.simulation import Simulation, curve, microseconds, simulate
+from gpulab.widgets.simulation import Simulation, curve, measured_kernel, microseconds, remembered, simulate
 
 BLOCK = 256  # threads, as most launches were measured
 ELEMENTS = 2**24
 KIB = 1024
-
-
-def remembered(function: Callable[..., Simulation]) -> Callable[..., Simulation]:
-    """Keep the latest simulations, until an instructor overlays other measurements."""
-    cached = lru_cache(maxsize=32)(lambda _overlaid, *settings: function(*settings))
-    return wraps(function)(lambda *settings: cached(os.environ.get(OVERLAY_VARIABLE), *settings))
-
-
-@lru_cache(maxsize=64)
-def kernel(name: str, max_registers: int | None = None, **defines: int) -> Kernel:
-    return Kernel(silicon.source(name), defines=defines, max_registers=max_registers)
 
 
 def blocks_for(threads: int, block_size: int) -> int:
@@ -52,7 +37,7 @@ def warp_counts(gpu: Device) -> list[int]:
 def vector_add(block_size: int, registers: int | None, shared_bytes: int, gpu: Device) -> Simulation:
     args = [*(LazyArray(ELEMENTS, np.float32) for _ in "abc"), ELEMENTS]
     launch = (blocks_for(ELEMENTS, block_size), block_size, args)
-    return simulate(kernel("vector_add"), *launch, shared_bytes=shared_bytes, device=gpu, registers=registers)
+    return simulate(measured_kernel("vector_add"), *launch, shared_bytes=shared_bytes, device=gpu, registers=registers)
 
 
 @remembered
@@ -60,7 +45,7 @@ def loads(count: int, dependent: bool, block_size: int, registers: int | None, s
     """The kernel `loads` at the sizes that were measured: it reads 128 MiB, or half that with one load."""
     n = min(ELEMENTS, 2 * ELEMENTS // count)
     args = [LazyArray(count * n, np.int32, fill=lambda j: (j + n) % (count * n)), LazyArray(n, np.int32), n]
-    compiled = kernel("loads", LOADS=count, DEPENDENT=int(dependent))
+    compiled = measured_kernel("loads", LOADS=count, DEPENDENT=int(dependent))
     launch = (blocks_for(n, block_size), block_size, args)
     return simulate(compiled, *launch, shared_bytes=shared, device=gpu, registers=registers)
 

@@ -11,8 +11,8 @@ from gpulab.charts import Axis, Color, Listing, Plot, Points, Rows, profiles
 from gpulab.devices import WARP_SIZE, device
 from gpulab.timing.profile import Profile
 from gpulab.widgets import Lab, Slider, Steps, simulate
-from gpulab.widgets.labs import _curves, _scheduler
-from gpulab.widgets.simulation import Simulation, curve
+from gpulab.widgets.labs import _scheduler
+from gpulab.widgets.simulation import Simulation, curve, measured_kernel, remembered
 
 WARPS = (1, 2, 4, 16)  # per scheduler, as measured
 STEPS = 256
@@ -29,6 +29,7 @@ class ChainsLab(Lab):
     def draw(self) -> Rows:
         chains, warps = self.chains, self.warps
         profile, measured = _run(chains, warps)
+        self.profile = profile
         return [
             profiles.diagnose(profile),
             profiles.headline(profile, measured),
@@ -41,14 +42,14 @@ class ChainsLab(Lab):
         ]
 
 
-@_curves.remembered
+@remembered
 def _run(chains: int, warps: int) -> Simulation:
     gpu = device("H100")
     threads = warps * gpu.schedulers_per_sm * WARP_SIZE
     block = min(threads, gpu.max_threads_per_block)
     grid = gpu.sm_count * threads // block
     args = [LazyArray(grid * block, np.float32), 0.5, 1.0, STEPS]
-    return simulate(_curves.kernel("fma_chains", CHAINS=chains), grid, block, args)
+    return simulate(measured_kernel("fma_chains", CHAINS=chains), grid, block, args)
 
 
 def _throughput(chains: int, warps: int, now: Profile) -> Plot:

@@ -13,7 +13,7 @@ from gpulab.devices import WARP_SIZE, Device, device
 from gpulab.timing.profile import Profile
 from gpulab.widgets import Choice, Lab, Slider, Steps, simulate
 from gpulab.widgets.labs import _curves, _scheduler
-from gpulab.widgets.simulation import Simulation, curve
+from gpulab.widgets.simulation import Simulation, curve, measured_kernel, remembered
 
 BYTES_PER_THREAD = {"daxpy": 24, "vector_add": 12}  # two loads and a store
 WARPS = (8, 16, 24, 32, 48, 64)
@@ -32,6 +32,7 @@ class LatencyLab(Lab):
         h100, name = device("H100"), self.kernel
         gpu = h100.replace(dram_latency_cycles=round(self.latency * h100.dram_latency_cycles))
         profile, measured = _run(name, self.warps, gpu)
+        self.profile = profile
         figures = [
             *profiles.headline(profile, measured).items[:2],
             Readout("Resident warps", f"{profile.resident_warps:.1f}", "per scheduler, on average"),
@@ -58,12 +59,12 @@ def _run(name: str, warps: int, gpu: Device) -> Simulation:
     return _daxpy(shared_bytes, gpu) if name == "daxpy" else _curves.vector_add(_curves.BLOCK, None, shared_bytes, gpu)
 
 
-@_curves.remembered
+@remembered
 def _daxpy(shared_bytes: int, gpu: Device) -> Simulation:
     n = _curves.ELEMENTS
     args = [n, 2.0, LazyArray(n, np.float64), LazyArray(n, np.float64)]
     return simulate(
-        _curves.kernel("daxpy"), n // _curves.BLOCK, _curves.BLOCK, args, shared_bytes=shared_bytes, device=gpu
+        measured_kernel("daxpy"), n // _curves.BLOCK, _curves.BLOCK, args, shared_bytes=shared_bytes, device=gpu
     )
 
 

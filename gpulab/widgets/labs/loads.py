@@ -21,14 +21,14 @@ class LoadsLab(Lab):
     title = "Loads in flight"
     loads = Steps("Loads per thread", (1, 2, 4, 8, 16), value=8)
     dependent = Switch("Loads are", "independent", "dependent", value=True)
-    warps = Steps("Occupancy", (8, 16, 32, 48, 64), value=64, format=lambda warps: f"{100 * warps / 64:g}%")
+    warps = Steps("Occupancy", (8, 16, 32, 48, 64), value=16, format=lambda warps: f"{100 * warps / 64:g}%")
 
     def draw(self) -> Rows:
         gpu = device("H100")
         shared_bytes = _curves.ballast(gpu, self.warps)
         both = [_curves.loads(self.loads, kind, _curves.BLOCK, None, shared_bytes, gpu) for kind in (False, True)]
         profile, measured = both[self.dependent]
-        count = self.loads
+        self.profile, count = profile, self.loads
         return [
             profiles.diagnose(profile),
             profiles.headline(profile, measured),

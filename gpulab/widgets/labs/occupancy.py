@@ -50,7 +50,7 @@ class OccupancyLab(Lab):
 
     def draw(self) -> Rows:
         profile, measured = _curves.vector_add(self.block_size, self.registers, self.shared_bytes, device(self.device))
-        occupancy = profile.occupancy
+        self.profile, occupancy = profile, profile.occupancy
         achieved = "".join(
             f"{m.gpu} measured {percent(m.achieved_occupancy)}" for m in measured[-1:] if m.achieved_occupancy
         )

@@ -29,7 +29,7 @@ from gpulab.charts.formats import size
 from gpulab.timing.profile import Profile
 from gpulab.widgets import Lab, Steps, simulate
 from gpulab.widgets.labs import _curves
-from gpulab.widgets.simulation import Simulation, curve, microseconds
+from gpulab.widgets.simulation import Simulation, curve, measured_kernel, microseconds, remembered
 
 VALUES = (8, 16, 32, 48, 64, 96, 128)
 CAPS = {"32": 32, "48": 48, "64": 64, "96": 96, "128": 128, "none": None}
@@ -49,6 +49,7 @@ class RegisterLab(Lab):
     def draw(self) -> Rows:
         values, cap, block_size = self.values, self.cap, self.block_size
         profile, measured = _run(values, cap, block_size)
+        self.profile = profile
         return [
             profiles.diagnose(profile),
             profiles.headline(profile, measured),
@@ -64,12 +65,14 @@ class RegisterLab(Lab):
         ]
 
 
-@_curves.remembered
+@remembered
 def _run(values: int, cap: int | None, block_size: int) -> Simulation:
     """However many values a thread has, the launch reads about 128 MiB."""
     n = 2 * _curves.ELEMENTS // values // _curves.BLOCK * _curves.BLOCK
     args = [LazyArray(values * n, np.float32), LazyArray(n, np.float32), n, STEPS]
-    return simulate(_curves.kernel("pressure", cap, VALUES=values), _curves.blocks_for(n, block_size), block_size, args)
+    return simulate(
+        measured_kernel("pressure", cap, VALUES=values), _curves.blocks_for(n, block_size), block_size, args
+    )
 
 
 def _one_thread(profile: Profile, values: int) -> Diagram:

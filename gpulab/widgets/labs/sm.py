@@ -5,7 +5,6 @@ from __future__ import annotations
 from gpulab.charts import Listing, Rows, profiles
 from gpulab.charts.formats import size
 from gpulab.devices import device
-from gpulab.timing.profile import Profile
 from gpulab.widgets import DeviceChoice, Lab, Slider, Steps, Switch
 from gpulab.widgets.labs import _curves
 
@@ -23,10 +22,7 @@ class SMLab(Lab):
     shared_bytes = Steps("Shared memory per block", [kib * 1024 for kib in SHARED_KIB], format=size, between=True)
     device = DeviceChoice()
 
-    profile: Profile | None = None  # None while the launch cannot run
-
     def draw(self) -> Rows:
-        self.profile = None
         settings = (self.loads, self.dependent, self.block_size, self.registers, self.shared_bytes)
         profile, measured = _curves.loads(*settings, device(self.device))
         self.profile = profile

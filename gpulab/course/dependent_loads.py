@@ -1,0 +1,90 @@
+"""The questions of lesson 5: dependent and independent loads."""
+
+from typing import Any
+
+import numpy as np
+
+from gpulab import LazyArray
+from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+
+which_is_faster = Prediction(
+    "Each thread makes 8 loads. Which launch ends first on an H100?",
+    choices={
+        "Dependent loads at 100% occupancy": """
+            It has twice the warps, but each has only one load in flight: 64 on the SM, against 32 × 8 = 256.""",
+        "Independent loads at 50% occupancy": """
+            Half the warps with eight loads each put four times as many loads in flight.""",
+        "They tie, since they read the same bytes": """
+            They would tie if both kept the memory busy all the time. The chain cannot, even at full occupancy.""",
+    },
+    answer="Independent loads at 50% occupancy",
+    hints="Count the loads that one SM can have under way at the same moment. It has 64 warp slots.",
+)
+
+chain_of_arithmetic = Prediction(
+    "Each thread runs one long chain of dependent FP32 multiply-adds. How many warps does a scheduler need before "
+    "more of them stop helping?",
+    choices={
+        "One": "A lone warp must wait for each result, and nothing else can issue meanwhile.",
+        "About four, of the 16 it can hold": "A result takes 4 cycles, so three other warps can fill the gap.",
+        "More than it can hold, as with a chain of loads": """
+            That is often said, but it is true only of memory. A load takes hundreds of cycles, and a multiply-add 4.""",
+    },
+    answer="About four, of the 16 it can hold",
+)
+
+loads_to_match = NumberExercise(
+    "A kernel just saturates an H100's memory at 100% occupancy, with 2 loads in flight per warp. A new version needs "
+    "so many registers that its occupancy is 25%. How many independent loads must each warp have in flight to keep up?",
+    answer=8,
+    mistakes={
+        4: "That is the factor by which the warps fell. Each warp already had 2 loads in flight.",
+        128: "That is the total for the SM. Share it among the warps that are left.",
+    },
+    hints=["The memory sees warps × loads per warp.", "64 warps had 2 loads each. Now there are 16 warps."],
+    explanation="64 × 2 = 16 × 8. The memory sees the same 128 loads from each SM.",
+)
+
+PER_BLOCK = 2048  # elements: 8 for each of 256 threads
+
+
+def _inputs(random: np.random.Generator) -> dict[str, Any]:
+    return {"source": random.random(3 * PER_BLOCK, np.float32), "out": np.zeros(3 * PER_BLOCK, np.float32)}
+
+
+put_loads_in_flight = KernelExercise(
+    """
+    The kernel `twice` in the next cell runs in blocks of 256 threads, held to 25% occupancy. No address in it depends
+    on a load, and yet each warp has only one load in flight. Find out why, and repair it. Then run its cell and the
+    one after.""",
+    starter="""
+__global__ void twice(const float* in, float* out) {
+    int first = blockIdx.x * 2048 + threadIdx.x;
+    for (int k = 0; k < 8; ++k) {
+        out[first + 256 * k] = 2 * in[first + 256 * k];
+    }
+}""",
+    inputs=_inputs,
+    profile_inputs=lambda _: {"source": LazyArray(2**24, np.float32), "out": LazyArray(2**24, np.float32)},
+    grid=lambda out: out.size // PER_BLOCK,
+    block=256,
+    shared_bytes=113 * 1024,  # never used: it leaves room for two blocks on an SM
+    reference=lambda source: {"out": 2 * source},
+    rules={
+        "It reaches half of the DRAM's peak bandwidth": lambda profile: (
+            profile.dram_gb_per_s >= profile.device.dram_gb_per_s / 2
+        )
+    },
+    hints=[
+        "For all the compiler knows, `out` and `in` overlap. May it move a load above the store that comes before it?",
+        "Use two loops: load all eight values into `float held[8]`, and then store them.",
+    ],
+    mistakes={
+        "It reaches half of the DRAM's peak bandwidth": """
+            The loads still take turns. Each store needs its load's result, and the next load may not overtake that
+            store, which might change what it reads. Unrolling alone does not alter that."""
+    },
+    explanation="""
+        All eight loads now leave before the first store. There are two ways to get there: load into an array first, or
+        declare both pointers `__restrict__`, which promises the compiler that they do not overlap.""",
+)

@@ -1,0 +1,62 @@
+"""What lesson 5 says, asserted on the engine and on the measurements that it quotes."""
+
+import pytest
+
+from gpulab import silicon
+from gpulab.course.dependent_loads import put_loads_in_flight
+from gpulab.widgets import ChainsLab, LoadsLab
+
+
+@pytest.fixture(scope="module")
+def loads():
+    lab = LoadsLab()
+
+    def profile(count, dependent, warps):
+        lab.set(loads=count, dependent=dependent, warps=warps)
+        return lab.profile
+
+    return profile
+
+
+def test_independent_loads_at_half_occupancy_beat_a_chain_at_full(loads):
+    independent, chain = loads(8, False, 32), loads(8, True, 64)
+    assert (independent.occupancy.ratio, chain.occupancy.ratio) == (0.5, 1)
+    assert independent.seconds < 0.9 * chain.seconds
+
+
+def test_a_chain_needs_its_warps(loads):
+    assert loads(8, True, 16).seconds > 2 * loads(8, True, 64).seconds
+
+
+def test_bandwidth_saturates_under_the_peak(loads):
+    enough = loads(8, False, 32)
+    assert 0.75 < enough.dram_gb_per_s / enough.device.dram_gb_per_s < 1
+    for more in (loads(8, False, 64), loads(16, False, 32), loads(16, False, 64)):
+        assert more.seconds == pytest.approx(enough.seconds, rel=0.1)
+
+
+def test_past_saturation_each_load_takes_longer(loads):
+    assert loads(8, False, 64).stalls["long_scoreboard"] > 1.5 * loads(8, False, 32).stalls["long_scoreboard"]
+
+
+def test_four_warps_or_four_chains_cover_arithmetic():
+    lab = ChainsLab()
+
+    def issued(chains, warps):
+        lab.set(chains=chains, warps=warps)
+        return lab.profile.issued_warps
+
+    assert issued(1, 1) == pytest.approx(1 / 4, rel=0.15)
+    assert issued(4, 1) > 0.7
+    assert 0.4 < issued(1, 4) < 0.6
+    assert issued(1, 16) == pytest.approx(issued(1, 4), rel=0.15)
+
+
+def test_restrict_also_solves_the_exercise():
+    assert put_loads_in_flight.check(put_loads_in_flight.starter.replace("float* ", "float* __restrict__ "))
+
+
+def test_the_measurements_quoted():
+    times = {each.launch.id: round(each.seconds * 1e6) for each in silicon.measurements("loads")}
+    assert times["loads/loads=8,dependent=1,blocks_per_sm=8"] == 69
+    assert [times[f"loads/loads=8,dependent=0,blocks_per_sm={blocks}"] for blocks in (2, 4, 8)] == [65, 51, 50]
