@@ -33,7 +33,9 @@ class Trace:
     touches: Any
 
 
-def trace(launch: Launch, machine: Machine, blocks: NDArray[np.int64], budget: float, on_fault: OnFault = None) -> Trace:
+def trace(
+    launch: Launch, machine: Machine, blocks: NDArray[np.int64], budget: float, on_fault: OnFault = None
+) -> Trace:
     """Run the blocks. Once `budget` work is spent, loops are cut short."""
     tracer = _Tracer(machine, len(blocks) * launch.block_warps)
     execute(launch, blocks=blocks, observer=tracer, values=False, budget=budget, on_fault=on_fault)
