@@ -39,6 +39,7 @@ UNOPTIMISED_IR = shlex.split("""
 # Kinds of undefined behaviour from which clang must draw no conclusions: kernels rely on them, or have them as bugs.
 NO_ASSUMPTIONS = shlex.split("""
     -fno-finite-loops -fno-strict-return -no-enable-noundef-analysis -fno-delete-null-pointer-checks
+    -fno-builtin-malloc
 """)
 # What nvcc accepts with at most a warning.
 LENIENCY = shlex.split("""
