@@ -40,7 +40,9 @@ def schedule_chart(spans: Sequence[Span], *, until_seconds: float = 0, note: str
     shapes: list[Shape] = []
     for tick in scale.ticks:
         shapes.append(Path([(x(tick), 2), (x(tick), bottom + 4)], shade=0.25, width=1))
-        shapes.append(Text(x(tick), bottom + 14, duration(tick) if tick else "0", Color.MUTED, size=11, anchor="middle"))
+        shapes.append(
+            Text(x(tick), bottom + 14, duration(tick) if tick else "0", Color.MUTED, size=11, anchor="middle")
+        )
     for row, stream in enumerate(streams):
         name = "default stream" if stream == DEFAULT_STREAM else f"stream {stream}"
         shapes.append(Text(LEFT - 8, 4 + ROW * (row + 0.5), name, anchor="end"))

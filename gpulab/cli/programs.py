@@ -109,7 +109,7 @@ def run(options: argparse.Namespace) -> int:
 
 def check(options: argparse.Namespace) -> int:
     result = _run(options, {}, check=True)
-    print(f"gpulab: checked. {result!r}", file=sys.stderr)
+    print(f"gpulab: checked {result.tally()}", file=sys.stderr)
     return result.exit_code or int(bool(result.errors))
 
 

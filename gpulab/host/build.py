@@ -50,9 +50,9 @@ class Unit:
     def host_code(self) -> Path:
         options = [f"-O{self.flags.optimization}", *define_options(self.flags.defines)]
         options += [f"-I{folder}" for folder in self.include_dirs]
-        options += [] if self.filename.endswith(".c") else [f"-std={cpp_standard(self.flags.std)}"]
+        standard = cpp_standard(self.flags.std)
         try:
-            return native.compile_object(self.source, self.filename, options, key=self.key)
+            return native.compile_object(self.source, self.filename, options, standard=standard, key=self.key)
         except clang.Rejected as rejection:
             if names := re.findall(r"'(\w+)(?:<.*>)?' is unavailable: gpulab", str(rejection)):
                 raise _left_out(names, re.findall(r"(\S+:\d+):\d+: error", str(rejection))[0]) from None

@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from gpulab.compiler.clang import is_library_file
+
+STANDARD_INPUT = ("<stdin>", "/-")  # where clang read the user's files from, as against its own start-up code
 
 
 class LineTable:
@@ -34,7 +37,8 @@ class LineTable:
                 dwarf = ELFFile(file).get_dwarf_info()
             except ELFError:  # macOS has another format, and its messages go without lines
                 return rows
-            for _, unit in zip(range(self._file_count), dwarf.iter_CUs(), strict=False):
+            units = (unit for unit in dwarf.iter_CUs() if unit.get_top_DIE().get_full_path().endswith(STANDARD_INPUT))
+            for unit in itertools.islice(units, self._file_count):
                 rows += self._rows_of(dwarf.line_program_for_CU(unit))
         return sorted(rows, key=lambda row: (row[0], bool(row[1])))
 

@@ -18,7 +18,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from gpulab.compiler import clang
-from gpulab.compiler.cache import cache_folder, compiler_version, digest, publishing
+from gpulab.compiler.cache import cache_folder, compiler_version, digest, forget_old_entries, publishing
+from gpulab.compiler.prelude import BUILD_SECONDS, SLOW_HEADERS
 from gpulab.errors import CompileError, Unsupported
 from gpulab.limits import limits
 
@@ -76,12 +77,14 @@ def _system_options(language: str) -> list[str]:
     return ["-nostdinc", "-isystem", str(clang.HEADERS), *options]
 
 
-def compile_object(text: str, filename: str, options: Sequence[str], *, key: str | None = None) -> Path:
+def compile_object(
+    text: str, filename: str, options: Sequence[str], *, standard: str = "gnu++17", key: str | None = None
+) -> Path:
     """An object file, from the cache if the text, options and the user's headers are as before.
 
     With a `key` the text is CUDA, and registers its kernels under that key. Raises clang.Rejected.
     """
-    name = digest(compiler_version(), clang.zig().stat().st_size, _target(), text, filename, options, key)
+    name = digest(_toolchain(), text, filename, options, standard, key)
     path, headers_path = (cache_folder("objects") / f"{name}.{suffix}" for suffix in ("o", "json"))
     with contextlib.suppress(OSError, ValueError):
         headers = json.loads(headers_path.read_text(encoding="utf-8"))
@@ -90,25 +93,46 @@ def compile_object(text: str, filename: str, options: Sequence[str], *, key: str
     with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as scratch, publishing(path) as draft:
         listing = Path(scratch, "headers")
         listing.touch()
-        command = ["clang", *_language(filename, key, Path(scratch)), *ANY_LANGUAGE, *options, "-o", str(draft), "-"]
-        command += ["-Xclang", "-header-include-file", "-Xclang", str(listing)]
-        clang.run_clang(
-            command,
-            f"#line 1 {json.dumps(filename, ensure_ascii=False)}\n{text}\n",
-            clang.Deadline(limits.compile_seconds),
-        )
+        is_c = filename.endswith(".c") and key is None
+        command = [*_system_options("cc"), "-x", "c"] if is_c else _cpp_options(standard)
+        command += _cuda_options(text, standard, key, Path(scratch)) if key else []
+        command += [*ANY_LANGUAGE, *options, "-Xclang", "-header-include-file", "-Xclang", str(listing)]
+        opening = "#include <assert.h>\n" * any(option.startswith("-DNDEBUG") for option in options)
+        opening += f"#line 1 {json.dumps(filename, ensure_ascii=False)}\n"
+        deadline = clang.Deadline(limits.compile_seconds)
+        clang.run_clang(["clang", *command, "-o", str(draft), "-"], f"{opening}{text}\n", deadline)
         headers = _digests(listing.read_text(encoding="utf-8", errors="replace").splitlines())
     with publishing(headers_path) as draft:
         draft.write_text(json.dumps(headers), encoding="utf-8")
     return path
 
 
-def _language(filename: str, key: str | None, scratch: Path) -> list[str]:
-    if key is None:
-        return [*_system_options("cc"), "-x", "c"] if filename.endswith(".c") else [*_system_options("c++"), *HOST_PASS]
+def _toolchain() -> str:
+    return digest(compiler_version(), clang.zig(), clang.zig().stat().st_size, _target(), HOST_PASS, ANY_LANGUAGE)
+
+
+def _cpp_options(standard: str) -> list[str]:
+    return [*_system_options("c++"), *HOST_PASS, f"-std={standard}"]
+
+
+def _cuda_options(text: str, standard: str, key: str, scratch: Path) -> list[str]:
     (scratch / "key").write_bytes(key.encode() + b"\0")
-    registration = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(scratch / "key")]
-    return [*_system_options("c++"), *HOST_PASS, "-include", str(clang.PRELUDE), *registration]
+    prelude = _prelude(standard, next((name for name in SLOW_HEADERS if f"<{name}>" in text), None))
+    words = ["-include-pch", str(prelude), "-fno-validate-pch", "-fcuda-include-gpubinary", str(scratch / "key")]
+    return [each for word in words for each in ("-Xclang", word)]
+
+
+def _prelude(standard: str, library_header: str | None) -> Path:
+    """As for device code, CUDA's headers are precompiled: it is quicker, and the user's macros cannot reach them."""
+    path = cache_folder("preludes") / f"{digest(_toolchain(), standard, library_header)}.pch"
+    if not path.exists():
+        forget_old_entries("objects")
+        text = "".join(f"#include <{name}>\n" for name in (clang.PRELUDE.name, library_header) if name)
+        output = ["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
+        with publishing(path) as draft:
+            command = ["clang", *_cpp_options(standard), *ANY_LANGUAGE, *output, "-o", str(draft), "-"]
+            clang.run_clang(command, text, clang.Deadline(BUILD_SECONDS))
+    return path
 
 
 def _digests(paths: Sequence[str]) -> dict[str, str]:

@@ -65,11 +65,20 @@ class ProgramRun:
     def errors(self) -> list[Mistake]:
         return [mistake for mistake in self.mistakes if mistake.severity == "error"]
 
-    def __repr__(self) -> str:
+    def tally(self) -> str:
+        """2 launches, 1 error, 0 warnings"""
         counts = {
             ("launch", "launches"): len(self.launches),
             ("error", "errors"): len(self.errors),
             ("warning", "warnings"): len(self.mistakes) - len(self.errors),
         }
-        text = ", ".join(f"{count:,} {nouns[count != 1]}" for nouns, count in counts.items())
-        return f"Exit code {self.exit_code}: {text}{'; only sampled, so outputs were not computed' * self.sampled}"
+        return ", ".join(f"{count:,} {nouns[count != 1]}" for nouns, count in counts.items())
+
+    def __repr__(self) -> str:
+        caution = "; only sampled, so outputs were not computed" if self.sampled else ""
+        return f"Exit code {self.exit_code}: {self.tally()}{caution}"
+
+    def _repr_html_(self) -> str:
+        from gpulab.charts.schedule import run_report
+
+        return run_report(self)._repr_html_()

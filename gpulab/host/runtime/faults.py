@@ -77,7 +77,7 @@ def _bad_pointer(context: Context, request: Request, fault: Fault) -> str:
     is_near = abs(pointer - address) < FAR_BYTES
     if is_near and pointer == 0:
         return f"`{name}` is a null pointer. Was it allocated, and did the allocation succeed?"
-    if is_near and memory.find(pointer) is None:
+    if is_near and memory.find(pointer) is None and pointer not in DEVICE_ADDRESSES:
         return f"`{name}` is a host pointer, or was never set. {HOST_MEMORY_FIX}"
     if is_near or address in DEVICE_ADDRESSES or not 0 < address < 2**47:
         return ""

@@ -20,7 +20,8 @@ from gpulab.host.runtime.api import Code, Failure
 
 PAGE_BYTES = 2 * 2**20  # a GPU maps memory in pages of this size, and lets any access within them pass
 DEVICE_ADDRESSES = range(0x2000_0000_0000, 0x5000_0000_0000)  # between a program's heap and its libraries
-DEVICE_GAP_BYTES = 64 * 2**20
+# Between allocations, so that an overrun never lands in a neighbour. Addresses would run out if all were wide.
+WIDE_GAP_BYTES, NARROW_GAP_BYTES, WIDE_GAPS = 16 * 2**30, 16 * 2**20, 1000
 MOST_BYTES = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE * 3 // 4  # that gpulab holds for a program
 
 Kind = Literal["device", "pinned", "managed", "registered"]
@@ -96,7 +97,8 @@ class Memory:
         base = self._next_device_address
         if base not in DEVICE_ADDRESSES:
             raise MemoryError
-        self._next_device_address += round_up(size_bytes, PAGE_BYTES) + DEVICE_GAP_BYTES
+        gap_bytes = WIDE_GAP_BYTES if len(self._blocks) < WIDE_GAPS else NARROW_GAP_BYTES
+        self._next_device_address += round_up(size_bytes, PAGE_BYTES) + gap_bytes
         return base
 
     def add(self, block: Block) -> Block:
@@ -128,7 +130,7 @@ class Memory:
         block = self._blocks[index]
         if block.mirrored:
             return block if address < block.end else None
-        gap_bytes = DEVICE_GAP_BYTES if block.kind == "device" else PAGE_BYTES
+        gap_bytes = WIDE_GAP_BYTES // 2 if block.kind == "device" else PAGE_BYTES
         return block if address < block.padded_end + gap_bytes else None
 
     def read(self, address: int, size_bytes: int) -> Bytes:

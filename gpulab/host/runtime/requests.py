@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from gpulab.compiler import find_kernel
 from gpulab.errors import LaunchError
 from gpulab.execution import Allocation, Launch, RawArguments, make_launch, require_features
@@ -55,14 +57,20 @@ class Request:
     def _allocations(self, context: Context) -> list[Allocation]:
         """All that is allocated, since any of it may be reached. What a parameter points to takes that name."""
         blocks = [block for block in context.memory.live.values() if not block.base >> HOST_ADDRESS_BITS]
+        pointed_at = {context.memory.find(pointer): (name, pointer) for name, pointer in self.pointers.items()}
+        dtypes = {parameter.name: parameter.dtype for parameter in self.function.entry.parameters}
         for block in blocks:
-            block.allocation.name, block.allocation.dtype = block.variable or f"({block.kind} memory)", None
-        for parameter in self.function.entry.parameters:
-            if block := context.memory.live.get(self.pointers.get(parameter.name, 0)):
-                block.allocation.name, block.allocation.dtype = parameter.name, parameter.dtype
-        for allocation in (block.allocation for block in blocks):
-            allocation.shape = (allocation.size_bytes // max(allocation.dtype.itemsize, 1),) if allocation.dtype else ()
+            name, pointer = pointed_at.get(block, (block.variable or f"({block.kind} memory)", block.base))
+            _name(block.allocation, name, pointer, dtypes.get(name))
         return [block.allocation for block in blocks]
+
+
+def _name(allocation: Allocation, name: str, pointer: int, dtype: np.dtype | None) -> None:
+    """So that messages can say x[1000], or (x - 256)[1000] if x points 256 elements into the allocation."""
+    element_bytes = dtype.itemsize if dtype is not None and dtype.itemsize else 1
+    skipped = (pointer - allocation.base) // element_bytes
+    allocation.name, allocation.dtype = f"({name} - {skipped})" if skipped else name, dtype
+    allocation.shape = (allocation.size_bytes // element_bytes,)
 
 
 def accept(context: Context, request: Request) -> Launch:
