@@ -10,6 +10,7 @@ from gpulab.compiler import clang, compile_source
 from gpulab.compiler.cache import digest
 from gpulab.compiler.compile import cpp_standard, define_options
 from gpulab.compiler.diagnostics import explain
+from gpulab.compiler.dialect import for_clang, mend
 from gpulab.compiler.program import Program
 from gpulab.errors import CompileError, Error, Unsupported
 from gpulab.host import native
@@ -51,9 +52,12 @@ class Unit:
         options = [f"-O{self.flags.optimization}", *define_options(self.flags.defines)]
         options += [f"-I{folder}" for folder in self.include_dirs]
         standard = cpp_standard(self.flags.std)
+        source = for_clang(self.source)
         try:
-            return native.compile_object(self.source, self.filename, options, standard=standard, key=self.key)
+            return native.compile_object(source, self.filename, options, standard=standard, key=self.key)
         except clang.Rejected as rejection:
+            if (mended := mend(source, self.filename, str(rejection))) != source:
+                return replace(self, source=mended).host_code()
             if names := re.findall(r"'(\w+)(?:<.*>)?' is unavailable: gpulab", str(rejection)):
                 raise _left_out(names, re.findall(r"(\S+:\d+):\d+: error", str(rejection))[0]) from None
             raise explain(str(rejection), self.source, self.filename) from None
