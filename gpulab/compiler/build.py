@@ -50,8 +50,8 @@ def _translate(request: Request, deadline: clang.Deadline) -> tuple[clang.Transl
         try:
             translation = translate(_translation_unit(source, request), request.options, request.standard, deadline)
         except clang.Rejected as rejection:
-            rest, more_warnings = set_aside(source, request.filename, str(rejection))
-            rest = mend(rest, request.filename, str(rejection))
+            mended = mend(source, request.filename, str(rejection))
+            rest, more_warnings = set_aside(mended, request.filename, str(rejection))
             if rest == source:
                 raise
             source = rest

@@ -13,7 +13,7 @@ from gpulab.compiler.source import code_only, template_kernels
 from gpulab.errors import CompileError, Error, Unsupported
 
 INSTANCE_FILE = "<kernel name>"  # where the line that makes a template instance pretends to be
-HEADING = re.compile(r"(?:(?P<file>.+?):(?P<line>\d+):\d+: )?(?:fatal )?(?P<level>error|warning|note): (?P<text>.*)")
+HEADING = re.compile(r"(?:(.+?):(\d+):(\d+): )?(?:fatal )?(error|warning|note): (.*)")
 EXCERPT = re.compile(r" *\d* \|( |$)")
 # Warnings of mistakes that change results, and that no run can be sure to show.
 SERIOUS = re.compile(r"\[-W(\S*uninitialized|return-type|parentheses|empty-body|division-by-zero|shift-count\S*)\]")
@@ -84,7 +84,7 @@ ADVICE = {
     r"to __host__ variable 'c(out|err)'": "Device code prints with printf.",
     r"function '.*' cannot overload": "Give the declaration and the definition the same __host__ and __device__.",
     r"reference to '\w+' is ambiguous": "The C++ library may have that name too. Rename yours, or write :: before it.",
-    r"to __host__ variable '(?!c(out|err)')": "Pass the value as an argument, or declare it const, __constant__ or __device__.",
+    r"to __host__ variable '(?!c(out|err)')": "Pass it as an argument, or make it const, __constant__ or __device__.",
     r"variable.length array": "Give the array a constant size, or use `extern __shared__` with shared_bytes.",
     r"kernel function type .* must have void return type": "A kernel gives its results through pointer parameters.",
     r"initialization is not supported for __shared__": "Let the threads fill it, then call __syncthreads().",
@@ -97,6 +97,7 @@ ADVICE = {
 class Diagnostic:
     file: str
     line: int
+    column: int
     level: str
     text: str
     printed: list[str]  # the heading, and the excerpt of the source under it
@@ -160,7 +161,8 @@ def _parse(output: str) -> list[Diagnostic]:
         if latest and EXCERPT.match(line):
             latest.printed.append(line)
         elif parts := HEADING.match(line):
-            latest = Diagnostic(parts["file"] or "", int(parts["line"] or 0), parts["level"], parts["text"], [line])
+            file, number, column, level, text = parts.groups("")
+            latest = Diagnostic(file, int(number or 0), int(column or 0), level, text, [line])
             (found[-1].notes if latest.level == "note" and found else found).append(latest)
     return found
 

@@ -20,6 +20,7 @@ RESPELLINGS = {
     # Before anything but a loop, nvcc ignores it. A name in capitals, or with brackets, may be a macro for a loop.
     r"(#[ \t]*pragma[ \t]+unroll\b.*)\n\s*(?:[{}]|if\b|(?!(?:for|while|do)\b)[a-z_]\w*\b(?!\s*\())": ("",),
 }
+QUALIFIER = re.compile(rb"(\w+(<[^<>]*>)?::)+$")
 
 
 def for_clang(source: str) -> str:
@@ -39,26 +40,29 @@ def for_clang(source: str) -> str:
 
 def mend(source: str, filename: str, output: str) -> str:
     """The source without the causes of those errors in clang's `output` that nvcc would not have given."""
-    lines = source.split("\n")
-    for error in errors_in(output):
-        for place, pattern, prefix in _insertions(error):
-            if place.file == filename and place.line <= len(lines):
-                line = lines[place.line - 1]
-                for found in reversed(list(re.finditer(pattern, code_only(line)))):
-                    if not line[: found.start()].endswith(prefix):
-                        line = line[: found.start()] + prefix + line[found.start() :]
-                lines[place.line - 1] = line
-    return "\n".join(lines)
+    lines = source.encode(errors="replace").split(b"\n")  # clang's columns count bytes
+    insertions = {
+        (place.line, place.column - 1, name.encode(), text.encode())
+        for error in errors_in(output)
+        for place, name, text in _insertions(error)
+        if place.file == filename and place.line <= len(lines)
+    }
+    for number, column, name, text in sorted(insertions, reverse=True):
+        before, after = lines[number - 1][:column], lines[number - 1][column:]
+        start = len(QUALIFIER.sub(b"", before))
+        if after.startswith(name) and not before[:start].endswith(text):
+            lines[number - 1] = before[:start] + text + before[start:] + after
+    return b"\n".join(lines).decode() if insertions else source
 
 
 def _insertions(error: Diagnostic) -> Iterator[tuple[Diagnostic, str, str]]:
-    """On which line, before what, and the text to put there."""
+    """Where a name stands, the name, and the text to put before it."""
     # After `using namespace std`, clang's <iostream> brings names such as `count` that GNU's leaves to the program.
     if name := re.fullmatch(r"reference to '(\w+)' is ambiguous", error.text):
-        candidates = {note.text.removeprefix("candidate found by name lookup is ") for note in error.notes}
-        if {f"'{name[1]}'", f"'std::{name[1]}'"} <= {each.replace("__1::", "") for each in candidates}:
-            yield error, rf"(?<![\w.])(?<!->)(?<!::){name[1]}\b", " ::"
+        candidates = {note.text.rpartition(" ")[2] for note in error.notes}
+        if {f"'{name[1]}'", f"'std::{name[1]}'"} <= candidates:
+            yield error, name[1], " ::"
     # nvcc joins the __host__ and __device__ of a function's declarations.
-    if name := re.fullmatch(r"__\w+__( __device__)? function '(\w+)' cannot overload __(host|device)__ .*", error.text):
+    if name := re.search(r"function '(.+)' cannot overload __(host|device)__ ", error.text):
         for place in (error, *error.notes):
-            yield place, rf"(?<![\w:])(\w+(<[^<>]*>)?::)*{name[2]}\s*\(", "__host__ __device__ "
+            yield place, name[1], " __host__ __device__ "
