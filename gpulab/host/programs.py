@@ -85,6 +85,9 @@ def warm() -> None:
 def read_units(paths: Sequence[FilePath], flags: Flags) -> list[Unit]:
     if not paths:
         raise CompileError("Name the program's source files, as in `gpulab run lab.cu`.")
+    for path in paths:
+        if not Path(path).suffix and not Path(path).exists():
+            raise CompileError(f"There is no source file {path}. Put the program's own arguments after --.")
     return [Unit(os.fspath(path), read_source(path), flags) for path in dict.fromkeys(paths)]
 
 

@@ -76,7 +76,7 @@ class Context:
         self.next_notice_seconds = time.monotonic() + NOTICE_SECONDS
 
         self.launches: list[KernelLaunch] = []
-        self.mistakes: dict[tuple[str, str], Mistake] = {}
+        self.mistakes: dict[tuple[str, ...], Mistake] = {}
         self._lines = LineTable(executable.path, len(executable.units))
 
     def where(self, *return_addresses: int) -> str:
@@ -86,7 +86,7 @@ class Context:
     def report(self, kind: str, severity: Literal["error", "warning"], message: str, where: str | None = None) -> None:
         """Tells the user of a mistake, once for each line."""
         mistake = Mistake(kind, severity, self.where() if where is None else where, message)
-        key = (kind, mistake.where or message)
+        key = (kind, severity, mistake.where or message)
         if key not in self.mistakes:
             self.mistakes[key] = mistake
             self.settings.say(repr(mistake))

@@ -72,7 +72,8 @@ def _explain_crash(context: Context, number: int, address: int, *stack: int) -> 
 
 
 def explain_ending(context: Context, status: int) -> None:
-    if status < 0 and not any(mistake.kind == "crash" for mistake in context.mistakes.values()):
+    explained = any(mistake.kind == "crash" for mistake in context.mistakes.values())
+    if status < 0 and not explained and status != -signal.SIGPIPE:
         context.report("crash", "error", f"The program was ended by a signal: {signal.strsignal(-status)}.", "")
     elif status >= 0 and any(context.printed):
         message = (
