@@ -4,6 +4,7 @@ Nearly always all lanes fall inside one region, and a single OR over their offse
 misaligned. Only otherwise are the lanes sorted out region by region.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from gpulab.execution.groups import Group, Index
 from gpulab.execution.instructions.forms import Value
 from gpulab.execution.memory import FAR_BYTES, WINDOW_SHIFT, WINDOWS, AddressSpace, Allocation, Region
 from gpulab.execution.scratch import Scratch
+from gpulab.execution.shortcuts import shortcut
 from gpulab.execution.storage import Storage
 
 SPACE_OF_WINDOW = {window >> WINDOW_SHIFT: space for space, window in WINDOWS.items()}
@@ -44,7 +46,29 @@ def part(value: Value, positions: Index | None) -> Value:
     return value if positions is None or value.ndim == 0 else value[positions]
 
 
+def _choices(group: Group, pointer: Value) -> Iterator[Index | None]:
+    if 2 * group.count > group.width or pointer.ndim == 0:
+        yield None
+    if group.mask is not None:
+        yield group.active
+
+
+def _gather(array: np.ndarray, index: Value) -> Value:
+    if isinstance(index, np.ndarray):
+        return array.take(index, mode="wrap")  # the fastest mode; nothing is out of bounds
+    return array[index].copy() if isinstance(index, slice) else array[index]
+
+
 def load(site: Site, group: Group, pointer: Value, dtype: np.dtype) -> Value:
+    # Where most lanes are active it is cheaper to read for all, if the others' addresses happen to be good too.
+    for positions in _choices(group, pointer) if group.batch.is_unwatched else ():
+        if found := shortcut(site, group, pointer, dtype, positions):
+            values = _gather(*found)
+            if positions is None or values.ndim == 0:
+                return values
+            spread = np.zeros(group.width, dtype)
+            spread[positions] = values
+            return spread
     pieces = locate(site, group, pointer)
     if len(pieces) == 1:
         storage, offsets, positions = pieces[0]
@@ -58,10 +82,16 @@ def load(site: Site, group: Group, pointer: Value, dtype: np.dtype) -> Value:
 
 def store(site: Site, group: Group, pointer: Value, values: Value) -> None:
     group.batch.stores += 1
+    if group.batch.is_unwatched and (found := shortcut(site, group, pointer, values.dtype, group.active)):
+        _scatter(*found, part(values, group.active))
+        return
     for storage, offsets, positions in locate(site, group, pointer, values):
-        array, index = storage.open(offsets, values.dtype)
-        stored = part(values, positions)
-        array[index] = stored[-1] if stored.ndim > index.ndim else stored
+        _scatter(*storage.open(offsets, values.dtype), part(values, positions))
+
+
+def _scatter(array: np.ndarray, index: Value, values: Value) -> None:
+    """Of lanes that write one element, the last wins."""
+    array[index] = values[-1] if values.ndim and not isinstance(index, np.ndarray | slice) else values
 
 
 def locate(site: Site, group: Group, pointer: Value, stored: Value = None) -> list[Piece]:
@@ -122,20 +152,13 @@ Found = list[tuple[Any, Value, Index | None]]
 def _in_one_region(site: Site, regions: AddressSpace[Any], addresses: Value, positions: Index | None) -> Found | None:
     uniform = addresses.ndim == 0
     region = regions.nearest(int(addresses if uniform else addresses[0]) + site.offset)
-    if region is None or (site.verb != "reads" and not _is_writable(region)):
+    if region is None or (site.verb != "reads" and not region.writable):
         return None
     offsets = addresses + (site.offset - region.base) if site.offset != region.base else addresses
     bits, last = int(offsets if uniform else np.bitwise_or.reduce(offsets)), region.size_bytes - site.size
     if bits < 0 or (bits | region.base) & (site.size - 1) or (bits > last and np.maximum.reduce(offsets, None) > last):
         return None
     return [(region, offsets, positions)]
-
-
-def _is_writable(region: Region) -> bool:
-    if not isinstance(region, Allocation):
-        return True
-    array = region.data if region.original is None else region.original
-    return region.space == "global" and (not isinstance(array, np.ndarray) or array.flags.writeable)
 
 
 def _sort_out(
@@ -156,7 +179,7 @@ def _sort_out(
     for owner in np.unique(owners).tolist():
         region, here, chosen = regions.allocations[owner], addresses[owners == owner], positions[owners == owner]
         offsets = here - region.base
-        usable = (offsets >= 0) & (here % site.size == 0) & (site.verb == "reads" or _is_writable(region))
+        usable = (offsets >= 0) & (here % site.size == 0) & (site.verb == "reads" or region.writable)
         good = usable & (offsets <= region.size_bytes - site.size)
         if not good.all():
             _report(site, group, region, scratch, here[~good], chosen[~good])

@@ -23,6 +23,7 @@ from gpulab.execution.memory import WINDOWS, parameter_address
 from gpulab.execution.monitor import Monitor
 from gpulab.execution.observer import Mask, Observer
 from gpulab.execution.scratch import Scratch
+from gpulab.execution.shortcuts import Spread
 from gpulab.execution.storage import Contents
 
 
@@ -76,6 +77,8 @@ class Batch:
     def __init__(self, execution: Execution, blocks: NDArray[np.int64]) -> None:
         self.execution, self.launch, self.blocks = execution, execution.launch, blocks
         self.observer, self.monitor, self.contents = execution.observer, execution.monitor, execution.contents
+        self.is_unwatched = self.observer is None and self.monitor is None
+        self.spreads: dict[object, Spread] = {}  # of the pointers used last
         self.block_lanes = self.launch.block_warps * WARP_SIZE
         self.width = len(blocks) * self.block_lanes
         lanes = _lanes(len(blocks), self.launch.block_threads, self.block_lanes)
@@ -85,7 +88,7 @@ class Batch:
         self.alive_count = len(blocks) * self.launch.block_threads
         self.stores = 0  # how often memory may have changed
         self.work = execution.work
-        # What a full run would have done so far: instructions, NumPy calls, and those calls times their active lanes.
+        # What a full run would have done so far: instructions, NumPy calls, and those calls times their lanes.
         self.steps = self.calls = self.lane_calls = 0.0
         self.skipped_steps = 0.0
 

@@ -57,6 +57,7 @@ def enter(group: Group, function: Function, kernel: Decoded, serial: int) -> Non
         fix = f"Check that the recursion reaches its base case. If it must go deeper, raise gpulab.limits.{limit}."
         raise _fault(group, "stack_overflow", f"overflows its stack, {depth:,} calls deep in a recursion.", fix).error()
     group.batch.local.reserve(top)
+    group.batch.spreads.clear()  # the stacks may have moved
     frame = Frame(code, start, (*caller.path, group.node.index, serial), caller, group.node, group.registers)
     for symbol, parameter in zip(_passed(frame), function.parameters, strict=False):
         _copy(group, parameter, (caller, symbol), (frame, parameter.symbol))

@@ -139,6 +139,14 @@ def _step(assignment: Assignment, inputs: list[int], outputs: list[int]) -> Step
         values = [registers[slot] for slot in inputs]
         deliver(registers, outputs, function(group, *values) if with_group else function(*values))
 
+    def loading(registers: list[Any], group: Group) -> None:
+        registers[out] = function(group, registers[a])
+
+    def storing(registers: list[Any], group: Group) -> None:
+        function(group, registers[a], registers[b])
+
+    if with_group and (len(inputs), len(outputs)) in ((1, 1), (2, 0)):
+        return loading if outputs else storing
     if with_group or len(outputs) != 1 or not 1 <= len(inputs) <= 3:
         return general
     return (unary, binary, ternary)[len(inputs) - 1]

@@ -21,15 +21,20 @@ from gpulab.execution.scheduler import LANES_PER_MICROSECOND, Scheduler
 from gpulab.execution.storage import Contents, Writes
 from gpulab.limits import limits
 
-BATCH_LANES = 32768  # wide enough to hide the cost of a NumPy call, and narrow enough to stay in cache
-SAMPLE_LANES = 65536
+BATCH_LANES = 65536  # wide enough to hide the cost of a NumPy call, and narrow enough to stay in cache
 RECURSING_LANES = 4096  # every level of calls keeps its registers
 RESIDENT_LANES = 132 * 2048  # what an H100 holds at once, and so how many threads may wait for each other
 BATCH_SCRATCH_BYTES = 64 * 2**20
-ESTIMATE_BLOCKS = 3
+WATCHED_SCRATCH_BYTES = 4 * 2**20  # the checker's records are many times larger
+ESTIMATE_LANES = 4096
+GOLDEN_RATIO = 0.6180339887
 ESTIMATE_BUDGET = 10_000
 LONGEST_ESTIMATE = 300_000
 SECONDS_PER_WORK = 0.8e-6
+
+# glibc hands freed memory straight back to the system, to fault it in again for the next register, until it has once
+# seen a large block freed.
+np.empty(2**24, np.uint8)
 
 
 def execute(
@@ -83,7 +88,7 @@ def _decode(execution: Execution) -> Decoded:
 
 def _blocks_per_batch(execution: Execution, kernel: Decoded) -> int:
     launch, block_lanes = execution.launch, execution.launch.block_warps * WARP_SIZE
-    lanes = SAMPLE_LANES if execution.is_sample else BATCH_LANES
+    lanes = BATCH_LANES
     if kernel.waits or kernel.recurses:
         lanes = RECURSING_LANES if kernel.recurses else RESIDENT_LANES
     stack_bytes = block_lanes * sum(kernel.code(function).layout.size_bytes for function in kernel.functions)
@@ -92,7 +97,8 @@ def _blocks_per_batch(execution: Execution, kernel: Decoded) -> int:
             f"A block's local arrays take {stack_bytes:,} bytes, more than gpulab.limits.memory_bytes"
             f" ({limits.memory_bytes:,}). Make them smaller, or use fewer threads in a block."
         )
-    return max(1, min(lanes // block_lanes, BATCH_SCRATCH_BYTES // (1 + stack_bytes + launch.shared_bytes)))
+    scratch_bytes = BATCH_SCRATCH_BYTES if execution.monitor is None or kernel.waits else WATCHED_SCRATCH_BYTES
+    return max(1, min(lanes // block_lanes, scratch_bytes // (1 + stack_bytes + launch.shared_bytes)))
 
 
 def _run(execution: Execution, blocks: NDArray[np.int64] | None, progress: Callable[[float], None] | None) -> None:
@@ -127,7 +133,8 @@ class _Enough(Exception):
 
 def _estimate(launch: Launch) -> tuple[float, float]:
     """The instructions that a batch runs, and the work of the whole launch, from a fast-forwarded sample."""
-    blocks = np.unique(np.linspace(0, launch.block_count - 1, 2 * ESTIMATE_BLOCKS + 1).astype(np.int64)[1::2])
+    shares = (0.5 + GOLDEN_RATIO * np.arange(ESTIMATE_LANES // (launch.block_warps * WARP_SIZE))) % 1  # spread evenly
+    blocks = np.unique((shares * launch.block_count).astype(np.int64))
     execution = Execution(launch, Contents("sampled"), lambda fault: None, values=False, budget=ESTIMATE_BUDGET)
     kernel, batch = _decode(execution), Batch(execution, blocks)
 

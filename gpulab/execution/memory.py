@@ -8,6 +8,7 @@ allocations can keep the addresses that its host code knows them by.
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -48,6 +49,10 @@ class Region:
     dtype: np.dtype | None = None
     shape: tuple[int, ...] = ()
     start: int = 0  # in shared and local memory, where it really lies; `base` may be a guarded address
+
+    @cached_property
+    def writable(self) -> bool:
+        return True
 
     def element(self, offset: int, access_bytes: int) -> str:
         """What the source would call the bytes at this offset, such as tile[3][32]."""
@@ -93,6 +98,11 @@ class Allocation(Region):
         super().__init__(name, base, data.nbytes if size_bytes is None else size_bytes, space, dtype, shape)
         self.data = data
         self.original: np.ndarray | None = None  # the strided array of which `data` is a contiguous copy
+
+    @cached_property
+    def writable(self) -> bool:
+        array = self.data if self.original is None else self.original
+        return self.space == "global" and (not isinstance(array, np.ndarray) or array.flags.writeable)
 
 
 R = TypeVar("R", bound=Region)

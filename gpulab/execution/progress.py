@@ -32,7 +32,8 @@ class ProgressBar:
     """A context manager, and the `progress` callback for `execute`. It leaves no trace when it is done."""
 
     def __init__(self, label: str, launch: Launch) -> None:
-        self.label = f"{label}, {launch.block_count * launch.block_threads:,} threads"
+        threads = launch.block_count * launch.block_threads
+        self.label = f"{label}, {threads:,} thread{'s' * (threads > 1)}"
         self.started, self.cpu_started = time.monotonic(), time.thread_time()
         self.next_draw = self.started + QUIET_SECONDS
         self.display: Any = None

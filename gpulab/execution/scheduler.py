@@ -68,7 +68,7 @@ class Scheduler:
             batch.work += node.cost * (1 + group.width / LANES_PER_MICROSECOND)
             batch.steps += node.instructions
             batch.calls += node.full_cost
-            batch.lane_calls += node.full_cost * group.count
+            batch.lane_calls += node.full_cost * (group.count + group.width) / 2  # arithmetic covers idle lanes too
             if batch.work > self.next_tick:
                 self.next_tick = batch.work + WORK_PER_TICK
                 self.watchdog.count_steps(group)

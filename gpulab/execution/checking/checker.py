@@ -51,7 +51,7 @@ class Checker(Monitor):
     def __init__(self, launch: Launch) -> None:
         kernel = decoded(launch.program, launch.entry, values=True, aliased=False, watching=False)
         self.source, self.roles = launch.entry.source, roles_in(kernel)
-        self.written = written_allocations(launch)  # no race can be on the others
+        self.written = written_allocations(launch) if launch.block_count * launch.block_threads > 1 else set()
         self.ordering = Ordering(launch, hands_off=any(role.acquires for role in self.roles.values()))
         self.races = Races(self.ordering, self.report, polls=kernel.waits)
         self.barriers = Barriers(launch, self.report)

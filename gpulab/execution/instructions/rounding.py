@@ -143,7 +143,10 @@ def fma_double(a: Value, b: Value, c: Value) -> Value:
     """Boldo and Melquiond's emulation, with exact fractions for the lanes whose exponents are too extreme for it."""
     product, product_lost = _two_product(a, b)
     total, sum_lost = two_sum(product, c)
-    correction = sum_to_odd(product_lost, sum_lost)
+    correction = product_lost + sum_lost
+    bits = correction.view(S64)
+    if np.count_nonzero((bits << 14 == 0) & (product_lost != 0)):  # only so short a number can make the sum a tie
+        correction = sum_to_odd(product_lost, sum_lost)
     result = select(correction == 0, total, total + correction)
     extreme = ~np.isfinite(result) | ((abs(product) < 2.0**-900) & (a != 0) & (b != 0))
     if not extreme.any():
