@@ -3,8 +3,9 @@
     python benchmarks/survey.py FOLDER...
 
 A kernel is a `__global__` definition in a source file, or in a string of a Python file or notebook. It loads if both
-builds compile, nothing that it reaches is left out, and the interpreter has every instruction in it. A kernel in a
-header is compiled with a file that includes it. Each kernel that does not load is listed with the reason.
+builds compile, nothing that it reaches is left out, and the interpreter has every instruction in it. A header that does
+not compile alone is tried with a file that includes it, and a template that its file never uses with float and 32.
+Each kernel that does not load is listed with the reason.
 """
 
 import ast
@@ -20,7 +21,7 @@ from gpulab.compiler import compile_source, find_kernel, read_source
 from gpulab.compiler.diagnostics import LIBRARIES
 from gpulab.compiler.lookup import bare_name
 from gpulab.compiler.program import Program
-from gpulab.compiler.source import code_only
+from gpulab.compiler.source import code_only, template_kernels
 from gpulab.errors import Error
 from gpulab.execution.decode import decoded
 
@@ -28,12 +29,12 @@ TARGET = 0.95
 KERNEL = re.compile(r"__global__\b[^;{}]*?\b(?!__launch_bounds__)(\w+)\s*\([^;{}]*\{")
 MISSING_HEADER = re.compile(r"[<']([\w/.]+)(?:>\)\.|' file not found)")
 OTHER_LIBRARIES = ("mpi.h", "mex.h", "gpu/", "cupti", "pybind11/", "benchmark/", "GL/", "opencv", "nvshmem", "openacc")
-HEADER_SUFFIXES = {".cuh", ".h", ".hpp"}
+SOURCE_SUFFIXES = {".cu", ".cuh", ".cpp", ".h", ".hpp"}
 LOADS, NEEDS_LIBRARY, UNFINISHED, FAILS = "load", "need an outside library", "are exercises with FIXME blanks", "fail"
 
 
 def sources(path: Path) -> Iterator[str]:
-    if path.suffix in {".cu", ".cpp", *HEADER_SUFFIXES}:
+    if path.suffix in SOURCE_SUFFIXES:
         yield read_source(path)
     elif path.suffix == ".py":
         yield from strings(path.read_text(encoding="utf-8"))
@@ -48,20 +49,25 @@ def strings(python: str) -> Iterator[str]:
         yield from (value for value in constants if isinstance(value, str))
 
 
-def translation_unit(source: str, path: Path) -> tuple[str, Path]:
-    """The file that is given to the compiler: for a header, the first beside it that includes it."""
-    if path.suffix in HEADER_SUFFIXES:
-        for other in sorted(path.parent.glob("*.cu")):
-            if f'{path.name}"' in read_source(other):
-                return read_source(other), other
-    return source, path
+def load_where_it_is_used(source: str, path: Path, name: str) -> None:
+    try:
+        load(source, path, name)
+    except Error:
+        users = [other for other in sorted(path.parent.glob("*.cu")) if f'{path.name}"' in read_source(other)]
+        if not users:
+            raise
+        load(read_source(users[0]), users[0], name)
 
 
 def load(source: str, path: Path, name: str) -> None:
     for for_checking in (False, True):
-        folders = [path.parent, path.parent / "include"]
-        program = compile_source(source, filename=str(path), include_dirs=folders, for_checking=for_checking)
+        options = {"filename": str(path), "include_dirs": [path.parent, path.parent / "include"]}
+        program = compile_source(source, for_checking=for_checking, **options)
         instances = [kernel.function.symbol for kernel in program.kernels if bare_name(kernel.name) == name]
+        if not instances and (parameters := template_kernels(source).get(name)):
+            arguments = ("float" if re.search("class|typename", each) else "32" for each in parameters.split(","))
+            instances = [f"{name}<{', '.join(arguments)}>"]
+            program = compile_source(source, name=instances[0], for_checking=for_checking, **options)
         for instance in instances or [name]:
             decode(program, instance)
 
@@ -85,7 +91,7 @@ def survey(folder: Path) -> Counter[str]:
         for source in sources(path):
             for name in KERNEL.findall(code_only(source)):
                 try:
-                    load(*translation_unit(source, path), name)
+                    load_where_it_is_used(source, path, name)
                     counts[LOADS] += 1
                 except Error as error:
                     counts[cause(error, source)] += 1

@@ -14,6 +14,9 @@ COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 ODD_SPACES = "\u00a0\u2000-\u200a\u202f\u205f\u3000"
 INVISIBLE = "\u00ad\u200b-\u200f\u2060\ufeff\x1a"  # the last is the end-of-file mark of old Windows editors
 PASTED = re.compile(f"{LITERAL}|(?P<space>[{ODD_SPACES}])|(?P<invisible>[{INVISIBLE}])")
+# A few Chinese or Japanese characters are too little to tell the encoding by, and the second byte of some reads as a
+# backslash. At the end of a comment, that would make the next line part of it.
+HALF_A_CHARACTER = re.compile(r"(//.*[^\x00-\x7f])\\(?=\s*$)", re.MULTILINE)
 
 
 def read_source(path: str | os.PathLike[str], *, max_source_bytes: int | None = None) -> str:
@@ -28,7 +31,8 @@ def read_source(path: str | os.PathLike[str], *, max_source_bytes: int | None = 
     text = charset_normalizer.from_bytes(contents, threshold=1.0).best()
     if text is None or "\0" in str(text):
         raise CompileError(f"{path} is not a text file. Pass the CUDA source, saved as plain text.")
-    return clean_source(str(text), limit_bytes)
+    decoded = str(text) if text.encoding.startswith("utf") else HALF_A_CHARACTER.sub(r"\1", str(text))
+    return clean_source(decoded, limit_bytes)
 
 
 def clean_source(source: str, max_source_bytes: int) -> str:

@@ -1,6 +1,28 @@
-// The driver API is left out. Most programs include this header without using it.
+// The driver API is left out. Most programs include this header without using it, and its commonest names are
+// declared so that the kernels of those which do still load.
 #pragma once
 
 #include <cuda_runtime.h>
 
 #define CUDA_VERSION CUDART_VERSION
+
+typedef enum { CUDA_SUCCESS } CUresult;
+typedef int CUdevice;
+typedef unsigned long long CUdeviceptr;
+typedef struct CUctx_st* CUcontext;
+typedef struct CUmod_st* CUmodule;
+typedef struct CUfunc_st* CUfunction;
+typedef cudaStream_t CUstream;
+
+#ifdef __GPULAB_PROGRAM__
+#define GPULAB_DRIVER(name) __GPULAB_LEFT_OUT(name)
+#else
+#define GPULAB_DRIVER(name) template <class... T> CUresult name(T...);
+#endif
+
+GPULAB_DRIVER(cuInit) GPULAB_DRIVER(cuGetErrorName) GPULAB_DRIVER(cuGetErrorString)
+GPULAB_DRIVER(cuDeviceGet) GPULAB_DRIVER(cuDeviceGetCount) GPULAB_DRIVER(cuDeviceGetName)
+GPULAB_DRIVER(cuCtxCreate) GPULAB_DRIVER(cuCtxDestroy) GPULAB_DRIVER(cuCtxSynchronize)
+GPULAB_DRIVER(cuMemAlloc) GPULAB_DRIVER(cuMemFree) GPULAB_DRIVER(cuMemGetInfo) GPULAB_DRIVER(cuMemGetAddressRange)
+GPULAB_DRIVER(cuMemcpyHtoD) GPULAB_DRIVER(cuMemcpyDtoH)
+GPULAB_DRIVER(cuModuleLoad) GPULAB_DRIVER(cuModuleGetFunction) GPULAB_DRIVER(cuLaunchKernel)
