@@ -114,7 +114,9 @@ def run_units(
         settings.say(SAMPLE_NOTICE)
     exit_code = status if status >= 0 else 128 - status
     launches, mistakes = tuple(context.launches), tuple(context.mistakes.values())
-    return ProgramRun(exit_code, "", launches, mistakes, tuple(context.schedule.spans), settings.sample)
+    return ProgramRun(
+        units[0].source, exit_code, "", launches, mistakes, tuple(context.schedule.spans), settings.sample
+    )
 
 
 def _flags(words: Sequence[str]) -> Flags:

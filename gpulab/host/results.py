@@ -49,6 +49,7 @@ def launch_text(kernel: str, *shapes: tuple[int, ...]) -> str:
 class ProgramRun:
     """One run of a whole program. Its times are simulated."""
 
+    source: str  # of its first file
     exit_code: int  # as a shell gives it: 128 + the signal, after a crash
     output: str = field(compare=False)  # stdout and stderr together, if they were captured
     launches: tuple[KernelLaunch, ...]

@@ -13,6 +13,7 @@ from gpulab.silicon.library import (
     measurements,
     overlay,
     source,
+    streams,
 )
 from gpulab.silicon.measuring import measure, measure_all
 from gpulab.silicon.records import Launch, Measurement
@@ -34,4 +35,5 @@ __all__ = [
     "measurements",
     "overlay",
     "source",
+    "streams",
 ]

@@ -107,6 +107,11 @@ def link(device: Any = "H100") -> dict[str, Any] | None:
     return json.loads(path.read_bytes()) if path.is_file() else None
 
 
+def streams() -> dict[str, Any]:
+    """The times of chunked copies and kernels in streams on an H100, as benchmarks/streams.cu measured them."""
+    return json.loads((folder() / "h100-streams.json").read_bytes())
+
+
 def _overlaid() -> list[Measurement]:
     """Newest first."""
     paths = filter(None, os.environ.get(OVERLAY_VARIABLE, "").split(os.pathsep))

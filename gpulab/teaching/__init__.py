@@ -4,7 +4,17 @@ Every question has `check(answer)`, which returns a `Verdict` and needs no brows
 """
 
 from gpulab.teaching.exercises import KernelExercise, LaunchExercise
+from gpulab.teaching.programs import ProgramExercise
 from gpulab.teaching.questions import NumberExercise, Prediction, Question
 from gpulab.teaching.verdict import Point, Verdict
 
-__all__ = ["KernelExercise", "LaunchExercise", "NumberExercise", "Point", "Prediction", "Question", "Verdict"]
+__all__ = [
+    "KernelExercise",
+    "LaunchExercise",
+    "NumberExercise",
+    "Point",
+    "Prediction",
+    "ProgramExercise",
+    "Question",
+    "Verdict",
+]

@@ -17,6 +17,7 @@ LABS: dict[str, str] = {
     "LoadsLab": "loads",
     "ChainsLab": "chains",
     "RegisterLab": "registers",
+    "StreamsLab": "streams",
 }
 
 __all__ = ["Choice", "Code", "DeviceChoice", "KernelLab", "Lab", "Sheet", "Slider", "Steps", "Switch", "simulate"]

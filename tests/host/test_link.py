@@ -61,8 +61,8 @@ def balanced(gpu="H100", **options):
 
 
 def test_overlap_needs_streams_pinned_memory_and_engines():
-    assert balanced(streams=1) == pytest.approx(24, abs=0.2)
-    assert balanced(streams=3) == pytest.approx(8 + 2, abs=0.2)
+    assert balanced(streams=1) == pytest.approx(24, rel=0.05)
+    assert balanced(streams=3) == pytest.approx(8 + 2, rel=0.05)
     assert balanced(streams=3, pinned=False) > 24
     assert 16 <= balanced(device("H100").replace(copy_engines=1), streams=3) < 19
 

@@ -1,0 +1,102 @@
+"""The questions of lesson 16: a whole program."""
+
+from gpulab.host.results import ProgramRun
+from gpulab.teaching import NumberExercise, Prediction, ProgramExercise
+
+where_the_time_goes = Prediction(
+    "The program copies 16 MiB to an H100, does 8 multiply-adds on each float, and copies it back. What share of that "
+    "time is the kernel's?",
+    choices={
+        "Most of it": "The kernel does all the arithmetic, but it reads its data at the speed of the GPU's own memory.",
+        "About a third": "There are three steps, but the copies cross a link far slower than the GPU's own memory.",
+        "Under 5%": "The same bytes cross the PCIe link at tens of GB/s at best, and the GPU's memory at thousands.",
+    },
+    answer="Under 5%",
+    hints="The kernel and the copies move the same bytes. Compare the roads that they take.",
+)
+
+more_chunks = Prediction(
+    "With 4 streams, 8 chunks are about twice as fast as 1. What do 256 chunks do?",
+    choices={
+        "Faster still, by a little": "The start and the end do shrink. But they were small already, and calls cost.",
+        "About the same as 8": "That would be so if calls were free. There are now 768 of them.",
+        "Slower than no chunks at all": "Each copy and launch costs microseconds, and there are 768 of them.",
+    },
+    answer="Slower than no chunks at all",
+)
+
+pipeline_time = NumberExercise(
+    "In one piece, a job takes 4 ms to copy in, 8 ms to compute and 4 ms to copy out. How long does it take in 8 "
+    "chunks on 3 streams, with pinned memory? Leave out the fixed cost of each call.",
+    answer=9,
+    unit="ms",
+    mistakes={
+        16: "That is the time with no overlap.",
+        8: "The kernels take that long. But the first cannot start before its chunk is in, and the last must go out.",
+        8.5: "You counted the first chunk's copy in, or the last one's copy out. Count both.",
+        2: "That is one chunk's time. The SMs must still compute all eight, one after another.",
+    },
+    hints=["Which engine is the busiest? Once it has started, it never waits.", "One chunk's copy takes 0.5 ms."],
+    explanation="0.5 ms until the first kernel can start, 8 ms of kernels, and 0.5 ms for the last copy out.",
+)
+
+MOVED_BYTES = 4 * 2**20
+
+
+def _overlaps(run: ProgramRun) -> bool:
+    elapsed_seconds = max(span.end_seconds for span in run.timeline) - min(span.start_seconds for span in run.timeline)
+    return elapsed_seconds < 0.75 * sum(span.seconds for span in run.timeline)
+
+
+def _moves_everything(run: ProgramRun) -> bool:
+    moved = [sum(span.size_bytes for span in run.timeline if span.engine == way) for way in ("to_device", "to_host")]
+    return moved == [MOVED_BYTES, MOVED_BYTES] and bool(run.launches)
+
+
+make_it_overlap = ProgramExercise(
+    """
+    The program in the next cell has chunks, streams and asynchronous copies, and its results are right. Yet nothing
+    in it overlaps, for two separate reasons. Find both, with the help of its timeline.""",
+    starter="""
+#include <stdio.h>
+
+__global__ void twice(int* x) { x[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }
+
+int main() {
+    const int n = 1 << 20, chunks = 4, part = n / chunks;
+    int *device, *host = (int*)malloc(n * sizeof(int));
+    cudaMalloc(&device, n * sizeof(int));
+    for (int i = 0; i < n; i++) host[i] = i;
+
+    cudaStream_t streams[chunks];
+    for (int c = 0; c < chunks; c++) cudaStreamCreate(&streams[c]);
+    for (int c = 0; c < chunks; c++) {
+        int *from = host + c * part, *on_gpu = device + c * part;
+        cudaMemcpyAsync(on_gpu, from, part * sizeof(int), cudaMemcpyHostToDevice, streams[c]);
+        twice<<<part / 256, 256>>>(on_gpu);
+        cudaMemcpyAsync(from, on_gpu, part * sizeof(int), cudaMemcpyDeviceToHost, streams[c]);
+    }
+    cudaDeviceSynchronize();
+
+    int right = 0;
+    for (int i = 0; i < n; i++) right += host[i] == 2 * i;
+    printf("%d are right\\n", right);
+}""",
+    prints="1048576 are right",
+    rules={
+        "The whole array goes to the GPU and back, once": _moves_everything,
+        "No kernel runs in the default stream": lambda run: all(launch.stream for launch in run.launches),
+        "Overlap saves a quarter of the time": lambda run: bool(run.timeline) and _overlaps(run),
+    },
+    hints=[
+        "Look at the timeline's rows. In which stream do the kernels run? A launch's fourth value is its stream.",
+        "`cudaMemcpyAsync` returns at once only for pinned memory: `cudaMallocHost(&host, bytes)`.",
+    ],
+    mistakes={
+        "No kernel runs in the default stream": "The default stream waits for all the others, and they all wait for it.",
+        "Overlap saves a quarter of the time": """
+            Work overlaps only if it is in different streams, and only if the CPU is free to queue it. A copy of
+            pageable memory holds the CPU until it ends.""",
+    },
+    explanation="Pinned memory frees the CPU to queue every chunk at once, and each chunk now stays in its own stream.",
+)
