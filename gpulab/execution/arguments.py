@@ -80,7 +80,7 @@ def _write_argument(parameter: Parameter, name: str, value: Any, buffer: np.ndar
     dtype = parameter.dtype
     if parameter.pointer:
         if value is not None:
-            pointers.append(_Pointer(name, _checked_array(value, dtype, name), dtype, buffer))
+            pointers.append(_Pointer(name, _checked_array(value, dtype), dtype, buffer))
     elif dtype is not None and dtype.itemsize <= buffer.size:
         _write_value(dtype, name, value, buffer[: dtype.itemsize], pointers)
     elif isinstance(value, (np.ndarray, np.generic)) and value.nbytes == buffer.size:
@@ -117,13 +117,13 @@ def _fits(given: np.dtype, wanted: np.dtype) -> bool:
     return given.names is None and len({leaf[1:] for leaf in ours + theirs}) == 1
 
 
-def _checked_array(value: Any, dtype: np.dtype | None, name: str) -> Array:
+def _checked_array(value: Any, dtype: np.dtype | None) -> Array:
     spelled = "np.float32" if dtype is None else _spelled(dtype)
     if not isinstance(value, (np.ndarray, LazyArray)):
-        fix = f"np.array({name}, {spelled})" if isinstance(value, Sequence) else f"np.zeros(n, {spelled})"
+        fix = f"np.array(values, {spelled})" if isinstance(value, Sequence) else f"np.zeros(n, {spelled})"
         raise _Misfit(f"a pointer, but got {_a(value)}. Pass a NumPy array, such as {fix}.")
     if value.dtype.hasobject or not value.dtype.isnative or (dtype is not None and not _fits(value.dtype, dtype)):
-        made_as = f"Make it with dtype={spelled}, or convert it: {name} = {name}.astype({spelled})."
+        made_as = f"Make it with dtype={spelled}, or convert it with .astype({spelled})."
         if dtype is not None and dtype.names:
             made_as = f"An element has {dtype.itemsize} bytes. {made_as}"
         raise _Misfit(f"but got {_a(value)}. {made_as}")
@@ -134,7 +134,7 @@ def _write_value(dtype: np.dtype, name: str, value: Any, buffer: np.ndarray, poi
     if dtype.names or dtype.subdtype:
         _write_aggregate(dtype, name, value, buffer, pointers)
     elif "." in name and dtype.itemsize == 8 and dtype.kind == "u" and isinstance(value, (np.ndarray, LazyArray)):
-        pointers.append(_Pointer(name, _checked_array(value, None, name), None, buffer))
+        pointers.append(_Pointer(name, _checked_array(value, None), None, buffer))
     else:
         buffer[:] = np.frombuffer(_number(dtype, name, value).tobytes(), np.uint8)
 

@@ -91,6 +91,7 @@ class Batch:
         # What a full run would have done so far: instructions, NumPy calls, and those calls times their lanes.
         self.steps = self.calls = self.lane_calls = 0.0
         self.skipped_steps = 0.0
+        self.waited_cycles = 0
 
     @property
     def is_whole_launch(self) -> bool:

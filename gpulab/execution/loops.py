@@ -17,11 +17,14 @@ from gpulab.compiler.program import Function, Instruction, Loop
 from gpulab.execution.code import Node
 from gpulab.execution.flow import feeding, instructions_in, registers_in, sees_other_threads, writers
 from gpulab.execution.groups import Group, Index
+from gpulab.execution.instructions.collectives import COLLECTIVES
 from gpulab.execution.instructions.forms import DTYPES, F64, S64, Value, select, space_of
 from gpulab.execution.operands import Operands
+from gpulab.execution.slicing import touches_memory
 
 LINEAR = frozenset(("mov", "add", "sub", "mul", "mad", "fma", "shl", "neg", "cvt", "cvta", "or"))
 PREDICATE_LOGIC = frozenset(("and", "or", "xor", "not", "mov"))
+CLOCKS = frozenset(("%clock", "%clock64", "%globaltimer"))
 NEVER = np.float64("inf")
 TRIPS_LEFT_TO_RUN = 2
 
@@ -44,6 +47,8 @@ class LoopPlan:
     counted: bool  # nothing but `tests` decides when it ends
     polls: bool  # it may be waiting for another thread
     polled: list[Instruction]  # through which it would hear from that thread
+    closed: bool  # nothing but its own registers decides when it ends
+    timed: bool  # it waits for the clock
     solitary: bool  # no lane in it depends on another, so it can run narrowed
     straight: bool  # it has no branches inside
     exit: Node | None
@@ -84,6 +89,14 @@ def _is_linear(instruction: Instruction) -> bool:
     return instruction.opcode in LINEAR and "pred" not in instruction.modifiers and instruction.guard is None
 
 
+def _reads_clock(instruction: Instruction) -> bool:
+    return not CLOCKS.isdisjoint(registers_in(instruction.inputs))
+
+
+def _looks_outside(instruction: Instruction) -> bool:
+    return touches_memory(instruction) or instruction.opcode in ("ld", *COLLECTIVES) or _reads_clock(instruction)
+
+
 def plan_loop(
     function: Function,
     loop: Loop,
@@ -107,6 +120,7 @@ def plan_loop(
     comparisons = [each for each in deciding if each.opcode not in PREDICATE_LOGIC]
     tests = [test for each in comparisons if (test := _exit_test(each, linear, operands))]
     steering = feeding(conditions(leaving if tests else branches), written_by)
+    everything = feeding(conditions(branches), written_by)
     calls = any(node.kind == "call" for node in nodes)
     lines = [node.instruction.line for node in leaving if node.instruction] or [
         each.line for each in blocks[-1].instructions
@@ -115,9 +129,11 @@ def plan_loop(
         loop,
         line=lines[-1] if lines else 0,
         tests=tests,
-        counted=bool(tests) and len(tests) == len(comparisons),
+        counted=bool(tests) and not any(map(_reads_clock, everything)) and len(tests) == len(comparisons),
         polls=any(map(sees_other_threads, steering)) or (calls and communicates and not tests),
         polled=list(filter(sees_other_threads, steering)),
+        closed=not calls and (not leaving or not any(map(_looks_outside, everything))),
+        timed=any(map(_reads_clock, everything)),
         solitary=not calls and all(node.kind != "meet" for node in nodes),
         straight=len(branches) == len(leaving),
         exit=next((successor for node in leaving for successor in node.successors if successor not in inside), None),

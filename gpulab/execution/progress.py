@@ -36,6 +36,7 @@ class ProgressBar:
         self.label = f"{label}, {threads:,} thread{'s' * (threads > 1)}"
         self.started, self.cpu_started = time.monotonic(), time.thread_time()
         self.next_draw = self.started + QUIET_SECONDS
+        self.share = 0.0
         self.display: Any = None
         self.drawn_characters = 0
 
@@ -49,11 +50,13 @@ class ProgressBar:
             print("\r" + " " * self.drawn_characters, end="\r", file=sys.stderr, flush=True)
 
     def __call__(self, share: float) -> None:
-        now = time.monotonic()
+        now, is_stuck, self.share = time.monotonic(), share == self.share, share
         if now < self.next_draw or not 0 < share < 1:
             return
         self._refuse_if_too_long((time.thread_time() - self.cpu_started) / share)
         text = f"{self.label}: {share:.0%}, about {spoken_duration((now - self.started) * (1 - share) / share)} left"
+        if is_stuck:
+            text = f"{self.label}: {spoken_duration(now - self.started)} so far, and its end cannot be foreseen"
         self.next_draw = now + REDRAW_SECONDS
         if _in_notebook():
             self._draw_in_notebook(share, text)

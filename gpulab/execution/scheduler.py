@@ -19,6 +19,7 @@ from gpulab.execution.watchdog import Watchdog
 
 LANES_PER_MICROSECOND = 2048  # of one simple NumPy call; the call itself takes about as long as that many lanes
 WORK_PER_TICK = 100_000
+LONGEST_LEAP_CYCLES = 2**20
 CROWD = 256  # the most lanes that fight for one lock at a time: each trip costs as many, and only one wins
 NARROWEST_WORTH_NARROWING = 1024
 
@@ -137,6 +138,8 @@ class Scheduler:
         plan, registers = group.node.loop, group.registers
         assert plan is not None
         registers[plan.state] += 1
+        if plan.timed:  # the clock runs ever faster, so that even a long wait is soon over
+            self.batch.waited_cycles += min(registers[plan.state] ** 2, LONGEST_LEAP_CYCLES)
         verdict = (
             self.watchdog.look(group, plan, len(self.asleep)) if self.batch.work >= registers[plan.state + 1] else "go"
         )

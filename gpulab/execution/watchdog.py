@@ -55,7 +55,7 @@ class Watchdog:
         registers[plan.state + 2] = history._replace(past=past)
         over_budget = batch.work > batch.execution.budget
         verdict: Verdict = "go"
-        if len(past) > 1 and unchanged(group, past[-2]):
+        if len(past) > 1 and not plan.timed and unchanged(group, past[-2]):
             verdict = self._idle(group, plan, sleepers)
         elif plan.polls:
             self.idle_trips = 0
@@ -77,7 +77,7 @@ class Watchdog:
         state = (self.batch.stores, self.batch.alive_count)
         self.idle_trips = self.idle_trips + 1 if state == self.last_state else 0
         self.last_state = state
-        if self.idle_trips <= 2 * sleepers + 2:
+        if not plan.closed and self.idle_trips <= 2 * sleepers + 2:
             return "sleep"
         if self.batch.execution.is_sample and plan.polls and plan.exit is not None:
             self.batch.execution.forgiving = True

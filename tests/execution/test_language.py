@@ -73,6 +73,10 @@ CASES = {
         "int i = 0; if (t & 1) goto middle; for (; i < t; i++) { r += numbers[0]; middle: r += numbers[1]; }",
         11 * T - 5 * (T & 1),
     ),
+    "waiting_for_the_clock": (
+        "long long start = clock64(); while (clock64() - start < 2000000000) {} r = clock64() - start >= 2000000000;",
+        [1] * 64,
+    ),
     # Functions.
     "recursion": ("r = fib(t % 12);", [fib(t % 12) for t in T]),
     "mutual_recursion": ("r = is_even(t);", 1 - T % 2),

@@ -17,6 +17,11 @@ def _lane(batch: Batch) -> Value:
     return batch.thread_of_lane & 31
 
 
+def _clock(batch: Batch) -> Value:
+    """Execution knows no time. The clock counts instructions, so that a loop which waits on it ends."""
+    return np.int64(CYCLES_PER_STEP * batch.steps + batch.waited_cycles)
+
+
 def _for_axis(axis: int) -> dict[str, Special]:
     name = "xyz"[axis]
     return {
@@ -44,10 +49,9 @@ SPECIALS: dict[str, Special] = {
     "%dynamic_smem_size": lambda batch: np.int32(batch.launch.dynamic_shared_bytes),
     "%total_smem_size": lambda batch: np.int32(batch.launch.shared_bytes),
     "WARP_SZ": lambda batch: np.int32(32),
-    # Execution knows no time. These clocks count instructions, so that a loop which waits on one ends.
-    "%clock": lambda batch: np.int64(CYCLES_PER_STEP * batch.steps).astype(np.int32),
-    "%clock64": lambda batch: np.int64(CYCLES_PER_STEP * batch.steps),
-    "%globaltimer": lambda batch: np.int64(CYCLES_PER_STEP * batch.steps / 2),
+    "%clock": lambda batch: _clock(batch).astype(np.int32),
+    "%clock64": _clock,
+    "%globaltimer": lambda batch: _clock(batch) // 2,
     "%gridid": lambda batch: np.int64(1),
 }
 WIDE_SPECIALS = ("%clock64", "%globaltimer", "%gridid")

@@ -1,0 +1,213 @@
+"""Kernels with bugs, and all that `check` must find in each. A line that a finding must name ends in `//!`."""
+
+import numpy as np
+import pytest
+
+import gpulab
+
+# name: (blocks, severity, kind, words of the message, body). Each block has 64 threads, and a and b 256 elements.
+BUGS = {
+    "one_before": (1, "error", "out_of_bounds", "thread 0 of block 0 reads a[-1]", "b[t] = a[t - 1]; //!"),
+    "no_guard": (5, "error", "out_of_bounds", "writes b[256], out of bounds: b has 256 elements. So do 63", "b[i] = 1; //!"),
+    "unused_read": (1, "error", "out_of_bounds", "a[300]", "int x = a[300]; //!"),
+    "null_pointer": (1, "error", "out_of_bounds", "null pointer", "((int*)(long)b[0])[t] = 1; //!"),
+    "into_the_next_shared_array": (1, "error", "out_of_bounds", "first[32]", """
+        __shared__ int first[32], second[32];
+        first[t] = t; //!
+        __syncthreads();
+        if (t < 32) second[t] = first[t];"""),
+    "past_a_tile": (1, "error", "out_of_bounds", "tile[8][0], out of bounds: tile has 8 x 8", """
+        __shared__ int tile[8][8];
+        tile[t / 8 + 1][t % 8] = t; //!"""),
+    "dynamic_size_forgotten": (1, "error", "out_of_bounds", "shared_bytes", """
+        extern __shared__ int room[];
+        room[t] = t; //!"""),
+    "local_overrun": (1, "error", "out_of_bounds", "mine[4]", """
+        int mine[4], other[4] = {};
+        for (int k = 0; k <= 4; k++)
+            mine[k] = k; //!
+        b[t] = mine[t % 4] + other[t % 4];"""),
+    "constant_overrun": (1, "error", "out_of_bounds", "weights[4]", "b[t] = weights[t % 5]; //!"),
+    "misaligned_vector": (1, "error", "misaligned", "16 bytes at a[1]", "int4 v = *(int4*)(a + 1); b[t] = v.x; //!"),
+    "misaligned_shared": (1, "error", "misaligned", "multiple of 8", "*(double*)(s + 1) = 0; //!"),
+    "barrier_missing": (1, "error", "race", "__syncthreads() between line", """
+        s[t] = a[t]; //!
+        b[t] = s[63 - t]; //!"""),
+    "read_before_the_write": (1, "error", "race", "s[", """
+        b[t] = s[63 - t]; //!
+        s[t] = a[t]; //!"""),
+    "one_barrier_short": (1, "error", "race", "end of the loop's body", """
+        int sum = 0;
+        for (int part = 0; part < 2; part++) {
+            s[t] = a[64 * part + t]; //!
+            __syncthreads();
+            sum += s[63 - t]; //!
+        }
+        b[t] = sum;"""),
+    "scan_in_place": (1, "error", "race", "read into a variable", """
+        s[t] = a[t];
+        for (int gap = 1; gap < 64; gap *= 2) {
+            __syncthreads();
+            if (t >= gap) s[t] += s[t - gap]; //!
+        }"""),
+    "lanes_in_step": (1, "error", "race", "__syncwarp()", """
+        s[t] = a[t]; //!
+        b[t] = s[t ^ 1]; //!"""),
+    "volatile_lanes_in_step": (1, "warning", "race", "before Volta", """
+        ((volatile int*)s)[t] = a[t]; //!
+        b[t] = ((volatile int*)s)[t ^ 1]; //!"""),
+    "volatile_is_no_barrier": (1, "error", "race", "__syncthreads()", """
+        ((volatile int*)s)[t] = a[t]; //!
+        b[t] = ((volatile int*)s)[t ^ 32]; //!"""),
+    "syncwarp_between_warps": (1, "error", "race", "No barrier", """
+        s[t] = a[t]; //!
+        __syncwarp();
+        b[t] = s[t ^ 32]; //!"""),
+    "syncwarp_of_half_a_warp": (1, "error", "race", "one warp", """
+        s[t] = a[t]; //!
+        __syncwarp(t & 16 ? 0xffff0000 : 0xffff);
+        b[t] = s[t ^ 16]; //!"""),
+    "one_reader_of_many": (1, "error", "race", "thread 0 of block 0 reads it", """
+        b[t] = a[0]; //!
+        __syncwarp();
+        if (t == 63) a[0] = t; //!"""),
+    "lost_updates": (2, "error", "race", "atomicAdd", "b[0] += a[i]; //!"),
+    "lost_updates_between_blocks": (2, "error", "race", "atomicAdd", "if (t == 0) b[0] += 1; //!"),
+    "many_writers": (2, "error", "race", "threadIdx and blockIdx", "b[t] = i; //!"),
+    "same_value": (2, "warning", "race", "same value", "b[0] = 1; //!"),
+    "stencil_in_place": (2, "error", "race", "across blocks", """
+        int right = a[i + 1]; //!
+        __syncthreads();
+        a[i] = right; //!"""),
+    "far_apart_blocks": (1500, "error", "race", "block 1499", """
+        if (i == 0) b[0] = 1; //!
+        if (i == 1499 * 64) b[1] = b[0]; //!"""),
+    "a_byte_of_a_word": (1, "error", "race", "thread 40", """
+        if (t == 0) b[0] = a[0]; //!
+        if (t == 40) ((char*)b)[2] = 9; //!"""),
+    "bins_read_too_soon": (1, "error", "race", "atomically", """
+        s[t] = 0;
+        __syncthreads();
+        atomicAdd(&s[a[t] % 64], 1); //!
+        b[t] = s[63 - t]; //!"""),
+    "bins_cleared_too_late": (2, "error", "race", "b[0]", """
+        if (i == 0) b[0] = 0; //!
+        __syncthreads();
+        atomicAdd(b, 1); //!"""),
+    "ticket_without_a_fence": (4, "error", "race", "__threadfence()", """
+        if (t > 0) return;
+        a[blockIdx.x] = i; //!
+        if (atomicAdd(b, 1) == 3) b[1] = a[0]; //!"""),
+    "fence_without_a_ticket": (4, "error", "race", "a[0]", """
+        if (t > 0) return;
+        a[blockIdx.x] = i; //!
+        __threadfence();
+        if (blockIdx.x == 3) b[1] = a[0]; //!"""),
+    "fence_too_narrow": (4, "error", "race", "__threadfence()", """
+        if (t > 0) return;
+        a[blockIdx.x] = i; //!
+        __threadfence_block();
+        if (atomicAdd(b, 1) == 3) b[1] = a[0]; //!"""),
+    "first_ticket_is_too_early": (4, "error", "race", "a[3]", """
+        if (t > 0) return;
+        a[blockIdx.x] = i; //!
+        __threadfence();
+        if (atomicAdd(b, 1) == 0) b[1] = a[3]; //!"""),
+    "peek_before_an_atomic": (2, "warning", "race", "shortcut", "if (a[i] > b[0]) atomicMax(b, a[i]); //!"),
+    "barrier_in_each_arm": (1, "error", "divergent_barrier", "another barrier", """
+        if (t & 1) { __syncthreads(); b[t] = 1; } //!
+        else { b[t] = 2; __syncthreads(); } //!"""),
+    "barrier_for_each_warp": (1, "error", "divergent_barrier", "thread 32", """
+        if (t < 32) __syncthreads(); //!
+        else __syncthreads(); //!"""),
+    "barrier_under_a_guard": (1, "error", "divergent_barrier", "Only 40 of the block's 64", """
+        if (t < 40) {
+            __syncthreads(); //!
+        }
+        b[t] = 1;"""),
+    "barrier_in_an_uneven_loop": (1, "error", "divergent_barrier", "Only 36", """
+        for (int k = t; k < 100; k += 64)
+            __syncthreads(); //!"""),
+    "leaves_early": (1, "warning", "divergent_barrier", "has returned", """
+        if (t >= 40) return;
+        __syncthreads(); //!"""),
+    "shuffle_without_its_partner": (1, "error", "divergent_barrier", "rest of its warp", """
+        if (t < 16) b[t] = __shfl_down_sync(~0u, t, 1); //!
+        __syncthreads(); //!"""),
+    "edge_never_loaded": (1, "error", "uninitialized_read", "s[40], which no thread has written", """
+        if (t < 40) s[t] = a[t];
+        __syncthreads();
+        b[t] = s[t]; //!"""),
+    "bins_never_cleared": (1, "error", "uninitialized_read", "updates s[0]", "atomicAdd(&s[t % 4], 1); //!"),
+    "nothing_changes": (1, "error", "endless_loop", "nothing changes", "for (int gap = 0; gap < 64; gap *= 2) b[t] = gap; //!"),
+    "lock_never_released": (1, "error", "endless_loop", "waits for ever", "while (atomicCAS(b, 0, 1)) {} //!"),
+    "far_too_long": (1, "error", "endless_loop", "trips", "for (unsigned k = t; k < 4000000000u; k++) b[t] = k; //!"),
+}  # fmt: skip
+
+CORRECT = {
+    "second_barrier": "for (int p = 0; p < 2; p++) { s[t] = a[t]; __syncthreads(); b[i] += s[63 - t]; __syncthreads(); }",
+    "neighbouring_bytes": "((char*)b)[i] = t; ((short*)s)[t] = t; ((char*)a)[i] = ((char*)s)[2 * t];",
+    "block_wide_condition": "if (blockIdx.x == 1) { s[t] = t; __syncthreads(); b[t] = s[63 - t]; }",
+    "whole_blocks_leave": "if (blockIdx.x == 0) return; s[t] = t; __syncthreads(); b[t] = s[63 - t];",
+    "barrier_orders_global_memory": "a[i] = t; __syncthreads(); b[i] = a[i ^ 63];",
+    "syncwarp_in_a_branch": "if (t < 8) { s[t] = t; __syncwarp(0xff); b[i] = s[7 - t]; }",
+    "syncwarps_in_a_chain": "if (t == 0) s[0] = 1; if (t < 2) __syncwarp(3); if (t == 1 || t == 2) __syncwarp(6); if (t == 2) b[i] = s[0];",
+    "all_write_then_one_signals": (
+        "a[i] = t; __threadfence(); __syncthreads(); if (t == 0) s[0] = atomicAdd(b, 1); __syncthreads();"
+        " if (s[0] == 1) b[t + 1] = a[t] + a[t + 64];"
+    ),
+    "last_ticket_resets_the_counter": "if (atomicAdd(b, 1) == 127) b[0] = 0;",
+    "queue": "b[1 + atomicAdd(b, 1)] = i;",
+}  # fmt: skip
+
+SOURCE = "__constant__ int weights[4];\n" + "".join(
+    f"__global__ void {name}(int* a, int* b) {{\n__shared__ int s[64]; int t = threadIdx.x, i = blockIdx.x * 64 + t;\n{body}\n}}\n"
+    for name, body in ({name: bug[-1] for name, bug in BUGS.items()} | CORRECT).items()
+)
+
+
+def check(name, blocks):
+    a, b = np.arange(256, dtype=np.int32), np.zeros(256, np.int32)
+    findings = gpulab.Kernel(SOURCE, name).check(blocks, 64, [a, b])
+    assert (a == np.arange(256)).all() and not b.any()
+    return findings
+
+
+@pytest.mark.parametrize("name", BUGS)
+def test_a_bug_is_found_once(name):
+    blocks, severity, kind, words, body = BUGS[name]
+    first = SOURCE[: SOURCE.index(f" {name}(")].count("\n") + 3
+    lines = tuple(first + k for k, line in enumerate(body.split("\n")) if line.endswith("//!"))
+    findings = check(name, blocks)
+    assert [(each.severity, each.kind, each.lines) for each in findings] == [(severity, kind, lines)], findings
+    assert words in findings[0].message
+
+
+@pytest.mark.parametrize("name", CORRECT)
+def test_correct_code_is_left_in_peace(name):
+    assert check(name, 2) == []
+
+
+def test_one_array_passed_twice_can_race():
+    kernel = gpulab.Kernel("__global__ void k(const int* in, int* out) { out[threadIdx.x] = in[63 - threadIdx.x]; }")
+    x = np.zeros(64, np.int32)
+    assert kernel.check(1, 64, [x, x.copy()]) == []
+    assert [finding.kind for finding in kernel.check(1, 64, [x, x])] == ["race"]
+
+
+def test_a_race_is_found_after_its_records_were_compressed():
+    source = """__global__ void k(double* x, int n) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        x[i] = i;
+        if (i == n - 1) ((char*)x)[8 * 1234 + 3] = 1;
+    }"""
+    (finding,) = gpulab.Kernel(source).check(2048, 256, [np.zeros(2**19), 2**19])
+    assert "x[1234], in global memory: thread 210 of block 4 writes it on line 3" in finding.message
+
+
+def test_findings_show_the_source_as_text():
+    kernel = gpulab.Kernel("__global__ void k(int* x) { x[9] = 1; /* <script>alert(1)</script> */ }")
+    findings = kernel.check(1, 1, [np.zeros(1, np.int32)])
+    assert repr(findings).startswith("check found 1 error.\n\nerror: out_of_bounds")
+    assert "&lt;script&gt;" in findings._repr_html_() and "<script>" not in findings._repr_html_()
+    assert "nothing wrong" in repr(kernel.check(1, 1, [np.zeros(10, np.int32)]))

@@ -1,0 +1,90 @@
+"""A sample, as the profiler takes it, sees what a full run would show, and touches nothing."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import gpulab
+from gpulab.execution import Observer, estimate_seconds, execute
+
+SOURCE = """
+__global__ void gather(int* order, const float* in, float* out) {
+    __shared__ int s[64];
+    s[threadIdx.x] = order[blockIdx.x * 64 + threadIdx.x]++;
+    __syncthreads();
+    int from = s[63 - threadIdx.x];
+    if (from % 3) out[from] = sinf(in[from]);
+}
+__global__ void triangle(const float* in, float* out, int n) {
+    float sum = 0;
+    int k = 0;
+#pragma unroll 1
+    for (; k < n + threadIdx.x; k++) sum += in[k];
+    out[k] = sum;
+}
+__global__ void waits_for_block_zero(volatile int* flag) {
+    if (blockIdx.x == 0) *flag = 1;
+    while (*flag == 0) {}
+}
+"""
+
+
+class Trace(Observer):
+    def __init__(self):
+        self.accesses, self.batches, self.skipped = [], 0, 0
+
+    def begin(self, blocks):
+        self.batches += 1
+
+    def access(self, instruction, space, addresses, mask, size):
+        self.accesses.append((instruction.opcode, space, addresses[mask].tolist()))
+
+    def skip(self, function, loop, trips):
+        self.skipped += trips
+
+
+def launch(name, grid, block, args):
+    return gpulab.Kernel(SOURCE, name)._launch(grid, block, args, 0, gpulab.device("H100"))
+
+
+def trace(launch, **options):
+    observer = Trace()
+    execute(launch, observer=observer, **options)
+    return observer
+
+
+def test_skipping_values_changes_no_address(rng):
+    def never(index):
+        raise AssertionError("no address depends on it")
+
+    order, out = rng.permutation(640).astype(np.int32), np.zeros(640, np.float32)
+    before = order.copy()
+    full = trace(launch("gather", 10, 64, [order, out + 1, out]), blocks=[2, 7])
+    lean = trace(
+        launch("gather", 10, 64, [order, gpulab.LazyArray(640, "f4", never), out]), blocks=[2, 7], values=False
+    )
+    assert lean.accesses == full.accesses and lean.batches == 1
+    assert (order == before).all() and not out.any()
+
+
+def test_a_long_loop_is_fast_forwarded_to_its_true_end():
+    n, array = 10**8, gpulab.LazyArray(10**8 + 32, np.float32)
+    seen = trace(launch("triangle", 1, 32, [array, gpulab.LazyArray(n + 32, np.float32), n]), values=False, budget=1000)
+    loads = [addresses for opcode, _, addresses in seen.accesses if opcode == "ld"]
+    assert len(loads) < 1000
+    assert sum(map(len, loads)) + seen.skipped.sum() == 32 * n + sum(range(32))
+    assert [address % 2**40 // 4 for address in seen.accesses[-1][2]] == list(range(n, n + 32))
+
+
+def test_a_sample_does_not_wait_for_a_block_outside_it():
+    seen = trace(launch("waits_for_block_zero", 9, 32, [np.zeros(1, np.int32)]), blocks=[5], values=False, budget=1000)
+    assert Counter(opcode for opcode, _, _ in seen.accesses).keys() == {"ld"}
+
+
+def test_the_estimate_grows_with_the_work():
+    def seconds(grid, n):
+        return estimate_seconds(launch("triangle", grid, 256, [*(gpulab.LazyArray(2**30, "f4") for _ in "ab"), n]))
+
+    assert seconds(2**12, 10**7) / seconds(2**12, 10**5) == pytest.approx(100, rel=0.1)
+    assert seconds(2**16, 10**5) / seconds(2**12, 10**5) == pytest.approx(16, rel=0.1)
