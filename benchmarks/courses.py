@@ -88,7 +88,7 @@ def outcome(ours: dict[str, Any], theirs: dict[str, Any]) -> str:
             return f"refused: {cause}"
     if "does not compile" in refusal or "none of its files defines" in refusal:
         return "does not compile, but does under nvcc" if theirs["built"] else "does not compile, nor under nvcc"
-    if ours["seconds"] > SECONDS:
+    if ours["seconds"] > SECONDS or ours["code"] < 0:
         return f"takes over {SECONDS} s"
     if not theirs["built"] or theirs["code"] is None:
         return "runs; no GPU output to compare with"

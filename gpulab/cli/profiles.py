@@ -5,11 +5,10 @@ import difflib
 import fnmatch
 import json
 import re
-import sys
 from pathlib import Path
 from typing import Any
 
-from gpulab.charts import Heading, Rows, Table
+from gpulab.charts import Heading, Table
 from gpulab.charts.chart import write
 from gpulab.charts.formats import duration, percent
 from gpulab.charts.profiles import diagnose
@@ -17,7 +16,8 @@ from gpulab.charts.report import Report, launch_text
 from gpulab.charts.schedule import schedule_chart
 from gpulab.compiler.lookup import bare_name
 from gpulab.errors import Error
-from gpulab.host.programs import SAMPLE_NOTICE, say
+from gpulab.host.notices import say
+from gpulab.host.programs import SAMPLE_NOTICE
 from gpulab.host.results import KernelLaunch, ProgramRun
 from gpulab.timing.profile import Profile
 
@@ -121,7 +121,7 @@ class Profiling:
 
     def _report(self, run: ProgramRun) -> Report:
         heading = Heading("A program's launches", note=SAMPLE_NOTICE if run.sampled else repr(run))
-        rows = [heading, self._totals(), schedule_chart(run.timeline)]
+        rows: list[Any] = [heading, self._totals(), schedule_chart(run.timeline)]
         for number in self.first_numbers.values():
             launch, profile = self.profiled[number]
             rows += [Heading(_title(number, launch)), *profile.report().rows]

@@ -95,7 +95,8 @@ def _limit(text: str) -> tuple[str, float]:
 def _run(options: argparse.Namespace, wiring: dict[str, Any], **settings: Any) -> ProgramRun:
     from gpulab.devices import device
     from gpulab.host.flags import parse_flags
-    from gpulab.host.programs import read_units, run_units, say
+    from gpulab.host.notices import say
+    from gpulab.host.programs import read_units, run_units
     from gpulab.host.runtime.context import Settings
 
     flags = parse_flags(options.nvcc_words)

@@ -23,7 +23,7 @@ def spoken_duration(seconds: float) -> str:
     return f"{max(seconds, 1):.0f} s"
 
 
-def _in_notebook() -> bool:
+def in_notebook() -> bool:
     ipython = sys.modules.get("IPython")
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
@@ -45,7 +45,7 @@ class ProgressBar:
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         if self.display is not None:
-            self.display.update({"text/plain": "", "text/html": ""}, raw=True)
+            self.display.update({"text/html": ""}, raw=True)
         if self.drawn_characters:
             print("\r" + " " * self.drawn_characters, end="\r", file=sys.stderr, flush=True)
 
@@ -58,7 +58,7 @@ class ProgressBar:
         if is_stuck:
             text = f"{self.label}: {spoken_duration(now - self.started)} so far, and its end cannot be foreseen"
         self.next_draw = now + REDRAW_SECONDS
-        if _in_notebook():
+        if in_notebook():
             self._draw_in_notebook(share, text)
         elif sys.stderr.isatty():
             line = f"[{'#' * int(share * BAR_CHARACTERS):{BAR_CHARACTERS}}] {text} (Ctrl-C stops it)"
@@ -78,7 +78,7 @@ class ProgressBar:
 
     def _draw_in_notebook(self, share: float, text: str) -> None:
         bar = f'<progress value="{share:.3f}" max="1"></progress> {html.escape(text)}. Interrupt the kernel to stop it.'
-        bundle = {"text/plain": text, "text/html": bar}
+        bundle = {"text/html": bar}  # with no text form, which a lesson's test would take for an output
         if self.display is None:
             self.display = sys.modules["IPython"].display.display(bundle, raw=True, display_id=True)
         else:

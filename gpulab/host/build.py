@@ -1,7 +1,7 @@
-"""From source files to an executable. A .cu file is compiled twice: for the device, to PTX, and for the host, natively."""
+"""From sources to an executable. A .cu file is compiled twice: to PTX for the device, and natively for the host."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -70,7 +70,7 @@ class Executable:
     reads_times: bool  # whether the program could notice how long a kernel takes
 
 
-def build(units: Sequence[Unit], folder: Path, say: Callable[[str], object]) -> Executable:
+def build(units: Sequence[Unit], folder: Path) -> Executable:
     name = Path(units[0].filename).stem
     units = _joined(units) if units[0].flags.relocatable else units
     with ThreadPoolExecutor(2) as compilers:
@@ -81,7 +81,7 @@ def build(units: Sequence[Unit], folder: Path, say: Callable[[str], object]) -> 
             device_job.result()
     path = folder / name
     try:
-        native.link(objects, path, units[0].flags.linker, say)
+        native.link(objects, path, units[0].flags.linker)
     except clang.Rejected as rejection:
         raise _explain_link(str(rejection)) from None
     reads_times = any(re.search(rb"cuda(EventElapsedTime|EventQuery)", each.read_bytes()) for each in objects)
@@ -106,7 +106,7 @@ def _explain_link(output: str) -> Error:
     missing = list(dict.fromkeys(re.findall(r"undefined symbol: (.+)", output)))
     if {"main", "_main"} & set(missing):
         return CompileError(
-            "The program has no main(). Add the file that holds it, or launch the kernels from Python with gpulab.Kernel."
+            "The program has no main(). Add the file that holds it, or launch its kernels with gpulab.Kernel."
         )
     if calls := [name for name in missing if re.match(r"_?(cuda[A-Z]|omp_)", name)]:
         return _left_out(calls, "The program cannot be linked")

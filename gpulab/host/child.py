@@ -122,7 +122,8 @@ class Child:
             raise Ended from None
 
     def _receive(self) -> Call:
-        while self._output and select.select([self._channel, *self._output], [], [])[0] != [self._channel]:
+        channel = self._channel.fileno()
+        while self._output and select.select([channel, *self._output], [], [])[0] != [channel]:
             self._pass_on_output()
         try:
             message = self._channel.recv(MESSAGE.size, socket.MSG_WAITALL)

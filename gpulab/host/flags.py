@@ -21,12 +21,27 @@ WITH_A_VALUE: dict[str, str | None] = {
     "maxrregcount": "max_registers",
     **dict.fromkeys(["arch", "gpu-architecture", "code", "gpu-code", "gencode", "generate-code", "o", "output-file"]),
     **dict.fromkeys(["Xcompiler", "compiler-options", "Xptxas", "ptxas-options", "Xlinker", "Xcudafe", "ccbin"]),
-    **dict.fromkeys(["cudart", "Werror", "diag-suppress", "default-stream", "fmad", "ftz", "prec-div", "prec-sqrt"]),
+    **dict.fromkeys(["cudart", "Werror", "diag-suppress"]),
+    **dict.fromkeys(["default-stream", "fmad", "ftz", "prec-div", "prec-sqrt"]),
 }
 SWITCHES = {
-    *"lineinfo generate-line-info g debug G device-debug w m64 Wall Wextra res-usage resource-usage run".split(),
-    *"extended-lambda expt-extended-lambda expt-relaxed-constexpr Wno-deprecated-gpu-targets pthread".split(),
-    *"use_fast_math keep v verbose source-in-ptx allow-unsupported-compiler".split(),
+    *[
+        "lineinfo",
+        "generate-line-info",
+        "g",
+        "debug",
+        "G",
+        "device-debug",
+        "w",
+        "m64",
+        "Wall",
+        "Wextra",
+        "res-usage",
+        "resource-usage",
+        "run",
+    ],
+    *["extended-lambda", "expt-extended-lambda", "expt-relaxed-constexpr", "Wno-deprecated-gpu-targets", "pthread"],
+    *["use_fast_math", "keep", "v", "verbose", "source-in-ptx", "allow-unsupported-compiler"],
 }
 BUILT_IN_LIBRARIES = {
     "cuda",

@@ -14,27 +14,36 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gpulab.compiler import clang
 from gpulab.compiler.cache import cache_folder, compiler_version, digest, forget_old_entries, publishing
 from gpulab.compiler.prelude import BUILD_SECONDS, SLOW_HEADERS
 from gpulab.errors import CompileError, Unsupported
+from gpulab.host.notices import announce
 from gpulab.limits import limits
 
 STUB = Path(__file__).with_name("stub.cpp")
 USUAL_LINK_SECONDS = 4
 
 HOST_PASS = [
-    *"-x cuda --cuda-host-only -nocudainc -nocudalib --cuda-gpu-arch=sm_90 --cuda-path=/nonexistent".split(),
-    *"-Xclang -target-sdk-version=12.8 -Xclang -fcuda-allow-variadic-functions -D__GPULAB_PROGRAM__".split(),
+    *[
+        "-x",
+        "cuda",
+        "--cuda-host-only",
+        "-nocudainc",
+        "-nocudalib",
+        "--cuda-gpu-arch=sm_90",
+        "--cuda-path=/nonexistent",
+    ],
+    *["-Xclang", "-target-sdk-version=12.8", "-Xclang", "-fcuda-allow-variadic-functions", "-D__GPULAB_PROGRAM__"],
     *clang.LENIENCY,
 ]
-# Every call keeps its return address and its line, and arithmetic and undefined behaviour are treated as gcc does.
+# Every call keeps its return address and line. Arithmetic and undefined behaviour are treated as gcc does.
 ANY_LANGUAGE = [
-    *"-c -w -fPIC -gline-tables-only -gdwarf-4 -fno-optimize-sibling-calls -ferror-limit=5".split(),
-    *"-ffp-contract=off -fno-strict-aliasing -fno-strict-return -fno-finite-loops".split(),
+    *["-c", "-w", "-fPIC", "-gline-tables-only", "-gdwarf-4", "-fno-optimize-sibling-calls", "-ferror-limit=5"],
+    *["-ffp-contract=off", "-fno-strict-aliasing", "-fno-strict-return", "-fno-finite-loops"],
 ]
 CPP_LIBRARY_SYMBOL = re.compile(
     r"undefined symbol: .*(std::|__cxa_|__cxxabi|__gxx_|_Unwind_|operator (new|delete)|dynamic_cast|typeinfo|__Z)"
@@ -139,13 +148,13 @@ def _digests(paths: Sequence[str]) -> dict[str, str]:
     return {path: digest(Path(path).read_bytes()) for path in paths}
 
 
-def link(objects: Sequence[Path], executable: Path, options: Sequence[str], say: Callable[[str], object]) -> None:
+def link(objects: Sequence[Path], executable: Path, options: Sequence[str]) -> None:
     """Links without the C++ library if the program can do without it. Raises clang.Rejected."""
     arguments = ["-O2", "-w", "-o", str(executable), *map(str, objects)]
-    with _announcing(say, "Building the C library's start-up code. This happens once, and takes a few seconds."):
+    with _announcing("Building the C library's start-up code. This happens once, and takes a few seconds."):
         linked = _zig_links("cc", [*arguments, str(_stub("-DWITHOUT_CPP_LIBRARY")), *options])
     if linked.returncode != 0 and CPP_LIBRARY_SYMBOL.search(linked.stderr):
-        with _announcing(say, "Building the C++ library. This happens once, and takes about two minutes."):
+        with _announcing("Building the C++ library. This happens once, and takes about two minutes."):
             linked = _zig_links("c++", [*arguments, str(_stub()), *options])
     if linked.returncode != 0:
         raise clang.Rejected(linked.stderr)
@@ -156,9 +165,9 @@ def _stub(*defines: str) -> Path:
 
 
 @contextlib.contextmanager
-def _announcing(say: Callable[[str], object], notice: str) -> Iterator[None]:
+def _announcing(notice: str) -> Iterator[None]:
     """Only zig knows what its cache holds, so a link that lasts is the sign that it is building a library."""
-    timer = threading.Timer(USUAL_LINK_SECONDS, say, [notice])
+    timer = threading.Timer(USUAL_LINK_SECONDS, announce, [notice])
     timer.start()
     try:
         yield

@@ -91,11 +91,6 @@ def read_units(paths: Sequence[FilePath], flags: Flags) -> list[Unit]:
     return [Unit(os.fspath(path), read_source(path), flags) for path in dict.fromkeys(paths)]
 
 
-def say(text: str) -> None:
-    sys.stdout.flush()
-    print(f"gpulab: {text}", file=sys.stderr, flush=True)
-
-
 def run_units(
     units: Sequence[Unit],
     arguments: Sequence[str],
@@ -104,7 +99,7 @@ def run_units(
     on_output: Callable[[str], object] = print,
 ) -> ProgramRun:
     with tempfile.TemporaryDirectory(prefix="gpulab-") as folder:
-        executable = build(units, Path(folder), settings.say)
+        executable = build(units, Path(folder))
         with child.started(executable.path, arguments, wiring) as program:
             context = Context(program, executable, settings)
             program.on_call, program.on_output = partial(answer, context), on_output
@@ -138,7 +133,7 @@ def _run_captured(
 ) -> ProgramRun:
     output, numbers = _Output(echo), itertools.count()
     wants_profile = profile if callable(profile) else lambda _: bool(profile) and next(numbers) < PROFILED_LAUNCHES
-    settings = Settings(devices.device(device), say if echo else lambda _: None, check, sample, wants_profile)
+    settings = Settings(devices.device(device), output.remark, check, sample, wants_profile)
     words = arguments.split() if isinstance(arguments, str) else list(map(str, arguments))
     run = run_units(units, words, settings, child.CAPTURED, output.take)
     return replace(run, output=output.kept.getvalue())
@@ -149,6 +144,11 @@ class _Output:
 
     def __init__(self, echo: bool) -> None:
         self.echo, self.kept = echo, io.StringIO()
+
+    def remark(self, text: str) -> None:
+        """gpulab's own words are shown among the program's, and not kept."""
+        if self.echo:
+            print(f"gpulab: {text}")
 
     def take(self, text: str) -> None:
         room = KEPT_CHARACTERS - self.kept.tell()

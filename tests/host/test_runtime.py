@@ -37,7 +37,12 @@ def test_a_repeat_that_changes_nothing_is_skipped_until_its_input_changes(full_r
     [
         ("", 'for (int i = 0; i < 9; i++) add<<<1, 32>>>(a, a); printf("%d", first(a));', "9"),
         ('__global__ void hi() { printf("."); }', "for (int i = 0; i < 5; i++) hi<<<1, 1>>>(); first(a);", "....."),
-        ("", 'cudaMallocManaged(&b, 4); for (int i = 0; i < 5; i++) *b = i / 4, add<<<1, 1>>>(a, b), printf("%d", first(a));', "11112"),
+        (
+            "",
+            "cudaMallocManaged(&b, 4);"
+            'for (int i = 0; i < 5; i++) *b = i / 4, add<<<1, 1>>>(a, b), printf("%d", first(a));',
+            "11112",
+        ),
         (
             "__constant__ int c; __global__ void get(int* out) { *out = c; }",
             "for (int i = 0; i < 5; i++) { if (i == 4) cudaMemcpyToSymbol(c, &i, 4);"
@@ -60,7 +65,7 @@ def test_other_repeats_all_run(before, body, output):
 def test_sampling_runs_nothing_and_says_so(full_runs, capsys):
     result = run("add<<<1, 32>>>(a, b);", sample=True, profile=True, echo=True)
     assert (full_runs, len(result.profiles)) == ([], 1)
-    assert "NOT COMPUTED" in capsys.readouterr().err
+    assert "NOT COMPUTED" in capsys.readouterr().out
     assert "not computed" in repr(result)
 
 

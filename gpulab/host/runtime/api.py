@@ -1,4 +1,4 @@
-"""The runtime API's vocabulary: its enums and structs, read from the header that programs see, and its table of calls."""
+"""The runtime API's enums and structs, read from the header that programs see, and its table of calls."""
 
 import enum
 import re
@@ -61,7 +61,7 @@ class Failure(Exception):
         self.code, self.reason, self.subject = code, reason, subject
 
 
-# A handler takes the Context and the call's arguments, all as integers. It returns nothing, or a code that is no failure.
+# A handler takes the Context and the call's arguments, as integers. It returns nothing, or a code that is no failure.
 Handler = TypeVar("Handler", bound=Callable[..., int | None])
 HANDLERS: dict[str, Callable[..., int | None]] = {}
 WORK_AFTER_A_FAULT: set[str] = set()

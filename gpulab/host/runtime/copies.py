@@ -236,8 +236,8 @@ def _check_direction(context: Context, kind: int, to: Block | None, source: Bloc
     to_kind, source_kind = (block.kind if block else "host" for block in (to, source))
     right = next(name for name, both in SIDES.items() if both == (_is_on_device(to), _is_on_device(source)))
     reason = (
-        f"has the wrong direction: it says cudaMemcpy{CopyKind(kind).name}, but its destination (the first argument) is "
-        f"{to_kind} memory and its source is {source_kind} memory. "
+        f"has the wrong direction: it says cudaMemcpy{CopyKind(kind).name}, but its destination (the first argument) "
+        f"is {to_kind} memory and its source is {source_kind} memory. "
     )
     if to is None and source is None:
         reason += "Pass the pointer that cudaMalloc filled in, and not its address."

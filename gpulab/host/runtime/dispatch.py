@@ -77,7 +77,7 @@ def explain_ending(context: Context, status: int) -> None:
         context.report("crash", "error", f"The program was ended by a signal: {signal.strsignal(-status)}.", "")
     elif status >= 0 and any(context.printed):
         message = (
-            "A kernel called printf, but the program ended without waiting for it, so nothing was printed, as on a GPU. "
-            "Call cudaDeviceSynchronize() after the launch."
+            "A kernel called printf, but the program ended without waiting for it, so nothing was printed, as on a "
+            "GPU. Call cudaDeviceSynchronize() after the launch."
         )
         context.report("unsynchronized", "warning", message, "")

@@ -28,7 +28,8 @@ def _poll(context: Context, ready_seconds: float) -> int | None:
     schedule = context.schedule
     early_seconds = ready_seconds - schedule.host_seconds
     if early_seconds <= 0:
-        return context.catch_up()
+        context.catch_up()
+        return None
     schedule.host_seconds += early_seconds / POLLS_UNTIL_READY + schedule.link.launch_seconds / POLLS_UNTIL_READY + 1e-9
     return Code.NotReady
 

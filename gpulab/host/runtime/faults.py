@@ -54,7 +54,8 @@ def _would_pass(context: Context, launch: Launch, fault: Fault) -> bool:
     if fault.kind != "out_of_bounds" or fault.address is None:
         return fault.kind == "divergent_barrier"
     if fault.space == "shared":
-        return launch.shared_bytes > 0 and -NEAR_BYTES <= fault.address < round_up(launch.shared_bytes + 1, NEAR_BYTES)
+        given_bytes = round_up(launch.shared_bytes, context.device.shared_allocation_bytes)
+        return given_bytes > 0 and -context.device.reserved_shared_bytes_per_block <= fault.address < given_bytes
     if fault.space == "local":
         return abs(fault.address) < STACK_BYTES
     if fault.allocation is None:
@@ -82,6 +83,6 @@ def _bad_pointer(context: Context, request: Request, fault: Fault) -> str:
     if is_near or address in DEVICE_ADDRESSES or not 0 < address < 2**47:
         return ""
     return (
-        f"The kernel follows a pointer to {address:#x}, which is not device memory. Copying a struct to the device does "
-        f"not copy what its pointers lead to. {HOST_MEMORY_FIX}"
+        f"The kernel follows a pointer to {address:#x}, which is not device memory. Copying a struct to the device "
+        f"does not copy what its pointers lead to. {HOST_MEMORY_FIX}"
     )

@@ -5,10 +5,10 @@ import time
 
 import numpy as np
 
-from gpulab import execution
 from gpulab.errors import KernelError, LaunchError
-from gpulab.execution import Launch, ProgressBar, estimate_seconds, execute
+from gpulab.execution import Finding, Launch, ProgressBar, check, estimate_seconds, execute
 from gpulab.execution.progress import spoken_duration
+from gpulab.host.notices import announce
 from gpulab.host.results import KernelLaunch
 from gpulab.host.runtime import faults
 from gpulab.host.runtime.api import handles
@@ -82,17 +82,17 @@ def _require_affordable(context: Context, request: Request, launch: Launch) -> N
     seconds = estimate_seconds(launch) * (CHECKING_COST if context.settings.check else 1)
     if seconds > limits.run_seconds:
         raise LaunchError(
-            f"{context.where() or launch.entry.filename}: {request.text} would take about {spoken_duration(seconds)} to "
-            f"{'check' if context.settings.check else 'run'} on this CPU, and gpulab.limits.run_seconds is "
+            f"{context.where() or launch.entry.filename}: {request.text} would take about {spoken_duration(seconds)} "
+            f"to {'check' if context.settings.check else 'run'} on this CPU, and gpulab.limits.run_seconds is "
             f"{limits.run_seconds:,g}. The program was stopped there. Use a smaller problem, raise the limit, or use "
             "`gpulab profile --sample`, which times launches of any size without computing their results."
         )
 
 
-def _check(context: Context, request: Request) -> list["execution.Finding"]:
+def _check(context: Context, request: Request) -> list[Finding]:
     launch = request.launch(context, for_checking=True)
     with ProgressBar(f"Checking {launch.entry.name}", launch) as progress:
-        return list(execution.check(launch, progress=progress))
+        return list(check(launch, progress=progress))
 
 
 def _run(context: Context, request: Request, launch: Launch) -> None:
@@ -141,5 +141,5 @@ def _share_of_gpu(profile: Profile) -> float:
 
 def _show_life(context: Context) -> None:
     if time.monotonic() > context.next_notice_seconds:
-        context.settings.say(f"{len(context.launches):,} launches so far. Ctrl-C stops the program.")
+        announce(f"{len(context.launches):,} launches so far. Ctrl-C stops the program.")
         context.next_notice_seconds = time.monotonic() + NOTICE_SECONDS

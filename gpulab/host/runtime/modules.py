@@ -1,4 +1,4 @@
-"""A program's kernels and variables. Before main() runs, each .cu file registers them by their addresses in the host code."""
+"""A program's kernels and variables. Before main() runs, each .cu file registers them by their host addresses."""
 
 import functools
 import re

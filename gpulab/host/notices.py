@@ -1,0 +1,20 @@
+"""What gpulab itself says while a program is built and run."""
+
+import html
+import sys
+
+from gpulab.execution.progress import in_notebook
+
+
+def say(text: str) -> None:
+    """On stderr, after whatever the program has printed."""
+    sys.stdout.flush()
+    print(f"gpulab: {text}", file=sys.stderr, flush=True)
+
+
+def announce(text: str) -> None:
+    """Explains a wait. In a notebook it has no text form, so that a lesson's test does not depend on the wait."""
+    if in_notebook():
+        sys.modules["IPython"].display.display({"text/html": f"<i>{html.escape(text)}</i>"}, raw=True)
+    else:
+        say(text)
