@@ -7,9 +7,9 @@ from pathlib import Path
 from gpulab.compiler import clang, declarations, rewrite
 from gpulab.compiler.checking import preserve_accesses
 from gpulab.compiler.declarations import Declared, Signature
-from gpulab.compiler.diagnostics import INSTANCE_FILE, explain, warnings_in
+from gpulab.compiler.diagnostics import INSTANCE_FILE, explain, unset_reads, warnings_in
 from gpulab.compiler.dialect import for_clang, mend
-from gpulab.compiler.ir import NAME, Module
+from gpulab.compiler.ir import NAME, Definition, Module
 from gpulab.compiler.prelude import translate
 from gpulab.compiler.program import Entry, Program
 from gpulab.compiler.ptx import Assembly, read_ptx
@@ -65,7 +65,8 @@ def _translate(request: Request, deadline: clang.Deadline) -> tuple[clang.Transl
 
 def _program(translation: clang.Translation, request: Request, deadline: clang.Deadline) -> Program:
     module = Module(translation.ir)
-    kernels = (definition for definition in module.definitions if definition.is_kernel)
+    kernels = [definition for definition in module.definitions if definition.is_kernel]
+    unset = {kernel.symbol: _unset_reads(module, kernel, translation.messages) for kernel in kernels}
     signatures = {kernel.symbol: declarations.signature(module, kernel) for kernel in kernels}
     declared = declarations.variables(module)
     rolled_lines = rewrite.lines_of_rolled_loops(module)
@@ -80,11 +81,20 @@ def _program(translation: clang.Translation, request: Request, deadline: clang.D
     assembly.variables.pop(INSTANCE, None)
     _finish_variables(assembly, declared)
     entries = {symbol: _entry(symbol, signature, assembly, request) for symbol, signature in signatures.items()}
+    for symbol, entry in entries.items():
+        entry.unset_reads = unset[symbol]
     instance = re.search(rf"^@{INSTANCE} = .* ptr @({NAME})", translation.ir, re.MULTILINE)
     if instance and instance[1] in entries:
         entries[instance[1]].requested_as = request.instance
     in_order = sorted(entries.values(), key=lambda entry: entry.line)
     return Program(request.source, ptx, in_order, assembly.functions, assembly.variables)
+
+
+def _unset_reads(module: Module, kernel: Definition, messages: str) -> tuple[tuple[int, str], ...]:
+    """No run can show these, since the optimiser puts whatever suits it in place of such a value."""
+    reads = unset_reads(messages, module.file_of(kernel))
+    lines = module.lines_reached(kernel) if reads else set()
+    return tuple((line, name) for line, name in reads if line in lines)
 
 
 def _translation_unit(source: str, request: Request) -> str:
@@ -105,6 +115,8 @@ def _finish_variables(assembly: Assembly, declared: dict[str, Declared]) -> None
         variable.pointers = tuple(pointer for pointer in variable.pointers if pointer[1].name in defined)
         if found := declared.get(re.sub(r"\$\d+$", "", variable.symbol).replace("_$_", ".")):
             variable.name, variable.dtype, variable.shape = found.name, found.dtype, found.shape
+        elif variable.symbol.startswith("__local_depot"):  # all of a function's arrays together
+            variable.name = "local_memory"
 
 
 def _entry(symbol: str, signature: Signature, assembly: Assembly, request: Request) -> Entry:

@@ -17,6 +17,7 @@ HEADING = re.compile(r"(?:(.+?):(\d+):(\d+): )?(?:fatal )?(error|warning|note): 
 EXCERPT = re.compile(r" *\d* \|( |$)")
 # Warnings of mistakes that change results, and that no run can be sure to show.
 SERIOUS = re.compile(r"\[-W(\S*uninitialized|return-type|parentheses|empty-body|division-by-zero|shift-count\S*)\]")
+UNSET_READ = re.compile(r"variable '(.+?)' is uninitialized when used here")
 ERRORS_SHOWN = 3
 NOTES_SHOWN = 2
 LONGEST_LINE = 300
@@ -89,6 +90,7 @@ ADVICE = {
     r"kernel function type .* must have void return type": "A kernel gives its results through pointer parameters.",
     r"initialization is not supported for __shared__": "Let the threads fill it, then call __syncthreads().",
     r"(type name|identifier) 'half2?'": "Add #include <cuda_fp16.h>.",
+    r"ambiguous \(with operand types .*(half|bfloat16)": "Convert one side, as with __half2float or __float2half.",
     r"file not found": "Put the header beside the source, or remove the #include if the kernels do not need it.",
 }
 
@@ -152,6 +154,12 @@ def missing_feature(error: Diagnostic) -> str | None:
 def warnings_in(output: str) -> tuple[str, ...]:
     warnings = (each for each in _parse(output) if each.level == "warning" and each.is_the_users)
     return tuple(str(warning) for warning in warnings if SERIOUS.search(warning.text))
+
+
+def unset_reads(output: str, filename: str) -> list[tuple[int, str]]:
+    """The line and the variable of each read that clang is sure comes before any write."""
+    found = ((each, UNSET_READ.match(each.text)) for each in _parse(output) if each.file == filename)
+    return sorted({(each.line, name[1]) for each, name in found if name})
 
 
 def _parse(output: str) -> list[Diagnostic]:

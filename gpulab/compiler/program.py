@@ -133,6 +133,7 @@ class Entry:
     line: int = 0
     filename: str = ""
     source: str = ""  # the text that its lines refer to: the program's, or that of the header which defines it
+    unset_reads: tuple[tuple[int, str], ...] = ()  # (line, name) of plain variables that are read but never set before
     requested_as: str | None = None  # the caller's own spelling of a template instance
 
 

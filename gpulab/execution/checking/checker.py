@@ -37,6 +37,9 @@ def check(
     A fault that is no kind of finding, such as a failed assertion, is raised, unless an earlier error may explain it.
     """
     checker = Checker(launch)
+    for line, name in launch.entry.unset_reads:
+        what, fix = f"Line {line} reads {name}, which has no value yet.", "Give it one where it is declared."
+        checker.report(Finding("uninitialized_read", "warning", (line,), what, fix, name))
     try:
         execute(launch, monitor=checker, on_fault=checker.fault, keep=keep, output=output, progress=progress)
     except KernelError as error:
