@@ -5,8 +5,10 @@
 
 A program is a .cu file with a main(), or a .cpp file with a main() and a kernel. If it is the only one in its folder,
 the folder's other sources belong to it. Both commands run the programs with your rights, so read them first.
+`compare` keeps its runs in FOLDER/gpulab.jsonl and goes on from there: delete that file to start afresh.
 """
 
+import argparse
 import json
 import os
 import re
@@ -20,7 +22,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-SECONDS = 60  # of CPU time, for each program
 GPU_SECONDS = 25
 SHOWN_CHARACTERS = 200_000
 MAIN = re.compile(rb"^\s*(int|void)\s+main\s*\(", flags=re.MULTILINE)
@@ -88,8 +89,8 @@ def outcome(ours: dict[str, Any], theirs: dict[str, Any]) -> str:
             return f"refused: {cause}"
     if "does not compile" in refusal or "none of its files defines" in refusal:
         return "does not compile, but does under nvcc" if theirs["built"] else "does not compile, nor under nvcc"
-    if ours["seconds"] > SECONDS or ours["code"] < 0:
-        return f"takes over {SECONDS} s"
+    if ours["late"]:
+        return "takes too long"
     if not theirs["built"] or theirs["code"] is None:
         return "runs; no GPU output to compare with"
     same = ours["code"] == theirs["code"] % 256 and steady_lines(ours["out"]) == steady_lines(theirs["out"])
@@ -100,31 +101,42 @@ def cpu_seconds() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
-def under_gpulab(sources: list[Path]) -> dict[str, Any]:
+def under_gpulab(sources: list[Path], seconds: int) -> dict[str, Any]:
+    """A launch that is estimated at twice the time is refused. Any other program is stopped when the time is up."""
+
     def limit_cpu() -> None:
-        resource.setrlimit(resource.RLIMIT_CPU, (SECONDS + 2, SECONDS + 2))
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
 
     before = cpu_seconds()
-    command = [sys.executable, "-m", "gpulab", "run", "--limit", str(2 * SECONDS), *command_line(sources)]
-    return run(command, sources[0].parent, preexec_fn=limit_cpu) | {"seconds": cpu_seconds() - before}
+    command = [sys.executable, "-m", "gpulab", "run", "--limit", str(2 * seconds), *command_line(sources)]
+    result = run(command, sources[0].parent, preexec_fn=limit_cpu) | {"seconds": cpu_seconds() - before}
+    return result | {"late": result["code"] < 0 or result["seconds"] > seconds}
 
 
-def compare(folder: Path) -> None:
-    recorded = {each["program"]: each for each in map(json.loads, (folder / "gpu.jsonl").read_text().splitlines())}
+def read(path: Path) -> dict[str, Any]:
+    return {each["program"]: each for each in map(json.loads, path.read_text().splitlines())}
+
+
+def compare(folder: Path, seconds: int) -> None:
     counts: Counter[str] = Counter()
-    with (folder / "gpulab.jsonl").open("w") as file:
+    with (folder / "gpulab.jsonl").open("a") as file:
+        theirs, ours = read(folder / "gpu.jsonl"), read(folder / "gpulab.jsonl")
         for sources in programs(folder):
-            name, ours = str(sources[0].relative_to(folder)), under_gpulab(sources)
-            result = outcome(ours, recorded.get(name, {"built": False}))
+            name = str(sources[0].relative_to(folder))
+            if name not in ours:
+                ours[name] = {"program": name, **under_gpulab(sources, seconds)}
+                print(json.dumps(ours[name]), file=file, flush=True)
+            result = outcome(ours[name], theirs.get(name, {"built": False}))
             counts[result] += 1
-            print(f"  {name}: {result} ({ours['seconds']:.1f} s)", flush=True)
-            print(json.dumps({"program": name, **ours}), file=file, flush=True)
+            print(f"  {name}: {result} ({ours[name]['seconds']:.1f} s)", flush=True)
     print(folder, *(f"{count:4} {result}" for result, count in counts.most_common()), sep="\n")
 
 
 if __name__ == "__main__":
-    action = {"record": record, "compare": compare}.get("".join(sys.argv[1:2]))
-    if action is None:
-        sys.exit(__doc__)
-    for argument in sys.argv[2:]:
-        action(Path(argument))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("action", choices=["record", "compare"])
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--seconds", type=int, default=60, help="of CPU time for each program (default: 60)")
+    options = parser.parse_args()
+    for folder in options.folders:
+        record(folder) if options.action == "record" else compare(folder, options.seconds)
