@@ -21,7 +21,7 @@ from gpulab.charts.live_plots import BarsView, PlotView
 from gpulab.charts.panels import Heading, Listing, Verdict
 from gpulab.charts.plots import Bars, Plot
 from gpulab.charts.states import STATES
-from gpulab.charts.timeline import STATE_NAMES, WarpTimeline
+from gpulab.charts.timeline import ROWS_END, STATE_NAMES, STRIP, WarpTimeline
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 PICTURES = "GPULAB_PICTURES"  # set while notebooks are run to be saved, so that they show their labs unrun
@@ -102,6 +102,8 @@ class TimelineView(anywidget.AnyWidget):
             "schedulers": chart.schedulers,
             "height": chart.height,
             "margins": chart.margins(),
+            "rowsEnd": ROWS_END,
+            "strip": STRIP,
             "summary": chart.summary(),
         }
 
@@ -170,6 +172,7 @@ class Line(widgets.HBox):
     def show(self, charts: list[Chart]) -> None:
         for cell, chart in zip(self.children, charts, strict=True):
             cell.show(chart)
+        self._dom_classes = ("gl-row", "gl-level") if markup.is_level(charts) else ("gl-row",)
 
     def shown(self) -> list[Chart]:
         return [cell.chart for cell in self.children]

@@ -54,8 +54,9 @@ class AxesView(bqplot.Figure):
             self._scales = {"x": kinds[0](allow_padding=False), "y": kinds[1](allow_padding=False)}
             self.axes = [
                 bqplot.Axis(scale=self._scales["x"], label_offset="32px"),
-                bqplot.Axis(scale=self._scales["y"], orientation="vertical"),
+                bqplot.Axis(scale=self._scales["y"], side="left"),
             ]
+            self.axes[1].orientation = "vertical"  # bqplot 0.12 does not infer it
         for axis, scale in zip(self.axes, (x, y), strict=True):
             _assign(axis.scale, min=float(scale.low), max=float(scale.high))
             # The browser looks a label up by the tick's value, written as JavaScript writes it.
@@ -147,5 +148,6 @@ class BarsView(AxesView):
         )
         if bars.measured:
             self._points(bars.measurements())
-        self._words(bars.labels(), Color.INK, align="start", x_offset=8, y_offset=0)
+        for offset, color, words in bars.labels():
+            self._words(list(words.items()), color, align="start", x_offset=round(offset), y_offset=0)
         self._finish(bars)

@@ -43,8 +43,17 @@ def sheet(rows: Rows) -> str:
     def cell(chart: Chart) -> str:
         return f'<div class="gl-cell" style="flex:{flex(chart)}">{heading(chart)}{body(chart)}</div>'
 
-    lines = "".join(f'<div class="gl-row">{"".join(map(cell, line))}</div>' for line in lines_of(rows))
+    def row(charts: Sequence[Chart]) -> str:
+        return f'<div class="gl-row{" gl-level" * is_level(charts)}">{"".join(map(cell, charts))}</div>'
+
+    lines = "".join(map(row, lines_of(rows)))
     return f'<div class="gl gl-report"><div class="gl-stack">{lines}</div></div>'
+
+
+def is_level(charts: Sequence[Chart]) -> bool:
+    """Whether the charts are of one height, so that their axes should line up however their headings wrap."""
+    heights = {getattr(chart, "height", None) for chart in charts}
+    return len(heights) == 1 and None not in heights
 
 
 def flex(chart: Chart) -> str:

@@ -172,7 +172,7 @@ class Plot(Chart):
         for mark in self.series:
             shared = mark.label in keys and keys[mark.label].color != mark.color
             keys[mark.label] = Key(mark.label, Color.INK if shared else mark.color, mark.symbol)
-        return [key for key in keys.values() if key.label]
+        return sorted((key for key in keys.values() if key.label), key=lambda key: key.symbol == "diamond")
 
     def table(self) -> Table:
         rows: list[Sequence[object]] = [
@@ -232,14 +232,13 @@ class Bars(Chart):
     def margins(self) -> dict[str, float]:
         """Pixels around the axes, for the categories and the values."""
         left = 12 + max(map(text_width, self.categories), default=0)
-        right = 8 + max((text_width(text) for _, text in self.labels()), default=0)
+        right = max(offset + max(map(text_width, words.values()), default=0) for offset, _, words in self.labels())
         return {"left": left, "top": 4, "right": right, "bottom": 38}
 
     def scales(self) -> tuple[Scale, Scale]:
         """Category k lies at height -k, so that the first is on top."""
-        ends = [x for (x, _), _ in self.labels()] + [
-            x for marks in (self.measured, self.pinned) for x in (marks or {}).values()
-        ]
+        ends = [x for marks in (self.measured, self.pinned) for x in (marks or {}).values()]
+        ends += [end for series in self._ends() for end in series]
         names = {float(-row): name for row, name in enumerate(self.categories)}
         rows = Scale("", False, 0.5 - max(1, len(names)), 0.5, names)
         return self.axis.fit(ends, headroom=0.1 if self.axis.log else 0.02), rows
@@ -269,15 +268,24 @@ class Bars(Chart):
                 rectangles.append((base, self.pinned[name] or base, -row - 0.39, -row - 0.56, Color.OVERHEAD))
         return rectangles
 
-    def labels(self) -> list[tuple[tuple[float, float], str]]:
-        """For each bar or stack: where its value is written, and the value."""
-        measured = self.measured or {}
-        return [
-            ((max(end, measured.get(name, end)), self._middle(row, index)), self.format(end))
+    def labels(self) -> list[tuple[float, Color, dict[tuple[float, float], str]]]:
+        """Groups of values to write, each with its offset in pixels and its colour: the text by its place.
+
+        A value stands at the end of its bar. Beside a diamond it would read as the measurement, so with
+        measurements both stand in columns on the right.
+        """
+        edge = self.scales()[0].high
+        values = {
+            (edge if self.measured else end, self._middle(row, index)): self.format(end)
             for index, ends in enumerate(self._ends())
-            for row, (name, end) in enumerate(zip(self.categories, ends, strict=True))
+            for row, end in enumerate(ends)
             if math.isfinite(end) and (end > 0 or not self.axis.log)
-        ]
+        }
+        if not self.measured:
+            return [(8, Color.INK, values)]
+        real = self.measurements()
+        measured = {(edge, y): f"♦ {self.format(x)}" for x, y in zip(real.x, real.y, strict=True)}
+        return [(10, Color.INK, values), (14 + max(map(text_width, values.values()), default=0), Color.MUTED, measured)]
 
     def measurements(self) -> Points:
         measured = self.measured or {}

@@ -24,6 +24,7 @@ __all__ = [
     "estimate",
     "headline",
     "memory_chart",
+    "registers_readout",
     "roofline",
     "schedulers",
     "sm_resources",
@@ -54,18 +55,25 @@ def time_readout(profile: Profile, measured: Sequence[Measurement] = ()) -> Read
     return Readout("Estimated time", duration(profile.seconds), "; ".join(details) or f"on the {profile.device.name}")
 
 
+def registers_readout(profile: Profile) -> Readout:
+    """The registers given, against those needed."""
+    if profile.registers == profile.registers_needed:
+        return Readout("Registers a thread", str(profile.registers), "as needed (estimate)")
+    spills = profile.registers < profile.registers_needed
+    needed = f"needs about {profile.registers_needed}" + (f"; spills {size(profile.spill_bytes)}" if spills else "")
+    return Readout("Registers a thread", f"{profile.registers} given", needed, alarm=spills)
+
+
 def headline(profile: Profile, measured: Sequence[Measurement] = ()) -> Readouts:
     """Time, bandwidth, occupancy, registers, and what the schedulers have to choose from."""
     peak = profile.device.dram_gb_per_s
-    spills = profile.registers < profile.registers_needed
-    needed = f"needs about {profile.registers_needed}" + (f"; spills {size(profile.spill_bytes)}" if spills else "")
     bandwidth = f"{percent(profile.dram_gb_per_s / peak)} of the {peak:,.0f} peak"
     warps = f"{profile.resident_warps:.1f} resident, {profile.eligible_warps:.2f} eligible"
     items = [
         time_readout(profile, measured),
         Readout("DRAM bandwidth", f"{number(profile.dram_gb_per_s)} GB/s", bandwidth),
         Readout("Occupancy", percent(profile.occupancy.ratio), f"{percent(profile.achieved_occupancy)} achieved"),
-        Readout("Registers a thread", f"{profile.registers} given", needed, alarm=spills),
+        registers_readout(profile),
         Readout("Warps per scheduler", f"{profile.issued_warps:.2f} issued", warps),
     ]
     return Readouts("", items)
@@ -83,6 +91,7 @@ def warp_states(profile: Profile, measured: Sequence[Measurement] = (), *, most:
         [Series("", [profile.stalls[name] for name in shown], [STATES[name].color for name in shown])],
         measured={STATES[name].label: float(real.stalls.get(name, 0)) for name in shown} if real else None,
         measured_on=real.gpu if real else "",
+        format=_short,
         tips=[f"{STATES[name].explanation} ({name})" for name in shown],
         note=estimate(profile.device),
     )
@@ -117,7 +126,9 @@ def waits(profile: Profile) -> dict[int, Remark]:
 def warp_timeline(profile: Profile, *, height: int = 200) -> WarpTimeline:
     """Each warp's state in each cycle."""
     schedulers = profile.device.schedulers_per_sm
-    return WarpTimeline("Warp timeline", profile.timeline, schedulers, note="drag to zoom", height=height)
+    return WarpTimeline(
+        "Warp timeline", profile.timeline, schedulers, note="hover to read, drag to zoom", height=height
+    )
 
 
 def schedulers(profile: Profile) -> Bars:
@@ -131,7 +142,19 @@ def schedulers(profile: Profile) -> Bars:
     ]
     labels, values, colors, tips = zip(*rows, strict=True)
     axis = Axis("Warps per scheduler, in the average cycle")
-    return Bars("Schedulers", axis, labels, [Series("", values, colors)], tips=tips, note=estimate(profile.device))
+    return Bars(
+        "Schedulers",
+        axis,
+        labels,
+        [Series("", values, colors)],
+        format=_short,
+        tips=tips,
+        note=estimate(profile.device),
+    )
+
+
+def _short(value: float) -> str:
+    return number(round(value, 2))
 
 
 def utilization(profile: Profile, *, most: int = 6) -> Bars:

@@ -92,10 +92,12 @@ def _filled(resource: Resource, occupancy: Occupancy, top: float, width: float, 
     shapes: list[Shape] = [] if slotted else [Box(0, top, width, height, radius=2, tip="Free")]
     for index in range(resource.capacity if slotted else occupancy.blocks_per_sm * bool(unit)):
         block = index // resource.per_block if slotted else index
-        box = Box(index * step + gap / 2, top, step - gap, height, radius=1.5, tip="Free")
+        place = (index * step + gap / 2, top, step - gap, height)
         if block < occupancy.blocks_per_sm:
-            box = replace(box, color=color, shade=0.68 if block % 2 else 1, tip=f"Block {block} holds {resource.each}")
-        shapes.append(box)
+            tip = f"Block {block} holds {resource.each}"
+            shapes.append(Box(*place, color, shade=0.68 if block % 2 else 1, radius=1.5, tip=tip))
+        else:
+            shapes.append(Box(*place, radius=1.5, tip="Free"))
     return shapes
 
 

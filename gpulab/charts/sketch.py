@@ -125,7 +125,8 @@ def _bars(bars: Bars, frame: Frame) -> list[Shape]:
         (x0, y0), (x1, y1) = frame.place(start, top), frame.place(end, bottom)
         tip = bars.tips[round(-top)] if bars.tips else ""
         shapes.append(Box(min(x0, x1), y0, abs(x1 - x0), y1 - y0, color, radius=1.5, tip=tip))
-    for place, text in bars.labels():
-        x, y = frame.place(*place)
-        shapes.append(Text(x + 8, y, text, size=11))
+    for offset, color, words in bars.labels():
+        for place, text in words.items():
+            x, y = frame.place(*place)
+            shapes.append(Text(x + offset, y, text, color, size=11))
     return shapes + _points(bars.measurements(), frame)

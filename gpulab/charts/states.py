@@ -26,9 +26,9 @@ _MEANINGS = {
         "Waiting for memory", Color.MEMORY, "It needs a value that a load from global or local memory has yet to bring."
     ),
     State.SHORT_SCOREBOARD: Meaning(
-        "Waiting for shared or SFU",
+        "Waiting for on-chip data",
         Color.SHARED,
-        "It needs a value from shared memory, a shuffle or the special-function unit.",
+        "It needs a value from shared memory, a shuffle, a special function, or a register such as threadIdx.",
     ),
     State.MATH_PIPE_THROTTLE: Meaning(
         "Arithmetic pipe busy", Color.COMPUTE_QUEUE, "The arithmetic unit it needs is still busy with other work."

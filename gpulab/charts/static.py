@@ -8,12 +8,15 @@ from pathlib import Path as FilePath
 from typing import IO, Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyBboxPatch, Patch, PathPatch, Polygon
 from matplotlib.path import Path as Outline
+from numpy.typing import NDArray
+from PIL import Image
 
 from gpulab.charts import typeset
 from gpulab.charts.chart import FULL_WIDTH, GAP, Chart, Rows, lines_of, write
@@ -49,15 +52,28 @@ def save(rows: Rows, path: str | FilePath) -> None:
 
 def snapshot(rows: Rows) -> tuple[bytes, int]:
     """A small PNG for a saved notebook, and the width at which to show it."""
-    from PIL import Image
-
     placed, width, height = _lay_out(rows)
     full, small = io.BytesIO(), io.BytesIO()
     _write(placed, width, height, full, "png", dpi=150)
-    Image.open(full).convert("RGB").quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        small, "png"
-    )
+    _with_palette(Image.open(full).convert("RGB")).save(small, "png")
     return small.getvalue(), round(width)
+
+
+def _with_palette(picture: Image.Image) -> Image.Image:
+    """In 256 colours, which is a third of the size. The commonest are kept exactly, or flat tints would shift."""
+    packed = np.asarray(picture.convert("RGBA")).view(np.uint32)[..., 0]
+    seen, counts = np.unique(packed, return_counts=True)
+    colors = seen.view(np.uint8).reshape(-1, 4)[:, :3].astype(np.int32)
+    palette: list[NDArray[np.int32]] = []
+    error, nearest = np.full(len(seen), 3 * 256**2), np.zeros(len(seen), np.uint8)
+    while len(palette) < 256 and error.any():  # each new entry is the colour that is now served worst
+        palette.append(colors[np.argmax(error * counts)])
+        distance = ((colors - palette[-1]) ** 2).sum(axis=1)
+        nearest[distance < error] = len(palette) - 1
+        error = np.minimum(error, distance)
+    result = Image.fromarray(nearest[np.searchsorted(seen, packed)])
+    result.putpalette(np.array(palette, np.uint8).tobytes())
+    return result
 
 
 def _lay_out(rows: Rows) -> tuple[list[Placed], float, float]:
@@ -102,7 +118,7 @@ def _write(placed: list[Placed], width: float, height: float, file: IO[bytes], k
             if isinstance(chart, Diagram):
                 _draw_diagram(chart, axes, zoom=across / chart.width)
             else:
-                axes.imshow(chart.image(), aspect="auto", interpolation="hanning")
+                axes.imshow(chart.image(), aspect="auto", interpolation="antialiased")
         figure.savefig(file, format=kind, metadata=NO_STAMPS[kind], **options)
 
 

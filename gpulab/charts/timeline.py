@@ -15,11 +15,12 @@ from gpulab.timing.profile import Timeline
 from gpulab.timing.states import EMPTY_SLOT, State
 
 STATE_NAMES = [state.name.lower() for state in State]  # by code
+ROWS_END, STRIP = 0.84, (0.87, 0.96)  # shares of a band's height
 
 
 @dataclass(frozen=True, repr=False)
 class WarpTimeline(Chart):
-    """Rows are grouped by scheduler, and a strip under each group marks the cycles in which it issued."""
+    """It shows one scheduler's warps, over a strip of the cycles in which it issued. Live, it can show them all."""
 
     timeline: Timeline
     schedulers: int
@@ -28,30 +29,32 @@ class WarpTimeline(Chart):
     width: int = FULL_WIDTH
 
     def margins(self) -> dict[str, float]:
-        return {"left": 76, "top": 2, "right": 4, "bottom": 34}
+        return {"left": 82, "top": 2, "right": 4, "bottom": 34}
 
     def cycles_by_state(self) -> NDArray[np.intp]:
         return np.bincount(self.timeline.states.ravel(), minlength=EMPTY_SLOT + 1)
 
     def legend(self) -> list[Key]:
         cycles = self.cycles_by_state()
-        seen = [name for code, name in enumerate(STATE_NAMES) if cycles[code] > 0.004 * cycles.sum()]
+        seen = [name for code, name in enumerate(STATE_NAMES) if cycles[code] > 0.004 * cycles[:EMPTY_SLOT].sum()]
         return [*keys_of(["selected", *seen]), Key("Empty slot", Color.OVERHEAD, shade=0.16)]
 
     def image(self) -> NDArray[np.uint8]:
-        """The bands as RGBA pixels, a column a cycle."""
+        """The first scheduler's band as RGBA pixels, a column a cycle."""
         colors = np.full((EMPTY_SLOT + 1, 4), (*bytes.fromhex(Color.OVERHEAD[1:]), 41), np.uint8)
         colors[: len(STATE_NAMES)] = [(*bytes.fromhex(STATES[name].color[1:]), 255) for name in STATE_NAMES]
-        bands = []
-        for scheduler in range(self.schedulers):
-            states = self.timeline.states[scheduler :: self.schedulers]
-            issued = np.where((states == State.SELECTED).any(axis=0), State.SELECTED, EMPTY_SLOT)
-            band = np.zeros((100, states.shape[1], 4), np.uint8)
-            if len(states):
-                band[:76] = colors[states[np.arange(76) * len(states) // 76]]
-            band[80:91] = colors[issued]
-            bands.append(band)
-        return np.concatenate(bands)
+        states = self.timeline.states[:: self.schedulers]
+        issues = states == State.SELECTED
+        visible = issues.copy()
+        for shift in range(1, states.shape[1] // self.width + 1):  # so that an issue is a pixel wide
+            visible[:, shift:] |= issues[:, :-shift]
+        rows = np.repeat(colors[np.where(visible, State.SELECTED, states)], 4, axis=0)
+        rows[3::4] = 0
+        band = np.zeros((round(len(rows) / ROWS_END), *rows.shape[1:]), np.uint8)
+        band[: len(rows)] = rows
+        top, bottom = (round(share * len(band)) for share in STRIP)
+        band[top:bottom] = colors[np.where(issues.any(axis=0), State.SELECTED, EMPTY_SLOT)]
+        return band
 
     def table(self) -> Table:
         codes = np.flatnonzero(self.cycles_by_state()[:EMPTY_SLOT])

@@ -13,7 +13,7 @@ from gpulab.charts.panels import Heading, Listing, Readouts, Verdict
 from gpulab.charts.plots import Axis, Bars, Plot, Scale
 from gpulab.charts.sketch import frame_of, marker, sketch, x_axis
 from gpulab.charts.source_lines import COLUMNS, SourceLines, figures, share_of
-from gpulab.charts.timeline import WarpTimeline
+from gpulab.charts.timeline import STRIP, WarpTimeline
 
 ROW_HEIGHT = 20
 
@@ -23,7 +23,7 @@ def drawing(shapes: list[Shape], width: float, height: float) -> Diagram:
 
 
 def wrap(text: str, width: float, size: float = 12) -> list[str]:
-    return textwrap.wrap(text, max(8, int(width / (0.49 * size))))
+    return textwrap.wrap(text, max(8, int(width / (0.475 * size))))
 
 
 def heading(chart: Chart, width: float) -> Diagram:
@@ -77,11 +77,12 @@ def _heading(chart: Heading, width: float) -> Diagram:
 def _timeline(chart: WarpTimeline, width: float) -> Diagram:
     """Its labels. The bands are an image, which is laid over this."""
     cycles = chart.timeline.states.shape[1]
-    bands = Scale("", False, chart.schedulers, 0, {})
-    frame = frame_of(chart.margins(), width, chart.height, Axis("Time (cycles)", high=cycles).fit([]), bands)
+    bands = Scale("", False, 1, 0, {})
+    frame = frame_of(chart.margins(), width, chart.height, Axis("Time (cycles)", high=cycles - 1).fit([]), bands)
+    slots = len(chart.timeline.states[:: chart.schedulers])
     names = [
-        Text(0, frame.place(0, index + 0.4)[1], f"Scheduler {index}", Color.MUTED, size=11)
-        for index in range(chart.schedulers)
+        Text(0, frame.place(0, share)[1], name, Color.MUTED, size=11)
+        for share, name in ((0.4, f"Scheduler 0\n{slots} warp slots"), (sum(STRIP) / 2, "Issued"))
     ]
     return drawing([*x_axis(frame, grid=False), *names], width, chart.height)
 

@@ -48,7 +48,7 @@ def test_four_warps_or_four_chains_cover_arithmetic():
 
     assert issued(1, 1) == pytest.approx(1 / 4, rel=0.15)
     assert issued(4, 1) > 0.7
-    assert 0.4 < issued(1, 4) < 0.6
+    assert issued(1, 4) > 1.7 * issued(1, 1)
     assert issued(1, 16) == pytest.approx(issued(1, 4), rel=0.15)
 
 
@@ -60,3 +60,7 @@ def test_the_measurements_quoted():
     times = {each.launch.id: round(each.seconds * 1e6) for each in silicon.measurements("loads")}
     assert times["loads/loads=8,dependent=1,blocks_per_sm=8"] == 69
     assert [times[f"loads/loads=8,dependent=0,blocks_per_sm={blocks}"] for blocks in (2, 4, 8)] == [65, 51, 50]
+    real = {each.launch.id: each for each in silicon.measurements("fma_chains")}
+    one, four = (real[f"fma_chains/float,chains={chains},grid=264,block=1024"] for chains in (1, 4))
+    assert four.seconds == pytest.approx(2 * one.seconds, rel=0.05)  # for four times the work
+    assert max(one.stalls, key=one.stalls.get) == "dispatch_stall"

@@ -32,7 +32,7 @@ def shipped_code():
 
 @every_lesson
 def test_a_kernel_in_the_prose_is_one_that_really_runs(path, shipped_code):
-    for code in re.findall(r"```cpp\n(.*?)```", prose(path), flags=re.DOTALL):
+    for code in re.findall(r"```c(?:\+\+|pp|uda)\n(.*?)```", prose(path), flags=re.DOTALL):
         if "__global__" in code and "..." not in code:
             assert any(squeezed(code) in shipped for shipped in shipped_code), code
 

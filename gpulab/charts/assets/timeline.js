@@ -1,17 +1,16 @@
-// The warp timeline. Each scheduler has a band: a row for each of its warp slots, then a strip of the cycles in
-// which it issued. Drag across it to zoom; + and - zoom, the arrow keys pan, and 0 shows everything.
+// The warp timeline. A scheduler's band has a row for each of its warp slots, then a strip of the cycles in which
+// it issued. Drag across it to zoom; + and - zoom, the arrow keys pan, and 0 shows everything.
 
 const SELECTED = 0;
 const EMPTY_SLOT = 255;
 const EMPTY_COLOR = "#8b929c29";
 const FEWEST_CYCLES = 24;
-const ROWS_END = 0.76; // shares of a band's height
-const STRIP = [0.8, 0.91];
 
 class Timeline {
   constructor(model, canvas) {
     this.model = model;
     this.canvas = canvas;
+    this.showsAll = false;
   }
 
   load() {
@@ -37,7 +36,8 @@ class Timeline {
   }
 
   get plotWidth() { return this.canvas.clientWidth - this.margins.left - this.margins.right; }
-  get bandHeight() { return (this.height - this.margins.top - this.margins.bottom) / this.schedulers; }
+  get bands() { return this.showsAll ? this.schedulers : 1; }
+  get bandHeight() { return (this.height - this.margins.top - this.margins.bottom) / this.bands; }
   xOf(cycle) { return this.margins.left + ((cycle - this.start) / this.span) * this.plotWidth; }
   cycleAt(x) { return this.start + ((x - this.margins.left) / this.plotWidth) * this.span; }
   stateAt(slot, cycle) { return this.states[slot * this.cycles + cycle]; }
@@ -49,7 +49,7 @@ class Timeline {
     this.canvas.height = this.height * scale;
     const pen = this.canvas.getContext("2d");
     pen.scale(scale, scale);
-    for (let scheduler = 0; scheduler < this.schedulers; scheduler++) this.drawBand(pen, scheduler);
+    for (let scheduler = 0; scheduler < this.bands; scheduler++) this.drawBand(pen, scheduler);
     this.drawLabels(pen);
     if (selection) {
       pen.fillStyle = "#7263dc55";
@@ -60,20 +60,27 @@ class Timeline {
   drawBand(pen, scheduler) {
     const colors = this.model.get("meanings").map((meaning) => meaning[2]);
     const top = this.margins.top + scheduler * this.bandHeight;
-    const rowHeight = (this.bandHeight * ROWS_END) / this.rows;
-    const strip = [top + STRIP[0] * this.bandHeight, (STRIP[1] - STRIP[0]) * this.bandHeight];
+    const rowHeight = (this.bandHeight * this.rowsEnd) / this.rows;
+    const strip = [top + this.strip[0] * this.bandHeight, (this.strip[1] - this.strip[0]) * this.bandHeight];
     const end = this.start + this.span;
-    const paint = (color, from, to, y, height) => {
+    const paint = (color, from, to, y, height, leastWidth = 0) => {
       pen.fillStyle = color;
-      pen.fillRect(this.xOf(from), y, this.xOf(to) - this.xOf(from), height);
+      pen.fillRect(this.xOf(from), y, Math.max(leastWidth, this.xOf(to) - this.xOf(from)), height);
     };
     paint(EMPTY_COLOR, this.start, end, ...strip);
     for (let row = 0, slot = scheduler; slot < this.slots; row++, slot += this.schedulers) {
+      const place = [top + row * rowHeight, rowHeight > 3 ? rowHeight * 0.75 : rowHeight];
+      const issues = [];
       for (let from = this.start, to = from; from < end; from = to) {
         const state = this.stateAt(slot, from);
         while (to < end && this.stateAt(slot, to) === state) to++;
-        paint(colors[state] ?? EMPTY_COLOR, from, to, top + row * rowHeight, rowHeight > 3 ? rowHeight * 0.8 : rowHeight);
-        if (state === SELECTED) paint(colors[state], from, to, ...strip);
+        paint(colors[state] ?? EMPTY_COLOR, from, to, ...place);
+        if (state === SELECTED) issues.push([from, to]);
+      }
+      // In a warp's row an issue is never thinner than a pixel. The strip keeps true widths, to show how busy it is.
+      for (const issue of issues) {
+        paint(colors[SELECTED], ...issue, ...place, 1);
+        paint(colors[SELECTED], ...issue, ...strip);
       }
     }
   }
@@ -81,8 +88,11 @@ class Timeline {
   drawLabels(pen) {
     const style = getComputedStyle(this.canvas);
     Object.assign(pen, { font: `11px ${style.fontFamily}`, fillStyle: style.color, textBaseline: "middle" });
-    for (let scheduler = 0; scheduler < this.schedulers; scheduler++) {
-      pen.fillText(`Scheduler ${scheduler}`, 0, this.margins.top + (scheduler + 0.4) * this.bandHeight);
+    const write = (text, band, offset = 0) => pen.fillText(text, 0, this.margins.top + band * this.bandHeight + offset);
+    for (let scheduler = 0; scheduler < this.bands; scheduler++) write(`Scheduler ${scheduler}`, scheduler + 0.4, this.showsAll ? 0 : -7);
+    if (!this.showsAll) {
+      write(`${this.rows} warp slots`, 0.4, 7);
+      write("Issued", (this.strip[0] + this.strip[1]) / 2);
     }
     const decade = 10 ** Math.floor(Math.log10(this.span / 8));
     const step = [1, 2, 5, 10].map((factor) => factor * decade).find((size) => this.span / size <= 8.5);
@@ -98,9 +108,9 @@ class Timeline {
     const cycle = Math.floor(this.cycleAt(x));
     const place = (y - this.margins.top) / this.bandHeight;
     const scheduler = Math.floor(place);
-    if (cycle < this.start || cycle >= this.start + this.span || place < 0 || scheduler >= this.schedulers) return "";
+    if (cycle < this.start || cycle >= this.start + this.span || place < 0 || scheduler >= this.bands) return "";
     const slots = Array.from({ length: this.rows }, (_, row) => row * this.schedulers + scheduler);
-    const slot = slots[Math.floor(((place - scheduler) / ROWS_END) * this.rows)];
+    const slot = slots[Math.floor(((place - scheduler) / this.rowsEnd) * this.rows)];
     if (slot === undefined) {
       const issuer = slots.find((each) => this.stateAt(each, cycle) === SELECTED);
       return `Scheduler ${scheduler}, cycle ${cycle}\n${issuer === undefined ? "Nothing issued" : `Warp ${issuer} issued`}`;
@@ -152,10 +162,19 @@ function render({ model, el }) {
   const canvas = el.querySelector("canvas");
   const timeline = new Timeline(model, canvas);
   const actions = listen(timeline, canvas);
-  for (const [textContent, key] of [["Zoom in", "+"], ["Zoom out", "-"]]) {
-    const button = { textContent, className: "jupyter-button", onclick: actions[key] };
-    el.querySelector(".gl-zoom").append(Object.assign(document.createElement("button"), button));
-  }
+  const button = (textContent, onclick) => {
+    const made = Object.assign(document.createElement("button"), { textContent, onclick, className: "jupyter-button" });
+    el.querySelector(".gl-zoom").append(made);
+    return made;
+  };
+  const all = button("All schedulers", () => {
+    timeline.showsAll = !timeline.showsAll;
+    all.classList.toggle("mod-active", timeline.showsAll);
+    all.setAttribute("aria-pressed", timeline.showsAll);
+    timeline.draw();
+  });
+  button("Zoom in", actions["+"]);
+  button("Zoom out", actions["-"]);
   model.on("change:data", () => timeline.load());
   timeline.load();
   const resizes = new ResizeObserver(() => timeline.draw());

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpulab.charts import FULL_WIDTH, Box, Color, Diagram, Shape, Table, Text
-from gpulab.charts.formats import plural
 from gpulab.charts.states import STATES, keys_of
 from gpulab.charts.timeline import STATE_NAMES
 from gpulab.timing.profile import Profile
@@ -17,88 +18,115 @@ CYCLES = 48
 LEFT, RIGHT = 56, 190  # pixels for the warps' names, and for their states in words
 STEP = (FULL_WIDTH - LEFT - RIGHT) / CYCLES
 TOP = 20
+ROWS_HEIGHT = 184
 
 
-def close_up(profile: Profile, cycle: int, *, rows_height: int = 176) -> Diagram:
-    """Scheduler 0 in the stretch of the timeline where it issues most. A click picks the lab's `cycle`."""
-    states, lines = _busiest_stretch(profile)
-    row = min(22, rows_height / len(states))
-    bottom = TOP + row * len(states) + 6
-    now = [
-        (warp, STATE_NAMES[code], line)
-        for warp, (code, line) in enumerate(zip(states[:, cycle], lines[:, cycle], strict=True))
-        if code != EMPTY_SLOT
-    ]
-    shapes: list[Shape] = []
-    for warp, history in enumerate(states):
-        shapes += _row(f"Warp {warp}", history, TOP + warp * row, row - 1.5)
-    for warp, name, line in now:
-        said, issuing = f"{STATES[name].label}, line {line}", name == "selected"
-        color = Color.INK if "selected" in name else Color.MUTED
-        shapes.append(
-            Text(FULL_WIDTH - RIGHT + 10, TOP + (warp + 0.45) * row, said, color, size=min(11.5, row - 1), bold=issuing)
-        )
-    issued = np.where((states == State.SELECTED).any(axis=0), State.SELECTED, EMPTY_SLOT)
-    shapes += _row("Issued", issued, bottom, 12)
-    shapes += _cursor(cycle, bottom + 12)
+class Stretch(NamedTuple):
+    """Scheduler 0's part of the timeline, by warp and cycle, for the slots that the launch fills."""
 
-    eligible = sum("selected" in name for _, name, _ in now)
-    choice = next((f"warp {warp} issues" for warp, name, _ in now if name == "selected"), "nothing issues")
-    outcome = f"{len(now)} resident, {eligible} eligible, {choice}"
-    shapes.append(Text(FULL_WIDTH - RIGHT + 10, bottom + 6, choice.capitalize(), size=11.5, bold=True))
-    seen = [STATE_NAMES[code] for code in np.unique(states) if code != EMPTY_SLOT]
-    table = Table(
-        "One scheduler", ("Warp", "State", "Line"), [(warp, STATES[name].label, int(line)) for warp, name, line in now]
-    )
-    return Diagram(
-        table.title,
-        shapes,
-        note=f"its busiest {CYCLES} cycles; {len(now)} resident, {eligible} eligible",
-        description=f"Cycle {cycle}: {outcome}. It issues in {plural(int(np.sum(issued == State.SELECTED)), 'cycle')} of {CYCLES}.",
-        height=round(bottom + 16),
-        keys=keys_of(seen),
-        data=table,
-        selects="cycle",
-    )
+    name: str
+    states: NDArray[np.uint8]
+    lines: NDArray[np.int32]
+
+    def resident(self, cycle: int) -> dict[int, str]:
+        """The state of each warp that is there."""
+        return {warp: STATE_NAMES[code] for warp, code in enumerate(self.states[:, cycle]) if code != EMPTY_SLOT}
+
+    def issuer(self, cycle: int) -> int | None:
+        return next((warp for warp, name in self.resident(cycle).items() if name == "selected"), None)
 
 
-def _busiest_stretch(profile: Profile) -> tuple[np.ndarray, np.ndarray]:
-    """States and lines by warp and cycle, for the slots that the launch fills."""
+def stretch(profile: Profile, *, busiest: bool) -> Stretch:
+    """The cycles in which the scheduler issues most, or else typical ones."""
     timeline, schedulers = profile.timeline, profile.device.schedulers_per_sm
     padding = ((0, 0), (0, max(0, CYCLES - timeline.states.shape[1])))
     states = np.pad(timeline.states[::schedulers], padding, constant_values=EMPTY_SLOT)
     lines = np.pad(timeline.lines[::schedulers], padding)
-    issues = np.convolve((states == State.SELECTED).any(axis=0), np.ones(CYCLES, int), mode="valid")
-    best = np.flatnonzero(issues == issues.max())
-    start = best[len(best) // 2]
-    used = (states != EMPTY_SLOT).any(axis=1)
-    return states[used, start : start + CYCLES], lines[used, start : start + CYCLES]
+    issued = (states == State.SELECTED).any(axis=0)
+    issues = np.convolve(issued, np.ones(CYCLES, int), mode="valid")
+    starts = np.flatnonzero(issues == (issues.max() if busiest else np.bincount(issues).argmax()))
+    starts = starts[issued[starts]] if issued[starts].any() else starts  # begin with an issue
+    start = starts[len(starts) // 2]
+    shown = np.s_[(states != EMPTY_SLOT).any(axis=1), start : start + CYCLES]
+    return Stretch(
+        f"its busiest {CYCLES} cycles" if busiest else f"{CYCLES} typical cycles", states[shown], lines[shown]
+    )
 
 
-def _row(name: str, history: np.ndarray, top: float, height: float) -> list[Shape]:
+def close_up(seen: Stretch, cycle: int | None = None) -> Diagram:
+    """Given a cycle, it spells out each warp's state then, and a click picks the lab's `cycle`."""
+    row = min(22, ROWS_HEIGHT / len(seen.states))
+    bottom = TOP + row * len(seen.states) + 6
+    issued = (seen.states == State.SELECTED).any(axis=0)
+    shapes = _row("Issued", np.where(issued, State.SELECTED, EMPTY_SLOT), bottom, 12)
+    for warp, history in enumerate(seen.states):
+        shapes += _row(f"Warp {warp}", history, TOP + warp * row, row - 1.5)
+    rows = [
+        (warp, STATES[STATE_NAMES[code]].label, start, length)
+        for warp, history in enumerate(seen.states)
+        for code, start, length in _runs(history)
+        if code != EMPTY_SLOT
+    ]
+    table = Table("One scheduler", ("Warp", "State", "From cycle", "Cycles"), rows)
+    busy = f"issues in {issued.sum()} of {CYCLES} cycles"
+    if cycle is None:
+        outcome = f"It {busy}"
+        shapes += [_remark(bottom + 6, outcome, bold=True), *_ruler()]
+    else:
+        warps, issuer = seen.resident(cycle), seen.issuer(cycle)
+        counts = f"{len(warps)} resident, {sum('selected' in name for name in warps.values())} eligible"
+        choice = "Nothing issues" if issuer is None else f"Warp {issuer} issues"
+        outcome = f"Cycle {cycle}: {counts}. {choice}. The scheduler {busy}."
+        shapes += [_remark(8, counts, bold=True), _remark(bottom + 6, choice, bold=True), *_cursor(cycle, bottom + 12)]
+        for warp, name in warps.items():
+            said = f"{STATES[name].label}, line {seen.lines[warp, cycle]}"
+            shapes.append(_remark(TOP + (warp + 0.45) * row, said, min(11.5, row - 1), bold="selected" in name))
+    return Diagram(
+        table.title,
+        shapes,
+        note=seen.name,
+        description=outcome,
+        height=round(bottom + 16),
+        keys=keys_of(STATE_NAMES[code] for code in np.unique(seen.states) if code != EMPTY_SLOT),
+        data=table,
+        selects="" if cycle is None else "cycle",
+    )
+
+
+def _remark(y: float, text: str, size: float = 11.5, *, bold: bool) -> Text:
+    return Text(FULL_WIDTH - RIGHT + 10, y, text, Color.INK if bold else Color.MUTED, size=size, bold=bold)
+
+
+def _runs(history: NDArray[np.uint8]) -> list[tuple[int, int, int]]:
+    """Each state, with the cycle in which it starts and how long it lasts."""
+    runs = [(code, list(cycles)) for code, cycles in groupby(range(CYCLES), key=history.tolist().__getitem__)]
+    return [(code, cycles[0], len(cycles)) for code, cycles in runs]
+
+
+def _row(name: str, history: NDArray[np.uint8], top: float, height: float) -> list[Shape]:
     shapes: list[Shape] = [Text(0, top + height / 2, name, Color.MUTED, size=min(11, height + 0.5))]
-    cycle = 0
-    for code, run in groupby(history.tolist()):
-        length = len(list(run))
-        for span in [1] * length if code == State.SELECTED else [length]:
-            color = None if code == EMPTY_SLOT else STATES[STATE_NAMES[code]].color
+    for code, start, length in _runs(history):
+        color = None if code == EMPTY_SLOT else STATES[STATE_NAMES[code]].color
+        span = 1 if code == State.SELECTED else length  # a square for each instruction
+        for cycle in range(start, start + length, span):
             shapes.append(Box(LEFT + cycle * STEP + 0.5, top, span * STEP - 1, height, color, radius=2))
-            cycle += span
     return shapes
+
+
+def _ruler() -> list[Shape]:
+    numbers = [
+        Text(LEFT + (cycle + 0.5) * STEP, 9, str(cycle), Color.MUTED, size=11, anchor="middle")
+        for cycle in range(0, CYCLES, 4)
+    ]
+    return [Text(0, 9, "Cycle", Color.MUTED, size=11), *numbers]
 
 
 def _cursor(cycle: int, bottom: float) -> list[Shape]:
     """An unseen box over each cycle, to click on; the chosen one has an outline."""
+    outlines = {cycle: Color.INK}
     columns = [
-        Box(
-            LEFT + each * STEP,
-            TOP - 3,
-            STEP,
-            bottom - TOP + 6,
-            shade=0,
-            outline=Color.INK if each == cycle else None,
-            key=each,
-        )
+        Box(LEFT + each * STEP, TOP - 3, STEP, bottom - TOP + 6, shade=0, outline=outlines.get(each), key=each)
         for each in range(CYCLES)
     ]
-    return [*columns, Text(LEFT + (cycle + 0.5) * STEP, 8, f"cycle {cycle}", size=11, anchor="middle", bold=True)]
+    middle = min(LEFT + (cycle + 0.5) * STEP, FULL_WIDTH - RIGHT - 20)
+    return [*columns, Text(middle, 8, f"cycle {cycle}", size=11, anchor="middle", bold=True)]

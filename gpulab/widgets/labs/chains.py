@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpulab import LazyArray
-from gpulab.charts import Axis, Color, Listing, Plot, Points, Rows, profiles
+from gpulab.charts import Axis, Color, Listing, Plot, Points, Readout, Readouts, Rows, profiles
+from gpulab.charts.formats import percent, plural
 from gpulab.devices import WARP_SIZE, device
 from gpulab.timing.profile import Profile
-from gpulab.widgets import Lab, Slider, Steps, simulate
+from gpulab.widgets import Lab, Steps, simulate
 from gpulab.widgets.labs import _scheduler
 from gpulab.widgets.simulation import Simulation, curve, measured_kernel, remembered
 
 WARPS = (1, 2, 4, 16)  # per scheduler, as measured
+CHAINS = {1: Color.ALTERNATIVE, 2: Color.COMPUTE, 4: Color.MODEL}
 STEPS = 256
 
 
@@ -22,24 +25,33 @@ class ChainsLab(Lab):
     """Independent multiply-add chains in a thread against warps on a scheduler, on an H100."""
 
     title = "Chains of arithmetic"
-    chains = Steps("Chains per thread", (1, 2, 4))
+    chains = Steps("Chains per thread", list(CHAINS))
     warps = Steps("Warps per scheduler", WARPS)
-    cycle = Slider("Cycle in the close-up", 0, _scheduler.CYCLES - 1, value=12)
 
     def draw(self) -> Rows:
         chains, warps = self.chains, self.warps
         profile, measured = _run(chains, warps)
         self.profile = profile
+        figures = [
+            profiles.time_readout(profile, measured),
+            Readout("Independent chains", str(chains * warps), "on each scheduler"),
+            Readout("Issue slots used", percent(profile.issued_warps), "one a cycle on each scheduler"),
+            Readout("FP32 speed", f"{profile.flops['fp32'] / profile.seconds / 1e12:.1f} TFLOP/s", _peak(profile)),
+        ]
         return [
             profiles.diagnose(profile),
-            profiles.headline(profile, measured),
-            _scheduler.close_up(profile, self.cycle),
+            Readouts("", figures),
+            _scheduler.close_up(_scheduler.stretch(profile, busiest=False)),
             {
                 "Warp states": [(profiles.warp_states(profile, measured, most=4), profiles.schedulers(profile))],
-                "Throughput": lambda: [_throughput(chains, warps, profile)],
+                "Throughput": lambda: [_throughput(warps, profile)],
                 "Kernel": [Listing("Source", profile.source, kernel="fma_chains", note=f"CHAINS = {chains}")],
             },
         ]
+
+
+def _peak(profile: Profile) -> str:
+    return f"the peak is {profile.device.peak_fp32_flops / 1e12:.1f}"
 
 
 @remembered
@@ -52,14 +64,18 @@ def _run(chains: int, warps: int) -> Simulation:
     return simulate(measured_kernel("fma_chains", CHAINS=chains), grid, block, args)
 
 
-def _throughput(chains: int, warps: int, now: Profile) -> Plot:
-    def share_of_peak(run: Any) -> float:
-        """Every launch here does the same work in each thread."""
-        launch = getattr(run, "launch", run)
-        flops = now.flops["fp32"] * (launch.grid[0] * launch.block[0]) / (now.grid[0] * now.block[0])
-        return 100 * flops / run.seconds / now.device.peak_fp32_flops
+def _share_of_peak(alone: Profile, run: Any) -> float:
+    """In per cent, of a Profile or a Measurement whose threads each do the same work as those of `alone`."""
+    launch = getattr(run, "launch", run)
+    flops = alone.flops["fp32"] * (launch.grid[0] * launch.block[0]) / (alone.grid[0] * alone.block[0])
+    return 100 * flops / run.seconds / alone.device.peak_fp32_flops
 
-    marks = curve("simulated", {each: _run(chains, each) for each in WARPS}, share_of_peak, Color.COMPUTE)
+
+def _throughput(warps: int, now: Profile) -> Plot:
+    marks: list[Any] = [Points.now(warps, _share_of_peak(now, now), label="")]
+    for chains, color in CHAINS.items():
+        runs: dict[float, Simulation] = {each: _run(chains, each) for each in WARPS}
+        marks += curve(plural(chains, "chain"), runs, partial(_share_of_peak, runs[1].profile), color)
     x = Axis("Warps per scheduler", log=True, ticks=(1, 2, 4, 8, 16))
     y = Axis("Share of the FP32 peak (%)", high=108, ticks=range(0, 101, 25))
-    return Plot("Throughput", x, y, [*marks, Points.now(warps, share_of_peak(now), label="")], note="estimate")
+    return Plot("Throughput", x, y, marks, note="estimate", height=230)

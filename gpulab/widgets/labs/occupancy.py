@@ -138,11 +138,7 @@ def _partition(occupancy: Occupancy, scheduler: int, left: float, width: float) 
             shapes.append(Box(*place, tip="A free warp slot"))
             continue
         name = f"Warp {slot % occupancy.warps_per_block} of block {block}"
-        shapes.append(
-            Box(
-                *place, Color.WARPS, shade=_shade(block) if block % 2 == 0 else 0.5, label=str(block), size=10, tip=name
-            )
-        )
+        shapes.append(Box(*place, Color.WARPS, shade=0.5 if block % 2 else 1, label=str(block), size=10, tip=name))
         asked, given = occupancy.registers * WARP_SIZE, occupancy.registers_per_warp
         start, tip = left + 8 + index * given * per_register, f"{name} asks for {asked:,} registers and takes {given:,}"
         shapes += _allotment(start, 73, asked * per_register, given * per_register, Color.REGISTERS, block, tip)

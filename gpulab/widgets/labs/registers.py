@@ -59,7 +59,7 @@ class RegisterLab(Lab):
                     (profiles.warp_states(profile, measured), profiles.staircases(profile.occupancy, height=157)[1])
                 ],
                 "Every cap": lambda: [_by_cap(values, block_size)],
-                "With no cap": lambda: [_by_values(values, block_size)],
+                "More live values": lambda: [_by_values(values, block_size)],
                 "Kernel": [Listing("Source", profile.source, kernel="pressure", note=f"VALUES = {values}")],
             },
         ]
@@ -84,10 +84,10 @@ def _one_thread(profile: Profile, values: int) -> Diagram:
         (profile.registers - held, Color.OVERHEAD, "An address, an index or a temporary"),
     ]
     shapes: list[Shape] = [
-        *_cells("Registers", f"{profile.registers}, on the SM, at once", registers, top=0, rows=5),
+        *_cells("Registers", f"{profile.registers}, on the SM itself", registers, top=0, rows=5),
         *_cells(
             "Local memory",
-            f"{size(profile.spill_bytes)}, through L1 and L2",
+            f"{size(profile.spill_bytes)}, in DRAM, behind the caches",
             [(spilled, Color.WASTE, "A spilled value")],
             top=92,
             rows=4,

@@ -1,0 +1,91 @@
+"""The questions of lesson 6: register pressure."""
+
+from typing import Any
+
+import numpy as np
+
+import gpulab
+from gpulab import LazyArray
+from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+
+cap_at_32 = Prediction(
+    "With 64 live values, the kernel takes 72 registers and runs at 37.5% occupancy. You cap it at 32 registers, and "
+    "occupancy rises to 100%. What happens to the time?",
+    choices={
+        "It falls to less than half, in step with the occupancy": """
+            More warps help only if they lack latency to hide, and only if each does the same work as before.""",
+        "It stays about the same": "That would be so if the 64 values had somewhere as fast as registers to go.",
+        "It grows more than tenfold": """
+            The values still have to live somewhere. Those that do not fit are stored and loaded again on every step.""",
+    },
+    answer="It grows more than tenfold",
+)
+
+register_budget = NumberExercise(
+    "You want an H100's SM to hold 3 blocks of 256 threads. What is the most registers that a thread may use?",
+    answer=lambda: max(n for n in range(1, 256) if gpulab.occupancy("H100", 256, n).blocks_per_sm >= 3),
+    mistakes={
+        85: "65,536 ÷ 768 is 85.3, but a thread that asks for 85 is charged for 88.",
+        88: "Round down: 768 × 88 is more than the SM has.",
+    },
+    hints=["An SM has 65,536 registers.", "Registers are handed out in eights."],
+    explanation="""
+        65,536 ÷ 768 = 85.3, rounded down to a multiple of 8. `__launch_bounds__(256, 3)` on the kernel asks the
+        compiler for just this cap.""",
+)
+
+VALUES = 64
+LOCAL_LOADS = "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum"
+
+
+def _inputs(random: np.random.Generator) -> dict[str, Any]:
+    n = 512
+    return {"values": random.uniform(0.1, 9, VALUES * n).astype(np.float32), "out": np.zeros(n, np.float32), "n": n}
+
+
+def _scaled_sum(values: np.ndarray) -> dict[str, np.ndarray]:
+    columns = values.reshape(VALUES, -1).astype(float)
+    return {"out": columns.sum(axis=0) / columns.max(axis=0)}
+
+
+keep_fewer_live = KernelExercise(
+    """
+    In the next cell, each thread adds up 64 positive values, each divided by the largest of them. The kernel needs so
+    many registers that most of the SM stands empty. Get the same results from far fewer, with nothing in local memory.
+    Then run its cell and the one after.""",
+    starter="""
+__global__ void scaled_sum(const float* in, float* out, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float v[64], largest = 0, sum = 0;
+    for (int k = 0; k < 64; ++k) v[k] = in[i + k * n];
+    for (int k = 0; k < 64; ++k) largest = fmaxf(largest, v[k]);
+    float scale = 1 / largest;
+    for (int k = 0; k < 64; ++k) sum += v[k] * scale;
+    out[i] = sum;
+}""",
+    inputs=_inputs,
+    profile_inputs=lambda _: {
+        "values": LazyArray(VALUES * 2**15, np.float32, fill=1),
+        "out": LazyArray(2**15, np.float32),
+        "n": 2**15,
+    },
+    grid=lambda n: n // 256,
+    block=256,
+    reference=_scaled_sum,
+    tolerance=1e-4,
+    limits={"registers": 40},
+    rules={"Nothing is kept in local memory": lambda profile: profile.counters[LOCAL_LOADS] == 0},
+    hints=[
+        "Each value stays live only because the last loop needs it again. Need that loop come after the largest is known?",
+        "a/m + b/m = (a + b)/m. One loop can keep a running sum and a running maximum.",
+    ],
+    mistakes={
+        "registers": "Too many values are still live at once. Use each value as soon as it arrives, and never again.",
+        "Nothing is kept in local memory": """
+            The array has only moved to local memory, by a spill or because a loop that is not unrolled indexes it at
+            run time. That lowers the count of registers and makes the kernel slower. Get rid of the array.""",
+    },
+    explanation="""
+        Now only a sum, a maximum and the loads in flight are live. You lowered the kernel's need, which a cap cannot
+        do.""",
+)

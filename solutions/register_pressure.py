@@ -1,0 +1,24 @@
+"""Lesson 6: register pressure."""
+
+from gpulab.course import register_pressure as lesson
+
+register_budget = {"right": 80, "wrong": {85: "charged for 88"}}
+
+starter = lesson.keep_fewer_live.starter
+keep_fewer_live = {
+    "right": """
+__global__ void scaled_sum(const float* in, float* out, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float largest = 0, sum = 0;
+    for (int k = 0; k < 64; ++k) {
+        float v = in[i + k * n];
+        largest = fmaxf(largest, v);
+        sum += v;
+    }
+    out[i] = sum / largest;
+}""",
+    "wrong": {
+        starter.replace("void", "void __launch_bounds__(256, 8)"): "only moved to local memory",
+        starter.replace("    for", "#pragma unroll 1\n    for"): "only moved to local memory",
+    },
+}
