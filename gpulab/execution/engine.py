@@ -30,7 +30,7 @@ ESTIMATE_LANES = 4096
 GOLDEN_RATIO = 0.6180339887
 ESTIMATE_BUDGET = 10_000
 LONGEST_ESTIMATE = 300_000
-SECONDS_PER_WORK = 0.8e-6
+SECONDS_PER_WORK = 1e-6
 
 # glibc hands freed memory straight back to the system, to fault it in again for the next register, until it has once
 # seen a large block freed.

@@ -67,6 +67,12 @@ class Steps(Sequence[Step]):
         rows += ["..."] * (self.truncated or len(self) > STEPS_IN_REPR)
         return "\n".join([*rows, *filter(None, [self.error])])
 
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
+        from gpulab.widgets.stepper import WarpStepper  # lazily, so that `import gpulab` stays light
+
+        data, metadata = WarpStepper(self)._repr_mimebundle_()
+        return {**data, "text/plain": repr(self)}, metadata
+
 
 class _LimitReached(Exception):
     pass

@@ -25,14 +25,8 @@ from gpulab.execution.monitor import Monitor
 from gpulab.execution.slicing import written_allocations
 
 
-def check(
-    launch: Launch,
-    *,
-    keep: bool = False,
-    output: Callable[[str], object] | None = None,
-    progress: Callable[[float], None] | None = None,
-) -> Findings:
-    """What is wrong with a launch of a build for checking. With `keep`, it also writes its results and prints.
+def check(launch: Launch, *, progress: Callable[[float], None] | None = None) -> Findings:
+    """What is wrong with a launch of a build for checking. Nothing is changed or printed.
 
     A fault that is no kind of finding, such as a failed assertion, is raised, unless an earlier error may explain it.
     """
@@ -41,7 +35,7 @@ def check(
         what, fix = f"Line {line} reads {name}, which has no value yet.", "Give it one where it is declared."
         checker.report(Finding("uninitialized_read", "warning", (line,), what, fix, name))
     try:
-        execute(launch, monitor=checker, on_fault=checker.fault, keep=keep, output=output, progress=progress)
+        execute(launch, monitor=checker, on_fault=checker.fault, keep=False, progress=progress)
     except KernelError as error:
         if error.fault.kind in TITLES:
             checker.fault(error.fault)

@@ -1,8 +1,7 @@
 """Tensor cores: a warp holds a small matrix in its registers, and multiplies such matrices in one instruction.
 
 A matrix is cut into tiles of 8 rows. Four neighbouring lanes hold one row of a tile, each a few neighbouring
-elements. B is held transposed. Products are summed in doubles and rounded once; the hardware's order of summation
-is not published, so the last bits may differ.
+elements. B is held transposed. Sums in floats are truncated as an H100 truncates them; others are rounded once.
 """
 
 import re
@@ -17,6 +16,7 @@ from gpulab.execution.groups import Group
 from gpulab.execution.instructions.collectives import LANES, by_warp
 from gpulab.execution.instructions.forms import DTYPES, F64, S32, Form, Meeting, Operation, Row, Value, unsupported
 from gpulab.execution.instructions.rounding import FORMATS
+from gpulab.execution.instructions.tensor_sums import truncated_sum
 from gpulab.execution.instructions.transfers import WORDS, pointer_type, site_of
 
 WHOLE_WARP = Meeting("warp")
@@ -133,15 +133,18 @@ def _multiply(form: Form) -> Operation:
         raise unsupported(form.instruction)
 
     def multiply(group: Group, *registers: Value) -> list[Value]:
-        product = a.numbers(group, registers[:a_end]) @ b.numbers(group, registers[a_end:b_end]).transpose(0, 2, 1)
-        total = product + c.numbers(group, registers[b_end:])
+        left, right = a.numbers(group, registers[:a_end]), b.numbers(group, registers[a_end:b_end])
+        addend = c.numbers(group, registers[b_end:])
+        total = left @ right.transpose(0, 2, 1) + addend
+        if d.type == "f32":
+            total = np.where(np.isfinite(total), truncated_sum(left, right, addend, a.type), total)
         if d.type in FORMATS:
             return d.deal(FORMATS[d.type].encode(total), d.register_type)
         total = np.clip(total, -(2**31), 2**31 - 1) if form.has("satfinite") else total
         return d.deal(total.astype(np.int64).astype(S32), S32)
 
     inputs = (a.register_type,) * a_end + (b.register_type,) * (b_end - a_end) + (c.register_type,) * c.register_count
-    return Operation(multiply, inputs, (d.register_type,) * d.register_count, True, 100, WHOLE_WARP)
+    return Operation(multiply, inputs, (d.register_type,) * d.register_count, True, 500, WHOLE_WARP)
 
 
 def _tensor(form: Form) -> Operation:
