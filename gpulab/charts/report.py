@@ -18,6 +18,8 @@ from gpulab.charts.palette import Color
 from gpulab.charts.panels import Heading, Verdict
 from gpulab.charts.plots import Axis, Bars, Series
 from gpulab.charts.states import STATES
+from gpulab.host import results
+from gpulab.errors import Error
 from gpulab.timing.profile import Profile
 
 FORMAT_VERSION = 1
@@ -53,13 +55,7 @@ class Report:
 
 def launch_text(profile: Profile) -> str:
     """loads<<<16384, 256>>> on H100"""
-    shapes = [_shape(profile.grid), _shape(profile.block)]
-    return f"{profile.kernel}<<<{', '.join(shapes)}>>> on {profile.device.name}"
-
-
-def _shape(extents: tuple[int, int, int]) -> str:
-    x, y, z = extents
-    return str(x) if y == z == 1 else f"({x}, {y})" if z == 1 else f"({x}, {y}, {z})"
+    return f"{results.launch_text(profile.kernel, profile.grid, profile.block)} on {profile.device.name}"
 
 
 def sample_text(profile: Profile) -> str:
@@ -124,6 +120,8 @@ def _totals(profile: Profile) -> Table:
 
 def compare(before: Profile, after: Profile) -> Report:
     """What changed from one profile to another."""
+    if not isinstance(after, Profile):
+        raise Error(f"A profile is compared with another profile, not with a {type(after).__name__}.")
     rows = []
     for label, (read, show) in FIGURES.items():
         old, new = read(before), read(after)

@@ -125,8 +125,10 @@ def run_clang(arguments: Sequence[str], text: str, deadline: Deadline) -> str:
 
 def _run(arguments: Sequence[str], text: str, deadline: Deadline) -> tuple[str, str]:
     pipe = subprocess.PIPE
+    # Text on stdin counts as a file of the working folder, whose headers must not hide those beside the real file.
+    folder = cache_folder("scratch") if any(argument.startswith("-I") for argument in arguments) else None
     try:
-        process = subprocess.Popen([zig(), *arguments], stdin=pipe, stdout=pipe, stderr=pipe)
+        process = subprocess.Popen([zig(), *arguments], stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder)
     except OSError as error:
         raise CompileError(f"The compiler {zig()} could not be started: {error.strerror}.") from error
     with process:

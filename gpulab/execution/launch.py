@@ -69,7 +69,7 @@ def make_launch(
     allocations += [
         Allocation(parameter.name, parameter_address(number), np.frombuffer(data, np.uint8), "param")
         for number, (parameter, data) in enumerate(zip(entry.parameters, raw.parameters, strict=True))
-        if not parameter.pointer and (parameter.dtype is None or parameter.dtype.kind == "V")
+        if not parameter.pointer and (parameter.dtype is None or parameter.dtype.kind == "V" or len(data) == 2)
     ]
     memory = AddressSpace(dict.fromkeys(allocations))
     return Launch(

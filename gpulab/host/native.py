@@ -82,6 +82,7 @@ def _system_options(language: str) -> list[str]:
     found = re.findall(r'"(-triple|-isystem|-D)" "([^"]*)"', listing)
     if not found:
         raise CompileError(f"The compiler for host code could not be set up: {listing.strip()}")
+    found = [(option, str(Path(value).resolve()) if option == "-isystem" else value) for option, value in found]
     options = [word for option, value in found for word in (option.replace("-triple", "-target"), value)]
     return ["-nostdinc", "-isystem", str(clang.HEADERS), *options]
 
@@ -150,12 +151,15 @@ def _digests(paths: Sequence[str]) -> dict[str, str]:
 
 def link(objects: Sequence[Path], executable: Path, options: Sequence[str]) -> None:
     """Links without the C++ library if the program can do without it. Raises clang.Rejected."""
-    arguments = ["-O2", "-w", "-o", str(executable), *map(str, objects)]
-    with _announcing("Building the C library's start-up code. This happens once, and takes a few seconds."):
-        linked = _zig_links("cc", [*arguments, str(_stub("-DWITHOUT_CPP_LIBRARY")), *options])
+
+    def attempt(language: str, stub: Path, notice: str) -> subprocess.CompletedProcess[str]:
+        with _announcing(notice):
+            return _zig_links(language, ["-O2", "-w", "-o", str(executable), *map(str, [*objects, stub]), *options])
+
+    notice = "Building the C library's start-up code. This happens once, and takes a few seconds."
+    linked = attempt("cc", _stub("-DWITHOUT_CPP_LIBRARY"), notice)
     if linked.returncode != 0 and CPP_LIBRARY_SYMBOL.search(linked.stderr):
-        with _announcing("Building the C++ library. This happens once, and takes about two minutes."):
-            linked = _zig_links("c++", [*arguments, str(_stub()), *options])
+        linked = attempt("c++", _stub(), "Building the C++ library. This happens once, and takes about two minutes.")
     if linked.returncode != 0:
         raise clang.Rejected(linked.stderr)
 

@@ -1,5 +1,7 @@
 """The corners of building and running: what is refused, what is skipped, and what the host is kept from."""
 
+from pathlib import Path
+
 import pytest
 
 import gpulab
@@ -63,8 +65,10 @@ def test_other_repeats_all_run(before, body, output):
 
 
 def test_sampling_runs_nothing_and_says_so(full_runs, capsys):
-    result = run("add<<<1, 32>>>(a, b);", sample=True, profile=True, echo=True)
-    assert (full_runs, len(result.profiles)) == ([], 1)
+    launch = "add<<<1, 32>>>(a, b);"
+    result = run(f"{launch} {launch} cudaMemset(b, 0, 4); {launch}", sample=True, profile=True, echo=True)
+    first, repeat, after_a_write = result.profiles
+    assert (full_runs, repeat is first, after_a_write is first) == ([], True, False)
     assert "NOT COMPUTED" in capsys.readouterr().out
     assert "not computed" in repr(result)
 
@@ -158,11 +162,21 @@ def test_files_as_people_save_them(encoding, tmp_path):
     assert run_program(path, echo=False, profile=False).output == "ok\n"
 
 
-def test_a_changed_header_is_seen(tmp_path):
-    (tmp_path / "lab.cu").write_text('#include "code.h"\nint main() { return CODE; }')
+def test_the_header_beside_the_source_is_used_as_it_is_now(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("lab").mkdir()
+    Path("code.h").write_text("#define CODE 0")
+    Path("lab/lab.cu").write_text("""#include "code.h"
+        __global__ void show() { printf("%d", CODE); }
+        int main() { show<<<1, 1>>>(); cudaDeviceSynchronize(); return CODE; }""")
     for code in (3, 4):
-        (tmp_path / "code.h").write_text(f"#define CODE {code}")
-        assert run_program(tmp_path / "lab.cu").exit_code == code
+        Path("lab/code.h").write_text(f"#define CODE {code}")
+        result = run_program("lab/lab.cu", echo=False, profile=False)
+        assert (result.output, result.exit_code) == (str(code), code)
+
+
+def test_profiler_marks_are_accepted():
+    assert run('nvtxRangePushA("part"); nvtxRangePop();', "#include <nvtx3/nvToolsExt.h>").exit_code == 0
 
 
 def test_nvccs_flags():
@@ -174,3 +188,11 @@ def test_nvccs_flags():
     for wrong in (["-frobnicate"], ["-I"], ["-O9"], ["-maxrregcount=many"]):
         with pytest.raises(gpulab.CompileError):
             parse_flags(wrong)
+
+
+def test_a_half_is_passed_by_value():
+    before = """#include <cuda_fp16.h>
+        __global__ void scale(half2* x, half a, int n) {
+            for (int i = 0; i < n; i++) x[i] = __hadd2(__halves2half2(a, a), x[i]);
+        }"""
+    assert run('scale<<<1, 1>>>((half2*)a, __float2half(1), 1); printf("%x", first(a));', before).output == "3c003c00"

@@ -19,6 +19,7 @@ from gpulab.limits import limits
 from gpulab.timing.profile import Profile
 
 CHECKING_COST = 6  # in plain runs
+MANY_LAUNCHES = 10
 MOST_TIMINGS = 100  # launches of one kernel that are profiled only because events time them
 
 
@@ -61,6 +62,8 @@ def _carry_out(context: Context, request: Request, launch: Launch, wants_profile
             profile = _timing(context, request, launch)
         if runs:
             _run(context, request, launch)
+        elif not is_idle and all(block.kind == "device" for block in context.memory.live.values()):
+            context.repeats.run(request, lambda: dict.fromkeys(launch.memory.allocations, False))  # a sample only reads
     except KernelError as error:
         if error.fault is None or error.fault.kind == "endless_loop":  # a GPU would hang, and never give a code
             raise KernelError(f"{faults.heading(context, request)} {error}") from None
@@ -140,6 +143,6 @@ def _share_of_gpu(profile: Profile) -> float:
 
 
 def _show_life(context: Context) -> None:
-    if time.monotonic() > context.next_notice_seconds:
+    if len(context.launches) >= MANY_LAUNCHES and time.monotonic() > context.next_notice_seconds:
         announce(f"{len(context.launches):,} launches so far. Ctrl-C stops the program.")
         context.next_notice_seconds = time.monotonic() + NOTICE_SECONDS

@@ -22,7 +22,6 @@ PAGE_BYTES = 2 * 2**20  # a GPU maps memory in pages of this size, and lets any 
 DEVICE_ADDRESSES = range(0x2000_0000_0000, 0x5000_0000_0000)  # between a program's heap and its libraries
 # Between allocations, so that an overrun never lands in a neighbour. Addresses would run out if all were wide.
 WIDE_GAP_BYTES, NARROW_GAP_BYTES, WIDE_GAPS = 16 * 2**30, 16 * 2**20, 1000
-MOST_BYTES = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE * 3 // 4  # that gpulab holds for a program
 
 Kind = Literal["device", "pinned", "managed", "registered"]
 
@@ -83,7 +82,7 @@ class Memory:
             reason = f"asks for {size_bytes:,} bytes, and the GPU has {self.free_bytes:,} free.{hint}"
             raise Failure(Code.MemoryAllocation, reason)
         try:
-            if self._held_bytes + size_bytes > MOST_BYTES:
+            if self._held_bytes + size_bytes > _most_held_bytes():
                 raise MemoryError
             base, data = self._on_device(size_bytes) if kind == "device" else self._in_both(size_bytes)
         except MemoryError:
@@ -169,6 +168,11 @@ class Memory:
     @functools.cached_property
     def _shared(self) -> tuple[int, mmap.mmap]:
         return self._child.share_memory()
+
+
+def _most_held_bytes() -> int:
+    """Past this, the system might end gpulab, or something else, to get its memory back."""
+    return os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE * 3 // 4
 
 
 def _base(block: Block) -> int:
