@@ -4,7 +4,7 @@
 
 A kernel is a `__global__` definition in a source file, or in a string of a Python file or notebook. It loads if both
 builds compile, nothing that it reaches is left out, and the interpreter has every instruction in it. A header that does
-not compile alone is tried with a file that includes it, and a template that its file never uses with float and 32.
+not compile alone is tried with a file that includes it, and a template that its file never uses with float and 8.
 Each kernel that does not load is listed with the reason.
 """
 
@@ -65,7 +65,8 @@ def load(source: str, path: Path, name: str) -> None:
         program = compile_source(source, for_checking=for_checking, **options)
         instances = [kernel.function.symbol for kernel in program.kernels if bare_name(kernel.name) == name]
         if not instances and (parameters := template_kernels(source).get(name)):
-            arguments = ("float" if re.search("class|typename", each) else "32" for each in parameters.split(","))
+            required = (each for each in parameters.split(",") if "=" not in each)
+            arguments = ("float" if re.search("class|typename", each) else "8" for each in required)
             instances = [f"{name}<{', '.join(arguments)}>"]
             program = compile_source(source, name=instances[0], for_checking=for_checking, **options)
         for instance in instances or [name]:

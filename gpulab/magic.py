@@ -132,8 +132,7 @@ def _as_cpp(argument: object) -> str:
 
 @magics_class
 class CudaMagics(Magics):
-    @cell_magic("gpulab")
-    @cell_magic("cuda")
+    @cell_magic
     def cuda(self, line: str, body: str) -> None:
         """Compiles the cell as CUDA, and makes each of its kernels a Python variable of the same name.
 
@@ -198,4 +197,6 @@ def _without_traceback(error: Error) -> None:
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
-    shell.register_magics(CudaMagics)
+    magics = CudaMagics(shell)
+    shell.register_magics(magics)
+    shell.register_magic_function(magics.cuda, "cell", "gpulab")

@@ -10,6 +10,7 @@ from gpulab.compiler.declarations import Declared, Signature
 from gpulab.compiler.diagnostics import INSTANCE_FILE, explain, unset_reads, warnings_in
 from gpulab.compiler.dialect import for_clang, mend
 from gpulab.compiler.ir import NAME, Definition, Module
+from gpulab.compiler.pairs import to_ptx
 from gpulab.compiler.prelude import translate
 from gpulab.compiler.program import Entry, Program
 from gpulab.compiler.ptx import Assembly, read_ptx
@@ -75,7 +76,7 @@ def _program(translation: clang.Translation, request: Request, deadline: clang.D
     if request.for_checking:
         declared |= preserve_accesses(module)
     rewrite.keep_only_lines(module)
-    ptx = clang.ir_to_ptx(module.text(), request.for_checking, deadline)
+    ptx = to_ptx(module.text(), request.for_checking, deadline)
 
     assembly = read_ptx(ptx, rolled_lines, deadline)
     assembly.variables.pop(INSTANCE, None)

@@ -171,6 +171,7 @@ def cuda_to_ir(text: str, arguments: Sequence[str], deadline: Deadline) -> Trans
     return Translation(ir, sorted({header.replace("\\\\", "\\") for header in headers}), messages)
 
 
-def ir_to_ptx(ir: str, for_checking: bool, deadline: Deadline) -> str:
+def back_end(ir: str, for_checking: bool, deadline: Deadline, *options: str) -> str:
+    """Optimises the IR and gives its PTX, unless the options say otherwise."""
     level = FOR_CHECKING if for_checking else FOR_SPEED
-    return run_clang(["-cc1", *BACK_END, *level, "-disable-free", "-o", "-", "-"], ir, deadline)
+    return run_clang(["-cc1", *BACK_END, *level, *options, "-disable-free", "-o", "-", "-"], ir, deadline)

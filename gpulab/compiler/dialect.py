@@ -5,6 +5,7 @@ Some show in the text itself. Others show only in what clang says of it, and the
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gpulab.compiler.diagnostics import Diagnostic, errors_in
 from gpulab.compiler.source import code_only
@@ -62,6 +63,10 @@ def _insertions(error: Diagnostic) -> Iterator[tuple[Diagnostic, str, str]]:
         candidates = {note.text.rpartition(" ")[2] for note in error.notes}
         if {f"'{name[1]}'", f"'std::{name[1]}'"} <= candidates:
             yield error, name[1], " ::"
+    # asm("mov.u32 %0, %laneid;"), where clang wants %%laneid. It points past the first letter.
+    if error.text == "invalid % escape in inline assembly string":
+        place = (error, *error.notes)[-1]
+        yield replace(place, column=place.column - 2), "%", "%"
     # nvcc joins the __host__ and __device__ of a function's declarations.
     if name := re.search(r"function '(.+)' cannot overload __(host|device)__ ", error.text):
         for place in (error, *error.notes):

@@ -30,7 +30,7 @@ class Body:
 def set_aside(source: str, filename: str, output: str) -> tuple[str, list[str]]:
     """The source without the bodies that clang's `output` blames on gpulab, and a warning for each on the host."""
     errors = [error for error in errors_in(output) if error.place.file == filename]
-    warnings = []
+    warnings: list[str] = []
     for body in reversed(_bodies(source)):
         error = next((error for error in errors if error.place.line in body.lines), None)
         if error and (mark := _mark(error, body)):

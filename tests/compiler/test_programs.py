@@ -72,6 +72,19 @@ def test_the_build_for_checking_keeps_every_access():
     assert accesses(source) == {}
 
 
+def test_a_variable_that_is_never_set_is_found_in_the_kernels_that_read_it():
+    source = """__device__ float total(float* x) {
+        float sum;
+        for (int i = 0; i < 4; i++) sum += x[i];
+        return sum;
+    }
+    __global__ void wrong(float* x) { x[0] = total(x); }
+    __global__ void right(float* x) { float v; if (x[1]) v = 1; if (x[1]) x[0] = v; }"""
+    (finding,) = gpulab.Kernel(source, "wrong").check(1, 1, [np.ones(4, np.float32)])
+    assert (finding.kind, finding.lines, finding.variable) == ("uninitialized_read", (3,), "sum")
+    assert not gpulab.Kernel(source, "right").check(1, 1, [np.ones(4, np.float32)])
+
+
 def test_the_stepper_can_watch_a_variable_of_any_name():
     source = "__global__ void k(int* out) { int red = *out; *out = red + 1; }"
     watches = [each for each in instructions(source, for_checking=True) if each.opcode == "watch"]

@@ -97,7 +97,10 @@ def test_a_whole_program_has_usable_kernels():
 ACCEPTED_BY_NVCC = {
     "tight linkage": 'extern "C"' + KERNEL,
     "names of the C library": "__global__ void k(int* out) { uint a = 6; ushort b = FLT_MAX > M_PI; *out = a + b; }",
-    "std::min without its header": "__global__ void k(int* out) { *out = std::min(7, std::numeric_limits<int>::max()); }",
+    "std::min without its header": KERNEL.replace("7", "std::min(7, std::numeric_limits<int>::max())"),
+    "a special register with one %": r"""
+        #define LANE(to) asm("{ .reg .u32 t; mov.u32 t, %tid.x; add.u32 %0, t, %laneid; }" : "=r"(to))
+        __global__ void k(int* out) { LANE(*out); *out += 7; }""",
     "shared, spelled twice": "__global__ void k(int* out) { __device__ __shared__ int s; s = 7; *out = s; }",
     "alignas": "__global__ void k(int* out) { extern __shared__ alignas(16) char s[]; *out = 7; }",
     "a stray pragma": "__global__ void k(int* out) {\n#pragma unroll\nint n = 7;\n*out = n; }",

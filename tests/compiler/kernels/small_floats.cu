@@ -92,3 +92,15 @@ __global__ void __launch_bounds__(32) between_threads(int* scratch) {
     EXPECT(float(threadIdx.x ^ 1), float(__shfl_xor_sync(~0u, h(threadIdx.x), 1)));
     EXPECT(true, holds(__shfl_sync(~0u, h2(threadIdx.x, 1), 5), 5, 1));
 }
+
+// Loaded in one block and used in later ones, on which clang's back end crashes unless it is helped.
+__global__ void pairs_that_outlive_their_block(int* scratch) {
+    half2* pairs = (half2*)scratch;
+    pairs[0] = h2(1, 2), pairs[1] = h2(3, 4);
+    half2 first = *v(pairs), second = v(pairs)[1];
+    half sum = 0;
+    if (v(true)) sum = first.x * first.x + first.y * first.y;
+    for (int trip = 0; trip < v(2); trip++) second = __hfma2(second, first, first);
+    EXPECT(5.0f, float(sum));
+    EXPECT(true, holds(second, 5, 22));
+}
