@@ -48,7 +48,7 @@ LENIENCY = shlex.split("""
 """)
 
 FRONT_END = [*TARGET, *LANGUAGE, *UNOPTIMISED_IR, *NO_ASSUMPTIONS]
-BACK_END = [*TARGET, "-mllvm", "-inline-threshold=2000", "-w", "-S", "-x", "ir"]
+BACK_END = [*TARGET, "-mllvm", "-inline-threshold=2000", "-w", "-x", "ir"]
 FOR_SPEED = ["-O3", "-mllvm", "-unroll-threshold=1200", "-mllvm", "-pragma-unroll-threshold=200000"]
 FOR_CHECKING = ["-O1", "-fno-unroll-loops", "-mllvm", "-disable-nvptx-load-store-vectorizer"]
 
@@ -171,7 +171,7 @@ def cuda_to_ir(text: str, arguments: Sequence[str], deadline: Deadline) -> Trans
     return Translation(ir, sorted({header.replace("\\\\", "\\") for header in headers}), messages)
 
 
-def back_end(ir: str, for_checking: bool, deadline: Deadline, *options: str) -> str:
-    """Optimises the IR and gives its PTX, unless the options say otherwise."""
+def back_end(ir: str, for_checking: bool, deadline: Deadline, *action: str) -> str:
+    """Optimises the IR. The action -S gives PTX, and -emit-llvm IR again."""
     level = FOR_CHECKING if for_checking else FOR_SPEED
-    return run_clang(["-cc1", *BACK_END, *level, *options, "-disable-free", "-o", "-", "-"], ir, deadline)
+    return run_clang(["-cc1", *BACK_END, *level, *action, "-disable-free", "-o", "-", "-"], ir, deadline)

@@ -17,10 +17,10 @@ MAKES_PAIRS = re.compile(rf"  (%{NAME}) = (?:load (?:volatile )?({PAIRS})|bitcas
 
 def to_ptx(ir: str, for_checking: bool, deadline: clang.Deadline) -> str:
     try:
-        return clang.back_end(ir, for_checking, deadline)
+        return clang.back_end(ir, for_checking, deadline, "-S")
     except clang.Rejected:
         optimised = clang.back_end(ir, for_checking, deadline, "-emit-llvm")
-    return clang.back_end("\n".join(_as_words(optimised)), for_checking, deadline, "-disable-llvm-passes")
+    return clang.back_end("\n".join(_as_words(optimised)), for_checking, deadline, "-S", "-disable-llvm-passes")
 
 
 def _as_words(ir: str) -> Iterator[str]:

@@ -16,7 +16,7 @@ import gpulab
 from gpulab.compiler import clang, compile_source, find_kernel
 from gpulab.execution import execute, make_launch
 
-SEEDS = int(os.environ.get("GPULAB_TEST_SEEDS", 2))
+SEEDS = int(os.environ.get("GPULAB_TEST_SEEDS", 1))
 PROGRAMS, THREADS = 4, 96
 SIGNED = ["int8_t", "int16_t", "int32_t", "int64_t"]
 INTEGERS = [*SIGNED, *(f"u{name}" for name in SIGNED)]

@@ -79,6 +79,7 @@ def test_a_whole_program_has_usable_kernels():
         #include <stdio.h>
         #include <iostream>
         #include <cuda_runtime.h>
+        #include <cuda_fp16.h>
         #include "device_launch_parameters.h"
         #include <omp.h>
         using namespace std;

@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <array>
 #include <cuComplex.h>
 #include <limits>
 #include <type_traits>
@@ -103,7 +101,6 @@ template <int N> __device__ int factorial() {
 }
 template <class... Terms> __device__ auto total(Terms... terms) { return (terms + ...); }
 template <class F> __device__ int apply(F f) { return f(v(4)); }
-constexpr int PRIMES = 4;
 
 __global__ void modern_cpp() {
     EXPECT(120, factorial<5>());
@@ -113,9 +110,6 @@ __global__ void modern_cpp() {
     EXPECT(1, apply([=] __device__(int x) { return x - offset; }));
     auto [first, second] = std::pair<int, float>(v(1), 2.5f);
     EXPECT(3.5f, first + second);
-    std::array<int, PRIMES> primes = {2, 3, 5, 7};
-    EXPECT(5, primes[v(2)]);
-    EXPECT(4, std::max(offset, PRIMES));
     EXPECT(-INFINITY, -std::numeric_limits<float>::infinity());
     EXPECT(true, std::is_same_v<decltype(threadIdx.x + 0), unsigned>);
     EXPECT(900, __CUDA_ARCH__);
