@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial, wraps
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from gpulab import devices
 from gpulab.compiler import compile_source, find_kernel, read_source
 from gpulab.compiler.lookup import shortest_name
 from gpulab.devices import Device, DeviceLike
-from gpulab.errors import CompileError
+from gpulab.errors import CompileError, Error
 from gpulab.execution import (
     Findings,
     Launch,
@@ -37,6 +37,22 @@ FilePath = str | os.PathLike[str]
 RUN_DEVICE = "H100"  # whose limits apply where no device is chosen
 MOST_REGISTERS = 255
 
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _short_traceback(method: Callable[P, R]) -> Callable[P, R]:
+    """An Error is about the user's CUDA, so a page of the interpreter's own Python would only bury its message."""
+
+    @wraps(method)
+    def shortened(*args: P.args, **options: P.kwargs) -> R:
+        try:
+            return method(*args, **options)
+        except Error as error:
+            raise error.with_traceback(None) from error.__cause__
+
+    return shortened
+
 
 class Kernel:
     """A compiled CUDA kernel.
@@ -48,6 +64,7 @@ class Kernel:
     LazyArray for each pointer and a number for each value. `shared_bytes` is the size of `extern __shared__` memory.
     """
 
+    @_short_traceback
     def __init__(
         self,
         source: str,
@@ -130,18 +147,21 @@ class Kernel:
         """The source's __constant__ and __device__ variables, by name: `kernel.variables["mask"] = [1, 2, 1]`."""
         return self._variables
 
+    @_short_traceback
     def run(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0) -> None:
         """Run every thread. The arrays then hold the results; after an error, they hold what they held before."""
         launch = self._launch(grid, block, args, shared_bytes, devices.device(RUN_DEVICE))
         with ProgressBar(f"Running {self.name}", launch) as progress:
             execute(launch, progress=progress)
 
+    @_short_traceback
     def check(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0) -> Findings:
         """Run every thread, and look for the bugs that a GPU may hide. The arrays are left alone."""
         launch = self._launch_for_checking(grid, block, args, shared_bytes)
         with ProgressBar(f"Checking {self.name}", launch) as progress:
             return check(launch, progress=progress)
 
+    @_short_traceback
     def steps(
         self,
         grid: Shape,
@@ -156,6 +176,7 @@ class Kernel:
         """One warp's way through the source, a line at a time, for up to `limit` steps. The arrays are left alone."""
         return walk(self._launch_for_checking(grid, block, args, shared_bytes), block_index, warp, limit)
 
+    @_short_traceback
     def profile(
         self,
         grid: Shape,

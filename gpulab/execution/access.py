@@ -210,7 +210,7 @@ FIXES = {
     "dynamic": "An `extern __shared__` array has the size given at launch as shared_bytes, in bytes, not elements.",
     "local": "Check the index against the size in the array's declaration.",
     "wild": "Check where the pointer comes from, and that the index does not overflow.",
-    "misaligned": "A pointer to a {size}-byte type must be a multiple of {size}: check casts and the offsets before them.",
+    "misaligned": "A pointer to a {size}-byte type must be a multiple of {size}: check casts, and their offsets.",
     "read-only": "Pass an array that can be written, such as a copy.",
 }
 
@@ -228,10 +228,11 @@ def _report(
         region = None
     target, fix = _describe(site, region, address, misaligned, batch.launch.dynamic_shared_bytes)
     who = batch.name_thread(group.batch_lanes(positions)[0])
+    others = and_others(len(positions), batch.is_whole_launch)
     fault = Fault(
         "misaligned" if misaligned else "out_of_bounds",
         (site.instruction.line,),
-        f"On line {site.instruction.line}, {who} {site.verb} {target}.{and_others(len(positions), batch.is_whole_launch)}",
+        f"On line {site.instruction.line}, {who} {site.verb} {target}.{others}",
         FIXES[fix].format(size=site.size),
         space=scratch.space if scratch else "global",
         address=int(addresses[np.argmax(abs(addresses - region.base))]) if region else address,

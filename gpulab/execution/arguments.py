@@ -172,7 +172,7 @@ def _number(dtype: np.dtype, name: str, value: Any) -> np.generic:
         raise _Misfit(f"and {name} is one number, but got {_a(value)}. Are the arguments in the right order?")
     if dtype.kind == "f":
         largest = float(np.finfo(dtype).max)
-        size = abs(value.item() if isinstance(value, np.generic) else value)
+        size: Any = abs(value.item() if isinstance(value, np.generic) else value)
         if largest < size < math.inf:
             raise _Misfit(f"and {value} is too large for {name}, which holds up to {largest:.4g}.")
         return dtype.type(value)

@@ -26,6 +26,7 @@ LINEAR = frozenset(("mov", "add", "sub", "mul", "mad", "fma", "shl", "neg", "cvt
 PREDICATE_LOGIC = frozenset(("and", "or", "xor", "not", "mov"))
 CLOCKS = frozenset(("%clock", "%clock64", "%globaltimer"))
 NEVER = np.float64("inf")
+UNKNOWN = np.float64(0)
 TRIPS_LEFT_TO_RUN = 2
 
 
@@ -36,6 +37,7 @@ class ExitTest:
     names: list[str]
     dtype: np.dtype
     equality: bool
+    exact: bool  # neither side comes from memory
     slots: tuple[int, ...] = ()
 
 
@@ -129,7 +131,9 @@ def plan_loop(
         loop,
         line=lines[-1] if lines else 0,
         tests=tests,
-        counted=bool(tests) and not any(map(_reads_clock, everything)) and len(tests) == len(comparisons),
+        counted=bool(tests)
+        and not any(map(_reads_clock, everything))
+        and sum(test.exact for test in tests) == len(comparisons),
         polls=any(map(sees_other_threads, steering)) or (calls and communicates and not tests),
         polled=list(filter(sees_other_threads, steering)),
         closed=not calls and (not leaving or not any(map(_looks_outside, everything))),
@@ -154,7 +158,8 @@ def _exit_test(instruction: Instruction, linear: dict[str, bool], operands: Oper
     ]
     if any(name.startswith("temporary") for name in names):
         return None
-    return ExitTest(names, dtype, instruction.modifiers[0] in ("eq", "ne", "equ", "neu"))
+    exact = all(linear.get(name, True) for name in registers_in(instruction.inputs[:2]))
+    return ExitTest(names, dtype, instruction.modifiers[0] in ("eq", "ne", "equ", "neu"), exact)
 
 
 class Snapshot(NamedTuple):
@@ -178,9 +183,13 @@ def _steady_step(first: Value, second: Value, third: Value) -> tuple[Value, Valu
     return step, abs(step - earlier) <= abs(step) / 64 if step.dtype.kind == "f" else step == earlier
 
 
-def _trips_until_flip(test: ExitTest, past: tuple[Snapshot, ...]) -> Value:
+def _sides(test: ExitTest, past: tuple[Snapshot, ...]) -> list[list[Value]]:
     wide = F64 if test.dtype.kind == "f" else S64
-    a, b = ([each.registers[slot].view(test.dtype).astype(wide) for each in past] for slot in test.slots)
+    return [[each.registers[slot].view(test.dtype).astype(wide) for each in past] for slot in test.slots]
+
+
+def _trips_until_flip(test: ExitTest, past: tuple[Snapshot, ...]) -> Value:
+    a, b = _sides(test, past)
     gaps = [left - right for left, right in zip(a, b, strict=True)]
     (step, steady), gap = _steady_step(*gaps), gaps[-1]
     if test.equality and test.dtype.kind != "f":  # the sign of the type means nothing, and the counter may wrap around
@@ -197,6 +206,18 @@ def trips_left(plan: LoopPlan, past: tuple[Snapshot, ...]) -> Value:
     for test in plan.tests:
         left = np.minimum(left, _trips_until_flip(test, past))
     return left
+
+
+def fewest_trips_left(plan: LoopPlan, past: tuple[Snapshot, ...]) -> Value:
+    """For each lane, how many more trips it must make before any test flips or any counter wraps around."""
+    fewest = trips_left(plan, past) if plan.counted else UNKNOWN
+    for test in plan.tests:
+        ends = np.finfo(test.dtype) if test.dtype.kind == "f" else np.iinfo(test.dtype)
+        for side in _sides(test, past):
+            step, steady = _steady_step(*side)
+            room = (select(step > 0, np.float64(ends.max), np.float64(ends.min)) - side[-1]) / step
+            fewest = np.minimum(fewest, select(steady, select(step == 0, NEVER, abs(room)), UNKNOWN))
+    return select(np.isfinite(fewest) & (fewest < 2.0**64), fewest, UNKNOWN)
 
 
 def fast_forward(group: Group, plan: LoopPlan, past: tuple[Snapshot, ...], left: Value) -> None:

@@ -23,7 +23,10 @@ BARRIER_FIX = (
     "Every thread of a block must reach the same __syncthreads(). Move the barrier out of the branch or loop that"
     " differs between threads, and put only the work under the condition."
 )
-WARP_FIX = "Every lane in the mask must reach the call. Take the mask from __ballot_sync before the branch, or move the call out of it."
+WARP_FIX = (
+    "Every lane in the mask must reach the call. Take the mask from __ballot_sync before the branch, or move the call"
+    " out of it."
+)
 
 
 def meeting_at(node: Node) -> Meeting:
@@ -67,7 +70,7 @@ def divergent_barrier(batch: Batch, arrivals: list[Group], lanes: int) -> Fault 
     for place, first in enumerate(arrivals):
         for second in arrivals[:place]:
             here, there = (group.wide_mask.reshape(-1, lanes) for group in (first, second))
-            torn = (here.any(axis=1) & there.any(axis=1)).nonzero()[0]
+            torn = np.flatnonzero(here.any(axis=1) & there.any(axis=1))
             if torn.size and instruction_at(first) is not instruction_at(second) and _is_aligned(instruction_at(first)):
                 ends = sorted(
                     (instruction_at(group).line, int(torn[0] * lanes + rows[torn[0]].argmax()))
@@ -97,7 +100,8 @@ class Meetings:
     def arrive(self, group: Group) -> Group | None:
         """The lanes that can go on at once."""
         group.widen()
-        meeting, staying = meeting_at(group.node), []
+        meeting = meeting_at(group.node)
+        staying: list[Group] = []
         everyone = group.count == self.batch.alive_count
         if meeting.scope == "none" or (everyone and (meeting.scope == "warp" or meeting.members is None)):
             going = [group]
@@ -140,8 +144,8 @@ class Meetings:
         """The groups whose meetings have become complete."""
         kinds = defaultdict(list)
         for group in map(join, self.waiting.values()):
-            for key, part in self._sorted(group):
-                kinds[key].append(part)
+            for kind, part in self._sorted(group):
+                kinds[kind].append(part)
         self.waiting, released = {}, []
         for (scope, key), groups in kinds.items():
             ready = self._warps_ready(groups) if scope == "warp" else self._blocks_ready(groups, key)
@@ -208,7 +212,7 @@ class Meetings:
         span = WARP_SIZE if in_warp else self.batch.block_lanes
         around = slice(lane // span * span, (lane // span + 1) * span)
         other = next((group for group in groups[1:] if group.wide_mask[around].any()), groups[0])
-        who = self.batch.name_thread(around.start + other.wide_mask[around].argmax())
+        who = self.batch.name_thread(around.start + int(other.wide_mask[around].argmax()))
         what = (
             f"On line {line}, {self.batch.name_thread(lane)} waits for ever for the rest of its"
             f" {'warp' if in_warp else 'block'}: {who} is waiting on line {instruction_at(other).line}."

@@ -30,4 +30,4 @@ class Monitor:
         """Each lane has waited for the lanes of its warp that its `members` name."""
 
     def fence(self, group: Group, instruction: Instruction) -> None:
-        """The group passes a memory fence."""
+        """The group passes a memory fence, or commits or waits for its asynchronous copies."""

@@ -12,7 +12,7 @@ from gpulab.execution.layout import WIDEST_ACCESS_BYTES, round_up
 from gpulab.execution.memory import AddressSpace, Region
 from gpulab.execution.storage import Storage
 
-GUARD_BYTES = 2**18
+GUARD_BYTES = {"shared": 2**24, "local": 2**18}  # addresses have 32 bits, and a recursion has many local arrays
 
 
 class Scratch(Storage):
@@ -25,7 +25,7 @@ class Scratch(Storage):
         self.whole = Region(f"{space} memory", 0, 0, space)
         self.regions: AddressSpace[Region] = AddressSpace([] if guarded else [self.whole])
         self.variables: dict[tuple[str, int], Region] = {}
-        self._next_guarded = GUARD_BYTES
+        self._next_guarded = GUARD_BYTES[space]
 
     @property
     def rows(self) -> np.ndarray:
@@ -48,7 +48,7 @@ class Scratch(Storage):
             shape = variable.shape if variable.size_bytes else (0, *variable.shape[1:])
             self.variables[key] = Region(variable.name, base, size_bytes, self.space, variable.dtype, shape, start)
             if self.guarded:
-                self._next_guarded += round_up(size_bytes, WIDEST_ACCESS_BYTES) + GUARD_BYTES
+                self._next_guarded += round_up(size_bytes, WIDEST_ACCESS_BYTES) + GUARD_BYTES[self.space]
                 self.regions = AddressSpace(self.variables.values())
         return self.variables[key].base
 

@@ -6,7 +6,7 @@ place, so what is worked out about a pointer holds for each access that an unrol
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Spread(NamedTuple):
     positions: Index | None
     lowest: int
     highest: int
-    index: Index | slice | None  # None if they are not whole elements apart
+    steps: Index | slice | None  # None if they are not whole elements apart
 
 
 def _spread(site: Site, group: Group, pointer: np.ndarray, positions: Index | None, row_starts: Value) -> Spread:
@@ -62,12 +62,11 @@ def shortcut(
 ) -> tuple[np.ndarray, Value] | None:
     """An array, and the index into it of the lanes at `positions` (None: all); or None if there is no short cut."""
     batch, space, size = group.batch, site.space, site.size
+    scratch = row_starts = None
     if space == "shared" or space == "local":
         scratch = batch.shared if space == "shared" else batch.local
         row_starts = group.pick(scratch.row_starts)
-    elif space == "global" or space == "const":
-        scratch = row_starts = None
-    else:
+    elif space != "global" and space != "const":
         return None
     index: Value = 0
     if pointer.ndim:
@@ -77,13 +76,13 @@ def shortcut(
         if row_starts is not None:
             index = (row_starts if positions is None or not row_starts.ndim else row_starts[positions]) >> SHIFTS[size]
     address = lowest + site.offset + (WINDOWS["const"] if space == "const" else 0)
-    region = batch.launch.memory.nearest(address) if scratch is None else scratch.whole
+    region: Any = batch.launch.memory.nearest(address) if scratch is None else scratch.whole
     if region is None or index is None or address % size or region.base % size:
         return None
     start = address - region.base
     if start < 0 or start + highest - lowest + size > region.size_bytes:
         return None
-    storage = batch.contents[region] if scratch is None else scratch  # type: ignore[index]
+    storage = batch.contents[region] if scratch is None else scratch
     if isinstance(storage, Overlay) or (site.verb != "reads" and not region.writable):
         return None
     array = storage.view(dtype) if site.verb == "reads" else storage.open(0, dtype)[0]

@@ -16,6 +16,7 @@ from gpulab.execution.memory import Allocation
 KEEPS_POINTER = frozenset(("mov", "add", "sub", "cvta", "cvt", "selp", "and", "or", "xor", "mad"))
 MAKES_NO_POINTER = frozenset(("mul", "shl", "shr", "div", "rem", "neg", "not", "setp", "bfe", "popc", "clz"))
 STEERING = frozenset(("bra", "brx", "call", "bar", "barrier", "ret", "exit", "trap", "brkpt"))
+SERVICES_THAT_STEER = (Symbol("malloc"), Symbol("free"), Symbol("__assertfail"))
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ class _Slicer:
 
     def _reads(self, instruction: Instruction) -> set[Place]:
         if instruction.opcode == "call":
-            return {CALL_ARGUMENTS} if instruction.inputs[0] in (Symbol("malloc"), Symbol("__assertfail")) else set()
+            return {CALL_ARGUMENTS} if instruction.inputs[0] in SERVICES_THAT_STEER else set()
         if instruction.opcode == "cp":
             return self.targets(instruction, 1) if _stores(instruction) else set()
         reading = instruction.outputs or instruction.opcode == "red"

@@ -1,5 +1,6 @@
 """The `__device__` and `__constant__` variables of a source file, which keep their values between launches."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -41,7 +42,7 @@ class Variables(Mapping[str, np.ndarray]):
                 self._allocate(variable)
             for variable in fresh:
                 self._link(variable)
-            if "malloc" in program.ptx and HEAP not in self._allocations:
+            if re.search(r"\b(malloc|free)\b", program.ptx) and HEAP not in self._allocations:
                 self._allocate(Variable(HEAP, HEAP, "global", self._heap_bytes, 16))
             self._loaded[program] = list(self._allocations.values())
         return self._loaded[program]

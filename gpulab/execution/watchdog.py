@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from gpulab.execution.batch import Batch
 from gpulab.execution.faults import Fault
 from gpulab.execution.groups import Group
-from gpulab.execution.loops import LoopPlan, Snapshot, fast_forward, trips_left, unchanged
+from gpulab.execution.loops import LoopPlan, Snapshot, fast_forward, fewest_trips_left, trips_left, unchanged
 from gpulab.limits import limits
 
 Verdict = Literal["go", "sleep", "leave"]
@@ -27,6 +27,7 @@ class History(NamedTuple):
     past: tuple[Snapshot, ...] = ()
     since_seconds: float = 0
     threads: tuple[int, int] = (0, 0)  # in the loop, and alive, at that time
+    promised_trips: float = math.inf  # as first foreseen
 
 
 class Watchdog:
@@ -54,6 +55,7 @@ class Watchdog:
         past = (*past, Snapshot(registers.copy(), group.lanes, batch.steps, batch.calls, batch.lane_calls))
         registers[plan.state + 2] = history._replace(past=past)
         over_budget = batch.work > batch.execution.budget
+        too_early_to_skip = trips < TRIPS_BEFORE_SKIPPING and batch.work < 2 * batch.execution.budget
         verdict: Verdict = "go"
         if len(past) > 1 and not plan.timed and unchanged(group, past[-2]):
             verdict = self._idle(group, plan, sleepers)
@@ -62,9 +64,7 @@ class Watchdog:
             if trips % PATIENT_TRIPS:
                 return "go"
             verdict = "leave" if over_budget and not plan.tests else "sleep"
-        elif len(past) < 3:
-            return "go"
-        elif over_budget and trips < TRIPS_BEFORE_SKIPPING and batch.work < 2 * batch.execution.budget:
+        elif len(past) < 3 or (over_budget and too_early_to_skip):
             return "go"
         if len(past) == 3:
             self._judge(group, plan, past, trips)
@@ -92,24 +92,34 @@ class Watchdog:
         ).error()
 
     def _judge(self, group: Group, plan: LoopPlan, past: tuple[Snapshot, ...], trips: int) -> None:
-        batch, left = self.batch, trips_left(plan, past)
+        batch, left, history = self.batch, trips_left(plan, past), group.registers[plan.state + 2]
         if batch.work > batch.execution.budget:
             fast_forward(group, plan, past, left)
-        most = float(group.among_active(left).max())
-        steps = batch.steps + most * (past[-1].steps - past[-2].steps)
-        if most < math.inf and (steps <= limits.steps or batch.execution.budget < math.inf):
+        most, steps_a_trip = float(group.among_active(left).max()), past[-1].steps - past[-2].steps
+        if most < math.inf and batch.execution.budget < math.inf:
             return
-        if most < math.inf and plan.counted and not plan.polls:
-            what = f"is in a loop that would take about {trips + most:,.0f} trips, so it may well be endless"
+        if history.promised_trips == math.inf:
+            history = group.registers[plan.state + 2] = history._replace(promised_trips=trips + most)
+        if batch.steps + most * steps_a_trip <= limits.steps and trips <= history.promised_trips + PATIENT_TRIPS:
+            return
+        if plan.exit is None and plan.closed:
+            what = "is in an endless loop: its condition can never become false"
+            raise self._endless(group, plan.line, what, ENDLESS_FIX).error()
+        fewest = float(group.among_active(fewest_trips_left(plan, past)).max())
+        if batch.execution.budget == math.inf and not plan.polls and fewest * steps_a_trip > limits.steps:
+            what = f"is in a loop that would take {trips + fewest:,.0f} trips or more, so it may well be endless"
             raise self._endless(group, plan.line, what, self._too_many_steps()).error()
-        history, threads = group.registers[plan.state + 2], (group.count, batch.alive_count)
+        self._time_open_loop(group, plan, trips)
+
+    def _time_open_loop(self, group: Group, plan: LoopPlan, trips: int) -> None:
+        """The clock starts afresh whenever a thread leaves the loop or ends."""
+        history, threads = group.registers[plan.state + 2], (group.count, self.batch.alive_count)
         if history.threads != threads:
-            group.registers[plan.state + 2] = History(history.past, time.thread_time(), threads)
+            group.registers[plan.state + 2] = history._replace(since_seconds=time.thread_time(), threads=threads)
         elif trips > TRIPS_OF_A_DOUBLING_LOOP and time.thread_time() - history.since_seconds > limits.open_loop_seconds:
-            fix = f"{ENDLESS_FIX} If it only needs longer, raise gpulab.limits.open_loop_seconds (now {limits.open_loop_seconds:g})."
-            raise self._endless(
-                group, plan.line, f"is in a loop that seems endless: {trips:,} trips, and no end in sight", fix
-            ).error()
+            what = f"is in a loop that seems endless: {trips:,} trips, and no end in sight"
+            fix = f"If it only needs longer, raise gpulab.limits.open_loop_seconds (now {limits.open_loop_seconds:g})."
+            raise self._endless(group, plan.line, what, f"{ENDLESS_FIX} {fix}").error()
 
     def count_steps(self, group: Group) -> None:
         if self.batch.steps - self.batch.skipped_steps > limits.steps:

@@ -8,7 +8,7 @@ import gpulab
 # name: (blocks, severity, kind, words of the message, body). Each block has 64 threads, and a and b 256 elements.
 BUGS = {
     "one_before": (1, "error", "out_of_bounds", "thread 0 of block 0 reads a[-1]", "b[t] = a[t - 1]; //!"),
-    "no_guard": (5, "error", "out_of_bounds", "writes b[256], out of bounds: b has 256 elements. So do 63", "b[i] = 1; //!"),
+    "no_guard": (5, "error", "out_of_bounds", "b[256], out of bounds: b has 256 elements. So do 63", "b[i] = 1; //!"),
     "unused_read": (1, "error", "out_of_bounds", "a[300]", "int x = a[300]; //!"),
     "null_pointer": (1, "error", "out_of_bounds", "null pointer", "((int*)(long)b[0])[t] = 1; //!"),
     "into_the_next_shared_array": (1, "error", "out_of_bounds", "first[32]", """
@@ -114,6 +114,20 @@ BUGS = {
         __threadfence();
         if (atomicAdd(b, 1) == 0) b[1] = a[3]; //!"""),
     "peek_before_an_atomic": (2, "warning", "race", "shortcut", "if (a[i] > b[0]) atomicMax(b, a[i]); //!"),
+    "copy_not_waited_for": (1, "error", "race", "asynchronous copy", """
+        for (int stage = 0; stage < 2; stage++) {
+            if (t < 32) __pipeline_memcpy_async(s + 32 * stage + t, a + t, 4); //!
+            __pipeline_commit();
+        }
+        __pipeline_wait_prior(1);
+        __syncthreads();
+        b[t] = s[t % 32];
+        b[t] += s[32 + t % 32]; //!"""),
+    "freed_twice": (1, "error", "out_of_bounds", "frees memory", """
+        void* volatile p = malloc(8);
+        free(p);
+        free(p); //!"""),
+    "mask_leaves_lanes_out": (1, "warning", "divergent_barrier", "thread 16", "b[t] = __shfl_sync(0xffff, t, 0); //!"),
     "barrier_in_each_arm": (1, "error", "divergent_barrier", "another barrier", """
         if (t & 1) { __syncthreads(); b[t] = 1; } //!
         else { b[t] = 2; __syncthreads(); } //!"""),
@@ -139,29 +153,34 @@ BUGS = {
         __syncthreads();
         b[t] = s[t]; //!"""),
     "bins_never_cleared": (1, "error", "uninitialized_read", "updates s[0]", "atomicAdd(&s[t % 4], 1); //!"),
-    "nothing_changes": (1, "error", "endless_loop", "nothing changes", "for (int gap = 0; gap < 64; gap *= 2) b[t] = gap; //!"),
+    "nothing_changes": (1, "error", "endless_loop", "nothing changes", "for (int k = 0; k < 64; k *= 2) b[t] = k; //!"),
     "lock_never_released": (1, "error", "endless_loop", "waits for ever", "while (atomicCAS(b, 0, 1)) {} //!"),
+    "counts_the_wrong_way": (1, "error", "endless_loop", "endless", "for (int k = t; k < 99; k--) b[t] = k; //!"),
     "far_too_long": (1, "error", "endless_loop", "trips", "for (unsigned k = t; k < 4000000000u; k++) b[t] = k; //!"),
 }  # fmt: skip
 
 CORRECT = {
-    "second_barrier": "for (int p = 0; p < 2; p++) { s[t] = a[t]; __syncthreads(); b[i] += s[63 - t]; __syncthreads(); }",
+    "second_barrier": "for (int p = 2; p--;) { s[t] = p; __syncthreads(); b[i] += s[63 - t]; __syncthreads(); }",
     "neighbouring_bytes": "((char*)b)[i] = t; ((short*)s)[t] = t; ((char*)a)[i] = ((char*)s)[2 * t];",
     "block_wide_condition": "if (blockIdx.x == 1) { s[t] = t; __syncthreads(); b[t] = s[63 - t]; }",
     "whole_blocks_leave": "if (blockIdx.x == 0) return; s[t] = t; __syncthreads(); b[t] = s[63 - t];",
     "barrier_orders_global_memory": "a[i] = t; __syncthreads(); b[i] = a[i ^ 63];",
     "syncwarp_in_a_branch": "if (t < 8) { s[t] = t; __syncwarp(0xff); b[i] = s[7 - t]; }",
-    "syncwarps_in_a_chain": "if (t == 0) s[0] = 1; if (t < 2) __syncwarp(3); if (t == 1 || t == 2) __syncwarp(6); if (t == 2) b[i] = s[0];",
+    "syncwarps_in_a_chain": (
+        "if (t == 0) s[0] = 1; if (t < 2) __syncwarp(3); if (t == 1 || t == 2) __syncwarp(6); if (t == 2) b[i] = s[0];"
+    ),
     "all_write_then_one_signals": (
         "a[i] = t; __threadfence(); __syncthreads(); if (t == 0) s[0] = atomicAdd(b, 1); __syncthreads();"
         " if (s[0] == 1) b[t + 1] = a[t] + a[t + 64];"
     ),
     "last_ticket_resets_the_counter": "if (atomicAdd(b, 1) == 127) b[0] = 0;",
+    "far_bound": "for (long k = t; k < 1l << 40; k++) { if (k * k > 9000000 + a[0]) break; b[i]++; }",
     "queue": "b[1 + atomicAdd(b, 1)] = i;",
 }  # fmt: skip
 
-SOURCE = "__constant__ int weights[4];\n" + "".join(
-    f"__global__ void {name}(int* a, int* b) {{\n__shared__ int s[64]; int t = threadIdx.x, i = blockIdx.x * 64 + t;\n{body}\n}}\n"
+SOURCE = "#include <cuda_pipeline.h>\n__constant__ int weights[4];\n" + "".join(
+    f"__global__ void {name}(int* a, int* b) {{\n"
+    f"__shared__ int s[64]; int t = threadIdx.x, i = blockIdx.x * 64 + t;\n{body}\n}}\n"
     for name, body in ({name: bug[-1] for name, bug in BUGS.items()} | CORRECT).items()
 )
 

@@ -97,6 +97,11 @@ CASES = {
         "int* p = (int*)malloc(4 * t + 4); for (int i = 0; i <= t; i++) p[i] = i; r = p[numbers[9] + t / 2]; free(p);",
         T // 2,
     ),
+    "freed_memory_is_used_again": (
+        "void* volatile kept = malloc(1); for (int i = 0; i < 40; i++) { int* volatile p = (int*)malloc(9000 + t);"
+        " p[2249] = t; r += p[2249]; free(p); } void* volatile none = malloc(1 << 30); r += !none; free(kept);",
+        40 * T + 1,
+    ),
     "struct_through_a_call": (
         "Mixed m = bump({char(t), t + .5, {1, 2, 3}}, t & 1); r = m.c + m.d + m.s[0];",
         [t + t % 2 + 2 * t + 1 + (11 if (t + t % 2) % 3 == 0 else 1) for t in T],
@@ -121,7 +126,8 @@ CASES = {
         (T * 37 + 8) % 16 - 8 + (T * 37 >> 4),
     ),
     "bytes_read_as_a_vector": (
-        "__shared__ __align__(4) unsigned char s[64]; s[t] = t; __syncthreads(); uchar4 v = ((uchar4*)s)[t / 4]; r = v.x + v.w;",
+        "__shared__ __align__(4) unsigned char s[64]; s[t] = t; __syncthreads(); "
+        "uchar4 v = ((uchar4*)s)[t / 4]; r = v.x + v.w;",
         T // 4 * 8 + 3,
     ),
     "memcpy_and_memset": (
@@ -177,7 +183,8 @@ CASES = {
     ),
     # Atomics.
     "atomics_give_each_a_turn": (
-        "__shared__ int n, seen[64]; if (!t) n = 0; __syncthreads(); seen[atomicAdd(&n, 1)] = 1; __syncthreads(); r = seen[t] + n;",
+        "__shared__ int n, seen[64]; if (!t) n = 0; __syncthreads(); "
+        "seen[atomicAdd(&n, 1)] = 1; __syncthreads(); r = seen[t] + n;",
         [65] * 64,
     ),
     "every_integer_atomic": (
@@ -187,8 +194,10 @@ CASES = {
         [36, 3, 126, 96, 127, 101, 3, 6] * 8,
     ),
     "floating_point_atomics": (
-        "__shared__ double d; __shared__ float f; __shared__ half h[2]; if (!t) d = f = h[0] = h[1] = 0; __syncthreads();"
-        " atomicAdd(&d, t); atomicAdd(&f, .5f); atomicAdd(h + t % 2, half(1)); __syncthreads(); r = d + f + (float)h[1];",
+        "__shared__ double d; __shared__ float f; __shared__ half h[2]; "
+        "if (!t) d = f = h[0] = h[1] = 0; __syncthreads();"
+        " atomicAdd(&d, t); atomicAdd(&f, .5f); atomicAdd(h + t % 2, half(1)); __syncthreads(); "
+        "r = d + f + (float)h[1];",
         [2016 + 32 + 32] * 64,
     ),
     # Inline PTX.
@@ -197,7 +206,8 @@ CASES = {
         2 * LANE,
     ),
     "predicated_ptx": (
-        'asm("{ .reg .pred p; setp.lt.s32 p, %1, 9; @p add.s32 %0, %1, 5; @!p bfe.u32 %0, %1, 2, 3; }" : "+r"(r) : "r"(t));',
+        'asm("{ .reg .pred p; setp.lt.s32 p, %1, 9; @p add.s32 %0, %1, 5; @!p bfe.u32 %0, %1, 2, 3; }"'
+        ' : "+r"(r) : "r"(t));',
         np.where(T < 9, T + 5, T >> 2 & 7),
     ),
     "carry_in_ptx": (
@@ -264,7 +274,8 @@ def test_a_variable_refuses_what_does_not_fit(name, value, words):
 
 def test_printf(capsys):
     source = r"""__global__ void k(float x) {
-        printf("%d|%5.2f|%-4s|%c|%#x|%lld|%e|%03u|%g|100%%\n", -(int)threadIdx.x, x, "é", 'A', 255, 1ll << 40, 1.5, 7, x);
+        printf("%d|%5.2f|%-4s|%c|%#x|%lld|%e|%03u|%g|100%%\n",
+               -(int)threadIdx.x, x, "é", 'A', 255, 1ll << 40, 1.5, 7, x);
     }"""
     gpulab.Kernel(source).run(1, 2, [2.5])
     assert capsys.readouterr().out == "".join(

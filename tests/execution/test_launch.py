@@ -25,6 +25,7 @@ __global__ void divide(int x, int* out) { out[0] = x / 2; out[1] = x % 4; }
 __device__ int forever(int n) { return n == -1 ? 0 : forever(n + 2) * forever(n + 4) + 1; }
 __global__ void runaway(int* out) { *out = 1; *out = forever(out[1]); }
 __global__ void wander(unsigned* x) { unsigned n = *x; while (n != 1) *x = n = n * 5 + 2; }
+__global__ void wraps(volatile int* x, int n) { for (short i = 0; i < n; i += 4) *x = i; }
 __global__ void count(volatile int* x, int n) { for (int i = 0; i < n; i++) *x = i; }
 __global__ void huge_stack(char* x) { char room[400000]; room[x[0]] = 1; x[0] = room[x[1]]; }
 """
@@ -98,7 +99,10 @@ def test_other_bad_input(make, words, limits):
 
 
 def test_a_device_without_tensor_cores():
-    source = "#include <mma.h>\nusing namespace nvcuda::wmma;\n__global__ void k(float* x) { fragment<accumulator, 16, 16, 16, float> f;\nfill_fragment(f, 0); store_matrix_sync(x, f, 16, mem_row_major); }"
+    source = """#include <mma.h>
+    using namespace nvcuda::wmma;
+    __global__ void k(float* x) { fragment<accumulator, 16, 16, 16, float> f; fill_fragment(f, 0);
+        store_matrix_sync(x, f, 16, mem_row_major); }"""
     with pytest.raises(gpulab.Unsupported, match=r"Line 4 uses tensor cores .* P100"):
         gpulab.Kernel(source).profile(1, 32, [floats(256)], device="P100")
 
@@ -200,6 +204,12 @@ def test_a_loop_with_no_end_in_sight(limits):
     with pytest.raises(gpulab.KernelError, match=r"seems endless.*open_loop_seconds"):
         kernel("wander").run(1, 1, [x])
     assert x[0] == 0
+
+
+def test_a_loop_that_passes_its_foreseen_end(limits):
+    limits.open_loop_seconds = 0.05
+    with pytest.raises(gpulab.KernelError, match="seems endless"):
+        kernel("wraps").run(1, 1, [np.zeros(1, np.int32), 40_000])
 
 
 def test_a_loop_whose_end_is_in_sight_may_take_longer(limits):

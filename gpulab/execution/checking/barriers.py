@@ -1,7 +1,7 @@
 """Barriers that not every thread of a block reaches.
 
 A GPU waits only for threads that have not ended, and does not compare the barriers at which different warps wait. So
-such a kernel often runs to its end. A thread that returns early gets a warning; one that goes round a barrier, an error.
+such a kernel often runs to its end. Returning early earns a warning; going round a barrier, an error.
 """
 
 import re
@@ -14,6 +14,8 @@ from gpulab.execution.batch import Batch
 from gpulab.execution.checking.findings import Finding
 from gpulab.execution.flow import instructions_in
 from gpulab.execution.groups import Group
+from gpulab.execution.instructions.collectives import EVERYONE
+from gpulab.execution.instructions.forms import Value
 from gpulab.execution.launch import Launch
 from gpulab.execution.meetings import BARRIER_FIX, divergent_barrier, instruction_at, meeting_at
 from gpulab.execution.observer import Mask
@@ -22,6 +24,7 @@ EARLY_RETURN_FIX = (
     "Today's GPUs do not wait for threads that have ended, but CUDA does not promise that, and those threads do none"
     " of the block's shared work. Keep them alive, and put only their loads and stores under the condition."
 )
+MASK_FIX = "The mask has a bit for each lane that makes the call: 0xffffffff for a whole warp."
 
 
 def _has_return(launch: Launch) -> bool:
@@ -46,10 +49,20 @@ class Barriers:
         if line in self.judged or batch.alive_count == len(batch.blocks) * self.launch.block_threads:
             return
         waiting, gone = (mask.reshape(-1, batch.block_lanes) for mask in (present, batch.real_lanes & ~batch.alive))
-        torn = (waiting.any(axis=1) & gone.any(axis=1)).nonzero()[0]
+        torn = np.flatnonzero(waiting.any(axis=1) & gone.any(axis=1))
         if torn.size:
             self.judged.add(line)
             self._report_absent(batch, line, int(torn[0]) * batch.block_lanes, waiting[torn[0]], gone[torn[0]])
+
+    def met_in_warp(self, group: Group, members: Value) -> None:
+        if members.ndim == 0 and members == EVERYONE:
+            return
+        strangers = group.wide_mask & ((members >> (group.batch.thread_of_lane & 31)) & 1 == 0)
+        if strangers.any():
+            line, lane = instruction_at(group).line, int(strangers.argmax())
+            mask = int(np.broadcast_to(members, strangers.shape)[lane]) % 2**32
+            what = f"On line {line}, {group.batch.name_thread(lane)} takes part, but the mask {mask:#x} leaves it out."
+            self.report(Finding("divergent_barrier", "warning", (line,), what, MASK_FIX))
 
     def _report_absent(self, batch: Batch, line: int, first_lane: int, waiting: Mask, gone: Mask) -> None:
         waiter, absent = (batch.name_thread(first_lane + int(np.argmax(mask))) for mask in (waiting, gone))
@@ -58,5 +71,5 @@ class Barriers:
             f"Only {np.count_nonzero(waiting):,} of the block's {self.launch.block_threads:,} threads reach the barrier"
             f" on line {line}: {waiter} waits there, but {absent} {'has returned' if returned else 'goes round it'}."
         )
-        severity, fix = ("warning", EARLY_RETURN_FIX) if returned else ("error", BARRIER_FIX)
-        self.report(Finding("divergent_barrier", severity, (line,), what, fix))
+        fix = EARLY_RETURN_FIX if returned else BARRIER_FIX
+        self.report(Finding("divergent_barrier", "warning" if returned else "error", (line,), what, fix))

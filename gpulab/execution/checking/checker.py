@@ -10,9 +10,10 @@ from gpulab.errors import KernelError
 from gpulab.execution.access import Piece, Site
 from gpulab.execution.batch import Batch
 from gpulab.execution.checking.barriers import Barriers
+from gpulab.execution.checking.copies import Copies
 from gpulab.execution.checking.findings import TITLES, Finding, Findings
 from gpulab.execution.checking.ordering import Ordering
-from gpulab.execution.checking.races import Races
+from gpulab.execution.checking.races import Races, Touch
 from gpulab.execution.checking.roles import roles_in
 from gpulab.execution.decode import decoded
 from gpulab.execution.engine import execute
@@ -23,6 +24,7 @@ from gpulab.execution.launch import Launch
 from gpulab.execution.memory import Region
 from gpulab.execution.monitor import Monitor
 from gpulab.execution.slicing import written_allocations
+from gpulab.execution.variables import HEAP
 
 
 def check(launch: Launch, *, progress: Callable[[float], None] | None = None) -> Findings:
@@ -78,6 +80,7 @@ class Checker(Monitor):
         self.batch = batch
         self.ordering.begin(batch)
         self.races.begin(batch)
+        self.copies = Copies(batch, self.report) if any(each.opcode == "cp" for each in self.roles) else None
 
     def touch(self, site: Site, region: Region, piece: Piece, lanes: Index, stored: Value) -> None:
         if region.space not in ("shared", "global"):
@@ -85,8 +88,11 @@ class Checker(Monitor):
         role, modifiers = self.roles[site.instruction], site.instruction.modifiers
         if site.verb != "reads" and ("release" in modifiers or "acq_rel" in modifiers):
             self.ordering.fence(lanes, _scope(site.instruction))
-        if region.space == "shared" or region in self.written:
-            self.races.touch(site, role, region, piece, lanes, stored)
+        touch = Touch(self.batch, site, role, region, piece, lanes, stored)
+        if touch.shared and self.copies is not None:
+            self.copies.touch(touch)
+        if touch.shared or (region in self.written and region.name != HEAP):  # whose blocks pass from thread to thread
+            self.races.touch(touch)
         if role.may_signal:
             self.ordering.signal(lanes, releases=site.verb != "reads", acquires=role.acquires)
 
@@ -96,10 +102,15 @@ class Checker(Monitor):
         self.ordering.barrier(present)
 
     def warp_barrier(self, group: Group, members: Value) -> None:
+        self.barriers.met_in_warp(group, members)
         self.ordering.warp_barrier(group, members)
 
     def fence(self, group: Group, instruction: Instruction) -> None:
-        self.ordering.fence(group.batch_lanes(group.active), _scope(instruction))
+        lanes = group.batch_lanes(group.active)
+        if instruction.opcode != "cp":
+            self.ordering.fence(lanes, _scope(instruction))
+        elif self.copies is not None:
+            self.copies.commit_or_wait(lanes, instruction)
 
 
 def _scope(instruction: Instruction) -> str:

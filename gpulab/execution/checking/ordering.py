@@ -119,7 +119,7 @@ class Ordering:
 
     def barrier(self, present: Mask) -> None:
         self._advance()
-        blocks = present.reshape(-1, self.block_lanes).any(axis=1)
+        blocks = np.logical_or.reduce(present.reshape(-1, self.block_lanes), axis=1)
         self.block_synced[blocks] = self.now
         self.all_synced = max(self.all_synced, int(self.block_synced.min()))
         self._share_acquired(blocks, self.block_lanes)

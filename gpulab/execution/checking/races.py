@@ -6,7 +6,7 @@ So a race is found although the interpreter itself runs the threads in one tidy 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -38,13 +38,14 @@ UNWRITTEN_FIX = (
 class Touch:
     """One instruction's access to one array, by some lanes."""
 
+    batch: Batch
     site: Site
     role: Role
     region: Region
     piece: Piece
     lanes: Index
     stored: Value
-    records: Records
+    records: Records = field(init=False)
 
     @cached_property
     def offsets(self) -> np.ndarray:
@@ -53,6 +54,12 @@ class Touch:
     @property
     def shared(self) -> bool:
         return self.region.space == "shared"
+
+    def element(self, position: int) -> str:
+        offset = int(self.offsets[position])
+        if self.shared:
+            offset = offset % self.batch.shared.row_bytes - self.region.start
+        return self.region.element(offset, self.site.size)
 
     def stores_the_same(self, at: Index, others: Value) -> Mask:
         """Whether the lanes at these positions store exactly the `others`."""
@@ -77,8 +84,9 @@ class Races:
             shadow.rest()
         self.shadows.pop(None, None)
 
-    def touch(self, site: Site, role: Role, region: Region, piece: Piece, lanes: Index, stored: Value) -> None:
-        touch = Touch(site, role, region, piece, lanes, stored, self.ordering.records(lanes, self._number(role, site)))
+    def touch(self, touch: Touch) -> None:
+        site, region, piece = touch.site, touch.region, touch.piece
+        touch.records = self.ordering.records(touch.lanes, self._number(touch.role, site))
         key = None if touch.shared else region
         if key not in self.shadows:
             shared = Shadow(self.batch.shared.data.size, site.size) if touch.shared else None
@@ -108,9 +116,7 @@ class Races:
             at = at[updaters[columns[0][at]] == 0]
         if at.size:
             line, who = touch.role.line, self.batch.name_thread(touch.lanes[at[0]])
-            what = (
-                f"On line {line}, {who} {touch.site.verb} {self._element(touch, at[0])}, which no thread has written."
-            )
+            what = f"On line {line}, {who} {touch.site.verb} {touch.element(at[0])}, which no thread has written."
             what += and_others(len(at), self.batch.is_whole_launch)
             self.report(Finding("uninitialized_read", "error", (line,), what, UNWRITTEN_FIX, touch.region.name))
 
@@ -195,7 +201,7 @@ class Races:
             first,
             second,
             touch.region,
-            self._element(touch, at[best]),
+            touch.element(at[best]),
             apart=("lanes", "warps", "blocks")[distance[best]],
             same_value=bool(agreed[best]),
             many_writers=crowded is not None and bool(crowded[at].any()),
@@ -203,9 +209,3 @@ class Races:
             and bool(self.ordering.has_acquired_since(earlier[at], touch.records[at])[best]),
             kernel_polls=self.polls,
         )
-
-    def _element(self, touch: Touch, position: int) -> str:
-        offset = int(touch.offsets[position])
-        if touch.shared:
-            offset = offset % self.batch.shared.row_bytes - touch.region.start
-        return touch.region.element(offset, touch.site.size)

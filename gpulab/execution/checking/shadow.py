@@ -36,7 +36,7 @@ class Shadow(dict[str, Records]):
         cells = -(-self.size_bytes // self.cell_bytes)
         if 8 * cells * len({*self, name}) > limits.memory_bytes:
             raise LaunchError(
-                f"Looking for races in this launch takes more than gpulab.limits.memory_bytes ({limits.memory_bytes:,})."
+                f"Looking for races here takes more than gpulab.limits.memory_bytes ({limits.memory_bytes:,})."
                 " Check a smaller launch, which nearly always shows the same bugs, or raise the limit."
             )
         self[name] = np.zeros(cells, np.int64)

@@ -63,7 +63,7 @@ def _in_turn(update: Update, array: np.ndarray, index: np.ndarray, operands: lis
         earlier = np.cumsum(changes) - changes
         served = earlier == earlier[_run_starts(at)]
         array[at[served & changes]] = new[served & changes]
-        slow_rounds += 64 * np.count_nonzero(served) < waiting.size or np.count_nonzero(served) < 8
+        slow_rounds += int(np.count_nonzero(served)) < max(waiting.size / 64, 8)
         waiting = waiting[~served]
     for lane in waiting.tolist():
         old[lane] = seen = array[index[lane]]

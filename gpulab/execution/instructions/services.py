@@ -9,19 +9,18 @@ from functools import cache
 import numpy as np
 
 from gpulab.compiler.program import Instruction, Symbol
+from gpulab.execution import heap
 from gpulab.execution.access import peek
 from gpulab.execution.faults import Fault, and_others
 from gpulab.execution.groups import Group
 from gpulab.execution.instructions.forms import S32, S64, Form, Operation, Value, unsupported
 from gpulab.execution.instructions.printing import format_like_c
 from gpulab.execution.instructions.transfers import stack_offsets, write_stack
-from gpulab.execution.layout import round_up
 from gpulab.execution.variables import HEAP
 from gpulab.limits import limits
 
 MAX_STRING_BYTES = 4096
 MAX_ARGUMENT_BYTES = 32 * 8
-HEAP_HEADER_BYTES = 16  # how far the heap is used, and how many of its blocks are not yet freed
 
 
 def _string(group: Group, lane: int, address: int) -> str:
@@ -59,30 +58,25 @@ def _fail_assertion(group: Group, instruction: Instruction, conditions: np.ndarr
     raise Fault("assert", (instruction.line,), what, "Print the values in it to see why.").error()
 
 
-def _heap_header(group: Group) -> np.ndarray:
-    heap = group.batch.launch.variables.allocation(HEAP)
-    array, index = group.batch.contents[heap].open(np.int64(0), S64)
-    return array[index : index + 2]
+def _heap(group: Group) -> tuple[np.ndarray, int]:
+    """Its words, and its address."""
+    allocation = group.batch.launch.variables.allocation(HEAP)
+    return group.batch.contents[allocation].open(np.int64(0), S64)[0], allocation.base
 
 
 def _allocate(group: Group, instruction: Instruction, sizes: np.ndarray) -> Value:
-    """Blocks are handed out in order, and the heap starts afresh whenever all have been freed."""
-    heap, header = group.batch.launch.variables.allocation(HEAP), _heap_header(group)
-    addresses = np.zeros(group.count, S64)
-    for place, size in enumerate(sizes.tolist()):
-        start = HEAP_HEADER_BYTES + int(header[0])
-        if 0 <= size <= heap.size_bytes - start:
-            addresses[place] = heap.base + start
-            header += (round_up(max(size, 1), 16), 1)
-    return addresses
+    words, base = _heap(group)
+    offsets = (heap.allocate(words, size) for size in sizes.tolist())
+    return np.array([0 if offset is None else base + offset for offset in offsets], S64)
 
 
 def _free(group: Group, instruction: Instruction, addresses: np.ndarray) -> None:
-    if addresses.any():
-        header = _heap_header(group)
-        header[1] -= np.count_nonzero(addresses)
-        if header[1] <= 0:
-            header[:] = 0
+    words, base = _heap(group)
+    for lane, address in zip(group.batch_lanes(group.active).tolist(), addresses.tolist(), strict=True):
+        if address and not heap.free(words, address - base):
+            what = f"On line {instruction.line}, {group.batch.name_thread(lane)} frees memory that is not allocated."
+            fix = "Free each pointer from a kernel's malloc or new once, by one thread, and write only inside blocks."
+            group.batch.execution.on_fault(Fault("out_of_bounds", (instruction.line,), what, fix))
 
 
 # Each with the number of leading 64-bit arguments that it reads.

@@ -148,7 +148,7 @@ def _copy_async(form: Form) -> Operation:
     if form.has("bulk", "mbarrier", "reduce"):
         raise unsupported(form.instruction, "bulk copies (TMA)" if form.has("bulk") else None)
     if not form.has("global"):
-        return Operation(lambda: None, (), ())
+        return _ordering(form)
     assert isinstance(inputs[2], Immediate)
     size = int(inputs[2].value)
     source = Site(form.instruction, "global", address_in(form, 1).offset, size, "reads")
@@ -203,7 +203,9 @@ def _is_in_space(form: Form) -> Operation:
     return Operation(lambda pointer: (pointer >> WINDOW_SHIFT) == window, (S64,), (PRED,))
 
 
-def _fence(form: Form) -> Operation:
+def _ordering(form: Form) -> Operation:
+    """A fence, or a wait for copies. All accesses happen in order here, so only the checker cares."""
+
     def fence(group: Group) -> None:
         if group.batch.monitor is not None:
             group.batch.monitor.fence(group, form.instruction)
@@ -218,7 +220,7 @@ TRANSFERS: dict[str, Row] = {
     "cp": _copy_async,
     "cvta": _convert_address,
     "isspacep": _is_in_space,
-    "membar": _fence,
-    "fence": _fence,
+    "membar": _ordering,
+    "fence": _ordering,
     "createpolicy": lambda form: Operation(lambda: np.int64(0), (), (S64,)),
 }
