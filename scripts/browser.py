@@ -89,6 +89,7 @@ def chromium(height=800, scale=1):
         browser = playwright.chromium.launch(executable_path=path)
         page = browser.new_page(viewport={"width": 1280, "height": height}, device_scale_factor=scale)
         page.set_default_timeout(PATIENCE_MS)
+        page.on("dialog", lambda dialog: dialog.accept())  # leaving a notebook unsaved
         errors = []
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(error.stack or error.message))
@@ -97,14 +98,26 @@ def chromium(height=800, scale=1):
 
 
 def run_all(page, address):
-    """Open a notebook, run every cell, and wait for its labs. Returns the text of any cell's exception."""
+    """Open a notebook, run every cell, and wait for its labs. Returns any exception that a cell should not raise."""
     page.goto(address)
     session = "window.jupyterapp?.shell.currentWidget?.sessionContext"
     page.wait_for_function(f"{session}?.session?.kernel?.status === 'idle'")
     page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
     expect(page.locator(".jp-OutputArea-output", has_text="Loading widget")).to_have_count(0, timeout=PATIENCE_MS)
     settle(page)
-    return page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
+    cells = page.evaluate("window.jupyterapp.shell.currentWidget.content.model.toJSON().cells")
+    return [
+        f"{output['ename']}: {output['evalue']}"
+        for cell in cells
+        for output in cell.get("outputs", ())
+        if output["output_type"] == "error" and "raises-exception" not in str(cell).lower().replace("_", "-")
+    ]
+
+
+def shut_down(page):
+    """End the open notebook's kernel, and leave the page."""
+    page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    page.goto("about:blank")
 
 
 def settle(page):
@@ -141,8 +154,9 @@ def photograph(page, stem):
 
 def photograph_page(page, stem):
     scroller = page.locator(".jp-WindowedPanel-outer")
-    height, total = scroller.evaluate("element => [element.clientHeight, element.scrollHeight]")
-    for number, top in enumerate(range(0, total - height // 2, height - 40)):
+    height = scroller.evaluate("element => element.clientHeight")
+    total = page.locator(".jp-Cell").last.evaluate("cell => cell.offsetTop + cell.offsetHeight")
+    for number, top in enumerate(range(0, total, height - 40)):
         scroller.evaluate("(element, top) => element.scrollTo(0, top)", top)
         scroller.screenshot(path=f"{stem}-page{number}.png")
         print(f"{stem}-page{number}.png")
@@ -169,6 +183,7 @@ def main():
             for label, _, steps in (setting.rpartition("=") for setting in options.set):
                 nudge(page, page.locator(".gl:has(.gl-controls)").first, label, int(steps))
             (photograph_page if options.page else photograph)(page, options.output / notebook.stem)
+            shut_down(page)
     print("\n".join(errors) or "No errors.")
 
 

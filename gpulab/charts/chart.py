@@ -6,6 +6,7 @@ import csv
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -158,15 +159,21 @@ def charts_of(rows: Rows, *, slow: bool = True) -> list[Chart]:
 
 def beside(rows: Rows, pinned: Rows) -> Rows:
     """The rows, each chart with the pinned chart of its kind and title drawn in."""
-    earlier = {(type(chart), chart.title): chart for chart in charts_of(pinned)}
+    earlier = {(type(chart), chart.title): chart for chart in charts_of(pinned, slow=False)}
+    earlier_tabs = {name: tab for row in pinned if isinstance(row, Mapping) for name, tab in row.items()}
+
+    def compare_slow(name: str, tab: Tab) -> Rows:
+        return beside(opened(tab), opened(earlier_tabs.get(name, ())))
 
     def compare(item: Any) -> Any:
         if isinstance(item, Chart):
             match = earlier.get((type(item), item.title))
             return item.beside(match) if match else item
         if isinstance(item, Mapping):
-            return {name: compare(tab) for name, tab in item.items()}
-        return (lambda: compare(item())) if callable(item) else [compare(part) for part in item]
+            return {
+                name: partial(compare_slow, name, tab) if callable(tab) else compare(tab) for name, tab in item.items()
+            }
+        return [compare(part) for part in item]
 
     return compare(rows)
 

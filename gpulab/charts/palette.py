@@ -1,6 +1,6 @@
 """One palette, in which a colour means one thing in every chart.
 
-The hues are Okabe and Ito's colour-blind-safe set, with lighter and darker kin for related meanings. All are
+The hues start from Okabe and Ito's colour-blind-safe set, with lighter and darker kin for related meanings. All are
 mid-tones that read on white and on black. INK and PAPER are the page's own text and background colours.
 """
 
@@ -18,10 +18,10 @@ class Color(StrEnum):
     REGISTERS = "#6cc0ee"
     MEMORY = "#e69f00"  # global memory and DRAM
     MEMORY_QUEUE = "#9c6500"  # a full queue on the way to global memory
-    CACHE = "#f3cf85"  # L1 and L2
-    SHARED = "#cc79a7"  # shared memory
+    CACHE = "#edc184"  # L1 and L2
+    SHARED = "#e07cc8"  # shared memory
     SHARED_QUEUE = "#8f3d70"  # a full queue on the way to shared memory
-    BARRIER = "#e8dc45"  # synchronisation
+    BARRIER = "#f0e442"  # synchronisation
     WARPS = "#3d8f9e"  # threads, warps and blocks, and their slots
     HOST = "#a0826d"  # the CPU and its link
     OVERHEAD = "#8b929c"  # control, launch cost and the like; also whatever is pinned

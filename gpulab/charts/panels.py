@@ -66,7 +66,7 @@ class Readouts(Chart):
 
     def table(self) -> Table:
         rows = [
-            (item.label, item.value, item.detail + (f"; pinned: {item.pinned}" if item.pinned else ""))
+            (item.label, item.value, "; ".join(filter(None, [item.detail, item.pinned and f"pinned: {item.pinned}"])))
             for item in self.items
         ]
         return Table(self.title, ("Figure", "Value", "Detail"), rows, note=self.note)

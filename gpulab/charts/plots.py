@@ -259,7 +259,7 @@ class Bars(Chart):
         for row, name in enumerate(self.categories):
             reached = 0.0
             for index, series in enumerate(self.series):
-                if math.isfinite(series.values[row]):
+                if math.isfinite(series.values[row]) and (series.values[row] >= 0 or not scale.log):
                     end, middle = reached + series.values[row], self._middle(row, index)
                     color = series.color if isinstance(series.color, Color) else series.color[row]
                     rectangles.append((reached or base, end or base, middle + half, middle - half, color))

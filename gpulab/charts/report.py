@@ -18,8 +18,8 @@ from gpulab.charts.palette import Color
 from gpulab.charts.panels import Heading, Verdict
 from gpulab.charts.plots import Axis, Bars, Series
 from gpulab.charts.states import STATES
-from gpulab.host import results
 from gpulab.errors import Error
+from gpulab.host import results
 from gpulab.timing.profile import Profile
 
 FORMAT_VERSION = 1

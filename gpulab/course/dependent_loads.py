@@ -28,7 +28,7 @@ chain_of_arithmetic = Prediction(
         "One": "A lone warp must wait for each result, and nothing else can issue meanwhile.",
         "About four, of the 16 it can hold": "A result takes 4 cycles, so three other warps can fill the gap.",
         "More than it can hold, as with a chain of loads": """
-            That is often said, but it is true only of memory. A load takes hundreds of cycles, and a multiply-add 4.""",
+            That is often said, but is true only of memory. A load takes hundreds of cycles, and a multiply-add 4.""",
     },
     answer="About four, of the 16 it can hold",
 )

@@ -7,7 +7,7 @@ twice_the_warps = Prediction(
     "the same as before. What happens to the time?",
     choices={
         "It stays the same, since the same hardware does the same work": """
-            It would, if that hardware were busy. But it is idle nearly all the time, while the warps wait for memory.""",
+            It would, if that hardware were busy. But it stands idle while the warps wait for memory.""",
         "It nearly halves": "The warps mostly wait, and twice as many can wait at the same time.",
         "It rises, since the SM must switch between more warps": """
             On a CPU, a switch of threads is costly. On a GPU it is free, as you will see below.""",

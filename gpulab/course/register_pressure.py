@@ -13,10 +13,10 @@ cap_at_32 = Prediction(
     "occupancy rises to 100%. What happens to the time?",
     choices={
         "It falls to less than half, in step with the occupancy": """
-            More warps help only if they lack latency to hide, and only if each does the same work as before.""",
+            More warps help only if there is latency left to hide, and if each does no more work than before.""",
         "It stays about the same": "That would be so if the 64 values had somewhere as fast as registers to go.",
         "It grows more than tenfold": """
-            The values still have to live somewhere. Those that do not fit are stored and loaded again on every step.""",
+            The values must still live somewhere. Those that do not fit are stored and loaded on every step.""",
     },
     answer="It grows more than tenfold",
 )
@@ -76,7 +76,7 @@ __global__ void scaled_sum(const float* in, float* out, int n) {
     limits={"registers": 40},
     rules={"Nothing is kept in local memory": lambda profile: profile.counters[LOCAL_LOADS] == 0},
     hints=[
-        "Each value stays live only because the last loop needs it again. Need that loop come after the largest is known?",
+        "Each value stays live only because the last loop needs it. Must that loop wait for the largest?",
         "a/m + b/m = (a + b)/m. One loop can keep a running sum and a running maximum.",
     ],
     mistakes={

@@ -1,22 +1,23 @@
 """A lab is its controls and its charts.
 
-A subclass declares each control once, as a trait, and writes `draw`, which returns rows of charts. Whether a
-student drags a slider or Python sets the trait, the change goes through the slider and on to the charts.
+A subclass declares each control once, as a trait, and writes `draw`, which returns rows of charts. The trait and
+its widget follow each other, and a change to either draws the charts again.
 """
 
 from __future__ import annotations
 
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from html import escape
 from typing import Any
 
 import ipywidgets as widgets
 
 from gpulab.charts import Chart, Color, Heading, Readouts, Rows, Verdict
-from gpulab.charts.chart import beside, charts_of, describe
+from gpulab.charts.chart import Row, beside, charts_of, describe, opened
 from gpulab.charts.live import Sheet, as_text, styled
 from gpulab.errors import CompileError, Error, KernelError, LaunchError
 from gpulab.timing.profile import Profile
@@ -69,8 +70,9 @@ class Lab(Sheet):
         self._check(settings)
         with self._lock:
             with self._held():
-                for name, value in settings.items():
-                    setattr(self, name, value)
+                for name, value in settings.items():  # by way of the widget, so that tests notice a dead one
+                    control = self._controls[name]
+                    control.move(self._widgets[name], control.validate(self, value))
             self._redraw()
 
     def at(self, *titles: str | tuple[str, ...], **settings: Any) -> Sheet:
@@ -149,9 +151,8 @@ class Lab(Sheet):
 
         def widget_moved(_: dict[str, Any]) -> None:
             with self._lock:
-                if not self._holding:
-                    setattr(self, name, control.read(widget))
-                    self._redraw()
+                setattr(self, name, control.read(widget))
+                self._redraw()
 
         self.observe(trait_changed, name)
         widget.observe(widget_moved, "value")
@@ -193,7 +194,7 @@ class Lab(Sheet):
     def _pin_toggled(self, change: dict[str, Any]) -> None:
         self._pin_button.description = "Unpin" if change["new"] else "Pin"
         with self._working():
-            self._pinned = (self._settings(), charts_of(self._rows)) if change["new"] and not self.error else None
+            self._pinned = (self._settings(), self._rows) if change["new"] and not self.error else None
             self._update_views()
 
     # The charts
@@ -202,7 +203,7 @@ class Lab(Sheet):
         if not self._holding:
             with self._working():
                 self.profile = None
-                self._rows, self.error = list(self.draw()), None
+                self._rows, self.error = [_guarded(row) for row in self.draw()], None
                 self._update_views()
 
     def _show(self) -> None:
@@ -248,8 +249,7 @@ class Lab(Sheet):
 
     def _problem(self) -> Verdict:
         if isinstance(self.error, Error):
-            headlines = (text for kind, text in HEADLINES.items() if isinstance(self.error, kind))
-            return Verdict(next(headlines, "Nothing to show here"), str(self.error), Color.WASTE)
+            return _explained(self.error)
         assert self.error is not None
         return Verdict("The lab's own code failed", "".join(traceback.format_exception_only(self.error)), Color.WASTE)
 
@@ -268,13 +268,35 @@ class Lab(Sheet):
             raise self.error
 
 
+def _explained(error: Error) -> Verdict:
+    headlines = (text for kind, text in HEADLINES.items() if isinstance(error, kind))
+    return Verdict(next(headlines, "Nothing to show here"), str(error), Color.WASTE)
+
+
+def _guarded(row: Row) -> Row:
+    """A slow tab is worked out once. If it cannot be, it says why itself, and the rest of the lab goes on."""
+
+    def attempt(tab: Callable[[], Rows]) -> Rows:
+        try:
+            return tab()
+        except Error as error:
+            return [_explained(error)]
+
+    if not isinstance(row, Mapping):
+        return row
+    return {name: cache(partial(attempt, tab)) if callable(tab) else tab for name, tab in row.items()}
+
+
 def _pick(rows: Rows, titles: Sequence[str | tuple[str, ...]]) -> Rows:
     if not titles:
         return [chart for chart in charts_of(rows, slow=False) if isinstance(chart, Verdict | Readouts)]
     wanted = [[title] if isinstance(title, str) else title for title in titles]
-    charts = {chart.title: chart for chart in charts_of(rows, slow=False)}
-    if any(title not in charts for row in wanted for title in row):
-        charts = {chart.title: chart for chart in charts_of(rows)}
-    for title in (title for row in wanted for title in row if title not in charts):
-        raise Error(f"This lab has no chart {title!r}. It has: {', '.join(map(repr, charts))}.")
-    return [[charts[title] for title in row] for row in wanted]
+    missing = {title for row in wanted for title in row}
+    charts: dict[str, Chart] = {}
+    tabs = [tab for row in rows if isinstance(row, Mapping) for tab in row.values() if callable(tab)]
+    for part in (rows, *tabs):  # no more of the slow tabs than it takes
+        charts = {chart.title: chart for chart in charts_of(opened(part), slow=False)} | charts
+        if missing <= charts.keys():
+            return [[charts[title] for title in row] for row in wanted]
+    known = ", ".join(repr(title) for title, chart in charts.items() if title and not isinstance(chart, Verdict))
+    raise Error(f"This lab has no chart {min(missing - charts.keys())!r}. It has: {known}.")

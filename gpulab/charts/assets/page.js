@@ -32,6 +32,7 @@ function followPointer(sheet, tip) {
 function nameSliders(sheet) {
   for (const control of sheet.querySelectorAll(".gl-control")) {
     control.dataset.lmSuppressShortcuts = "true"; // keys move the control, not the notebook's cursor
+    control.querySelector("textarea")?.setAttribute("spellcheck", "false");
     const handle = control.querySelector(".noUi-handle, .ui-slider-handle");
     handle?.setAttribute("aria-label", control.querySelector(".widget-label").textContent);
     handle?.setAttribute("aria-valuetext", control.querySelector(".widget-readout").textContent);

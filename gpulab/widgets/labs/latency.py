@@ -104,7 +104,7 @@ def threads_needed(gpu: Device, loaded_bytes: int) -> float:
 def _law(name: str, gpu: Device) -> Readouts:
     items = [
         Readout("Bandwidth", f"{number(gpu.dram_gb_per_s)} GB/s", "the bus's peak"),
-        Readout("times latency", f"× {_latency_ns(gpu):,.0f} ns", f"{gpu.dram_latency_cycles:,} cycles, when idle"),
+        Readout("times latency", f"× {_latency_ns(gpu):,.0f} ns", "of an idle memory"),
         Readout("must be in flight", f"= {number(threads_needed(gpu, 1) / 1e6)} MB", "at every moment"),
         Readout("over a thread's loads", f"÷ {LOADED_BYTES[name]} B", f"two loads in {name}"),
         Readout("is the threads needed", f"= {number(round(threads_needed(gpu, LOADED_BYTES[name]), -2))}", "at least"),

@@ -1,0 +1,87 @@
+"""A student opens a lesson and uses SMLab, with the mouse and with the keyboard."""
+
+import pytest
+
+LESSON = "05-dependent-loads.ipynb"
+
+
+@pytest.fixture(scope="module")
+def opened(browser, jupyterlab):
+    page, _, address = jupyterlab
+    assert browser.run_all(page, address(LESSON)) == []
+    return page.locator(".gl:has(.gl-controls)", has_text="One SM at work")
+
+
+@pytest.fixture
+def lab(opened, jupyterlab):
+    opened.scroll_into_view_if_needed()
+    yield opened
+    _, errors, _ = jupyterlab
+    assert errors == []
+
+
+def drawn(lab):
+    """What each chart has really put on the page."""
+    bars = lab.locator(".gl-bars .mark path").evaluate_all("paths => paths.map(path => path.getAttribute('d'))")
+    assert any(bars)
+    return {"occupancy": lab.locator(".gl-diagram").first.inner_html(), "stalls": bars, "timeline": timeline(lab)}
+
+
+def timeline(lab):
+    return hash(lab.locator("canvas[role=img]").evaluate("canvas => canvas.toDataURL()"))
+
+
+def test_it_fits_a_laptop_screen(lab):
+    room = lab.page.locator(".jp-WindowedPanel-outer").bounding_box()
+    assert lab.bounding_box()["height"] <= room["height"]
+    assert lab.evaluate("lab => lab.scrollWidth <= lab.clientWidth")
+
+
+@pytest.mark.parametrize(
+    ("label", "steps", "reads", "changed"),
+    [
+        ("Threads per block", -2, "10 blocks of 6 warps", {"occupancy", "stalls", "timeline"}),
+        ("Registers per thread", 1, "33 given", {"occupancy", "stalls", "timeline"}),
+        ("Loads are", 1, "Limited by memory latency", {"stalls", "timeline"}),
+    ],
+)
+def test_each_slider_changes_the_charts(browser, lab, label, steps, reads, changed):
+    before = drawn(lab)
+    assert reads not in lab.inner_text()
+    browser.nudge(lab.page, lab, label, steps)
+    lab.get_by_text(reads).wait_for()
+    assert {name for name, picture in drawn(lab).items() if picture != before[name]} == changed
+
+
+def test_the_timeline_has_hover_and_zoom(lab):
+    canvas, whole = lab.locator("canvas[role=img]"), timeline(lab)
+    canvas.hover(position={"x": 400, "y": 5})
+    assert "cycle" in lab.page.locator(".gl-tip:visible").inner_text()
+    canvas.press("+")
+    assert timeline(lab) != whole
+    canvas.press("0")
+    assert timeline(lab) == whole
+
+
+def test_the_tabs_work_from_the_keyboard(browser, lab):
+    lab.get_by_role("tab", name="Timeline").press("ArrowRight")
+    lab.page.keyboard.press("Enter")
+    browser.settle(lab.page)
+    assert lab.get_by_text("By shared memory").is_visible()
+
+
+def test_a_launch_that_cannot_fit_says_why_and_recovers(browser, lab):
+    def drag(label, pixels):
+        handle = lab.get_by_role("slider", name=label)
+        handle.hover()
+        box, mouse = handle.bounding_box(), lab.page.mouse
+        mouse.down()
+        mouse.move(box["x"] + pixels, box["y"], steps=2)
+        mouse.up()
+        browser.settle(lab.page)
+
+    drag("Threads per block", 300)
+    drag("Registers per thread", 120)
+    assert "No block fits" in lab.get_by_role("alert").inner_text()
+    drag("Threads per block", -150)
+    assert lab.get_by_role("alert").count() == 0
