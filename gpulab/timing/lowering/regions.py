@@ -133,7 +133,7 @@ def _merge_trips(region: Region, selection: Selection) -> Region | None:
 
 def _pointer_steps(ops: list[Op]) -> list[Op]:
     """The two halves of a 64-bit pointer's step by a constant."""
-    pairs = zip(ops, ops[1:], strict=False)
+    pairs = ((low, high) for low, high in zip(ops, ops[1:], strict=False) if (low.kind, high.kind) == ("int", "add"))
     return [
         op for low, high in pairs if low.inputs == high.outputs and high.inputs == low.outputs for op in (low, high)
     ]
