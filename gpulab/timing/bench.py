@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulab.devices import WARP_SIZE, Device
+from gpulab.devices import Device
 from gpulab.timing.lowering import Machine
 from gpulab.timing.memory import CLOCKS, LINE, TRAFFIC, Memory
-from gpulab.timing.records import LINE_BYTES, NONE, REQUEST, TOUCH, Access, Pipe, Queue, Space
-from gpulab.timing.sm import BLOCK, NEVER, PROGRESS, SCHEDULER, SM, WARP, Books, Work, simulate
+from gpulab.timing.records import LINE_BYTES, NONE, REQUEST, SECTOR_BYTES, TOUCH, Access, Pipe, Queue, Space
+from gpulab.timing.sm import BLOCK, ELAPSED, NEVER, PROGRESS, SCHEDULER, SM, WARP, Books, Work, simulate
 from gpulab.timing.states import EMPTY_SLOT, State
 from gpulab.timing.tracing import Trace
 
@@ -35,7 +35,7 @@ class Load:
 class Run:
     books: Books
     progress: Any
-    cycles: float  # until the last warp has ended and its stores have arrived
+    settling_cycles: float  # after the last warp has ended, until its stores have arrived
 
 
 def make_load(machine: Machine, trace: Trace, stream: Any, spans: Any, line_buffers: NDArray[np.intp]) -> Load:
@@ -66,7 +66,8 @@ def run(load: Load, device: Device, figures: Any, buffers: Any, resident: int, s
     work = Work(load.machine.ops, load.machine.waits, load.stream, load.requests, load.spans)
     simulate(sm, memory, work, books)
     clocks = memory.clocks[0]
-    return Run(books, progress, max(progress["cycles"], clocks["l2_free"], clocks["dram_free"]))
+    stored = sm.warps["stores_done"].max()
+    return Run(books, progress, max(stored, clocks["dram_free"], progress["cycles"]) - progress["cycles"])
 
 
 def _empty_sm(device: Device, figures: Any, slots: int, resident: int, scoreboard_entries: int) -> SM:
@@ -94,8 +95,8 @@ def _cold_memory(device: Device, figures: Any, load: Load, buffers: Any, slots: 
     lines = np.zeros(len(load.line_buffers) + slots * load.stack_lines, LINE)
     lines["buffer"] = len(buffers) - 1
     lines["buffer"][: len(load.line_buffers)] = load.line_buffers
-    lines["luck"] = np.random.default_rng(SEED).random(len(lines))
-    in_flight = min(device.l1_misses_in_flight, max(int(figures["l1_cache_bytes"][0]) // LINE_BYTES, WARP_SIZE))
+    lines["luck"], lines["distance"] = np.random.default_rng(SEED).random((2, len(lines)), np.float32)
+    in_flight = min(device.l1_misses_in_flight, int(figures["l1_cache_bytes"][0]) // SECTOR_BYTES)
     return Memory(
         figures, clocks, load.touches, lines, buffers, np.zeros(in_flight), np.zeros(device.l1_writes_in_flight)
     )
@@ -109,8 +110,7 @@ def _empty_books(ops: int, slots: int) -> Books:
         traffic=np.zeros((2, len(fields))),
         spent=spent,
         spent_fields=fields,
-        warp_cycles=np.zeros(2),
-        active_cycles=np.zeros(2),
+        clocks=np.zeros(2, ELAPSED),
         timeline_states=np.full((slots, TIMELINE_CYCLES), EMPTY_SLOT, np.uint8),
         timeline_ops=np.zeros((slots, TIMELINE_CYCLES), np.int32),
     )

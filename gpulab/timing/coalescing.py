@@ -92,7 +92,8 @@ def count_wavefronts(request: Any, active: Addresses, size: int, depth: Any, fir
     shift = 4 if size > 8 else 3 if size > 4 else 2
     banks = LINE_BYTES >> shift
     group = banks
-    if group < WARP_SIZE and request.kind == Access.LOAD and (paired(active, 1) or paired(active, 2)):
+    may_pair = group < WARP_SIZE and request.kind == Access.LOAD and request.space == Space.SHARED
+    if may_pair and (paired(active, 1) or paired(active, 2)):
         group *= 2
     take_turns = request.kind == Access.ATOMIC or request.kind == Access.RETRIED_ATOMIC
     for start in range(0, WARP_SIZE, group):

@@ -23,7 +23,8 @@ LINE = record(
     dirty_sectors="u1",
     arrives="f8",  # when its last fetch reaches L1
     l2_age="f8",  # how many bytes had entered L2 when it was last used
-    luck="f8",  # a draw from 0 to 1 that settles which side of a probability the line falls on
+    distance="f4",  # from this SM to the line's part of L2, from 0 to 1
+    luck="f4",  # a draw from 0 to 1 that settles which side of a probability the line falls on
 )
 
 # What the rest of the grid does to one array. See sharing.py.
@@ -31,9 +32,10 @@ BUFFER = record(fetched_share="f8", first_cold_share="f8", cold_share="f8", writ
 
 CLOCKS = record(
     l1_free="f8",
+    shared_turn="f8",  # when each of L1's two queues would be through, if it got every other cycle
+    global_turn="f8",
     l2_free="f8",
     dram_free="f8",
-    returned="f8",
     l2_entered_bytes="f8",
     load="f8",  # DRAM's recent utilisation, the part of it that is writes, and when they were brought up to date
     write_load="f8",
@@ -72,43 +74,60 @@ class Memory(NamedTuple):
     touches: Any
     lines: Any  # the global lines, then a stack for each warp slot
     buffers: Any
-    miss_ends: Any  # when each of the misses that L1 can have in flight will be over
-    write_ends: Any  # the same for writes on their way to L2
+    miss_ends: Any  # when each of the sectors that L1 can be waiting for arrives
+    write_ends: Any  # the same for those on their way to L2
 
 
 @step
 def serve(memory: Memory, request: Any, stack: int, now: float, traffic: Any) -> tuple[float, float]:
     """Send one request through the L1 pipe. Returns when it has left the pipe, and when it is complete."""
-    figures, clocks = memory.figures[0], memory.clocks[0]
-    start = max(now, clocks.l1_free)
     if request.space == Space.SHARED:
-        cycles = float(request.wavefronts)
-        if request.kind == Access.RETRIED_ATOMIC:
-            cycles *= figures.shared_retry_cycles
-        elif request.kind == Access.ATOMIC:
-            cycles *= figures.shared_atomic_cycles
-        done = start + cycles - 1 + figures.shared_latency_cycles
-    else:
-        cycles = max(request.wavefronts, request.touches / figures.l1_lines_per_cycle)
-        done = 0.0
-        for at in range(request.first_touch, request.first_touch + request.touches):
-            touch = memory.touches[at]
-            number = touch.line + (stack if request.space == Space.LOCAL else 0)
-            if request.kind == Access.LOAD:
-                if touch.sectors & ~in_l1(memory, number):
-                    start = max(start, memory.miss_ends[clocks.misses % len(memory.miss_ends)])
-                    cycles += figures.l1_fill_cycles
-                done = max(done, read(memory, number, touch.sectors, start, traffic))
-            else:
-                start = max(start, memory.write_ends[clocks.writes % len(memory.write_ends)])
-                done = max(done, write(memory, number, touch, request.kind, start, traffic))
-        done = max(done, start + figures.l1_latency_cycles) + cycles - 1
-        if request.kind == Access.LOAD and figures.l1_in_order > 0:
-            done = clocks.returned = max(done, clocks.returned)
-        traffic.l1_sectors += request.sectors
+        return serve_shared(memory, request, now, traffic)
+    figures, clocks = memory.figures[0], memory.clocks[0]
+    turn = start = max(now, min(clocks.l1_free, clocks.global_turn))
+    tag_cycles, data_cycles = request.touches / figures.l1_lines_per_cycle, float(request.wavefronts)
+    done = 0.0
+    for touch in memory.touches[request.first_touch : request.first_touch + request.touches]:
+        number = touch.line + (stack if request.space == Space.LOCAL else 0)
+        if request.kind == Access.LOAD:
+            missing = count(touch.sectors & ~in_l1(memory, number))
+            if missing:
+                start = max(start, room_at(memory.miss_ends, clocks.misses, missing))
+                tag_cycles += figures.l1_miss_cycles
+                data_cycles += figures.l1_fill_cycles
+            done = max(done, read(memory, number, touch.sectors, start, traffic))
+        else:
+            start = max(start, room_at(memory.write_ends, clocks.writes, packets(touch)))
+            done = max(done, write(memory, number, touch, request.kind, start, traffic))
+    if start > turn:  # L1 had no room for another miss or write, and everything behind it has had to wait
+        clocks.l1_free, clocks.global_turn = max(clocks.l1_free, start), max(clocks.global_turn, start)
+    cycles = max(tag_cycles, data_cycles)
+    leaves = pass_through_l1(memory, False, cycles, now, traffic)
+    done = max(done + cycles, leaves + figures.l1_latency_cycles) - 1
+    traffic.l1_sectors += request.sectors
+    return leaves, done
+
+
+@step
+def serve_shared(memory: Memory, request: Any, now: float, traffic: Any) -> tuple[float, float]:
+    """An atomic that the hardware lacks is a loop, in which one of the lanes that collide wins each time round."""
+    figures = memory.figures[0]
+    retries = request.wavefronts - 1 if request.kind == Access.RETRIED_ATOMIC else 0
+    leaves = pass_through_l1(memory, True, request.wavefronts + retries * figures.shared_retry_cycles, now, traffic)
+    return leaves, max(leaves, now + retries * 4 * figures.shared_latency_cycles) - 1 + figures.shared_latency_cycles
+
+
+@step
+def pass_through_l1(memory: Memory, shared: bool, cycles: float, now: float, traffic: Any) -> float:
+    """Shared and global requests take turns, so neither queue waits for all of the other. Returns when this is through."""
+    clocks = memory.clocks[0]
     traffic.l1_cycles += cycles
-    clocks.l1_free = start + cycles
-    return clocks.l1_free, done
+    clocks.l1_free = max(now, clocks.l1_free) + cycles
+    if shared:
+        clocks.shared_turn = min(clocks.l1_free, max(now, clocks.shared_turn) + 2 * cycles)
+        return clocks.shared_turn
+    clocks.global_turn = min(clocks.l1_free, max(now, clocks.global_turn) + 2 * cycles)
+    return clocks.global_turn
 
 
 @step
@@ -119,14 +138,15 @@ def read(memory: Memory, number: int, sectors: int, now: float, traffic: Any) ->
     traffic.l1_hits += count(sectors & ~missing)
     keep_in_l1(memory, number, sectors)
     if missing:
-        cycles = max(count(missing) * figures.l2_sector_cycles, figures.l2_line_cycles)
+        cycles = count(missing) * figures.l2_sector_cycles
         clocks.l2_free = max(clocks.l2_free, now - figures.burst_cycles) + cycles
         traffic.l2_read_sectors += count(missing)
         traffic.l2_read_cycles += cycles
         arrives = fetch(memory, line, missing, now, traffic)
-        line.arrives = max(line.arrives, arrives, clocks.l2_free + figures.l2_latency_cycles)
-        memory.miss_ends[clocks.misses % len(memory.miss_ends)] = line.arrives
-        clocks.misses += 1
+        line.arrives = max(
+            line.arrives, arrives, clocks.l2_free + figures.l2_latency_cycles - figures.l2_spread_cycles / 2
+        )
+        clocks.misses = take_room(memory.miss_ends, clocks.misses, count(missing), line.arrives)
     return line.arrives
 
 
@@ -135,9 +155,10 @@ def fetch(memory: Memory, line: Any, sectors: int, now: float, traffic: Any) -> 
     """When sectors come back from L2, or through it from DRAM, which delivers them in pairs."""
     figures, buffer = memory.figures[0], memory.buffers[line.buffer]
     age_in_l2(memory, line)
+    from_l2 = now + figures.l2_latency_cycles + figures.l2_spread_cycles * (line.distance - 0.5)
     missing = sectors & ~line.l2_sectors
     if not missing:
-        return now + figures.l2_latency_cycles
+        return from_l2
     pairs = (3 if missing & 3 else 0) | (12 if missing & 12 else 0)
     line.l2_sectors |= pairs
     size = count(pairs) * SECTOR_BYTES
@@ -146,7 +167,7 @@ def fetch(memory: Memory, line: Any, sectors: int, now: float, traffic: Any) -> 
     memory.clocks[0].l2_entered_bytes += size * buffer.fetched_share
     served = use_dram(memory, size, buffer.fetched_share, False, now, traffic)
     if line.luck >= (buffer.first_cold_share if memory.clocks[0].first_wave else buffer.cold_share):
-        return now + figures.l2_latency_cycles
+        return from_l2
     return served + dram_latency(memory)
 
 
@@ -162,7 +183,8 @@ def write(memory: Memory, number: int, touch: Any, kind: int, now: float, traffi
         keep_in_l1(memory, number, touch.sectors)
         traffic.l2_write_cycles += cycles
     else:
-        cycles = max(cycles, touch.passes * figures.atomic_pass_cycles)
+        repeats = (touch.passes - sectors) * (figures.float_atomic_factor if kind == Access.FLOAT_ATOMIC else 1)
+        cycles = max(sectors * figures.l2_atomic_sector_cycles, (sectors + repeats) * figures.atomic_pass_cycles)
         traffic.atomic_cycles += cycles
     traffic.l2_write_sectors += sectors
     clocks.l2_free = max(clocks.l2_free, now - figures.burst_cycles) + cycles
@@ -184,8 +206,7 @@ def write(memory: Memory, number: int, touch: Any, kind: int, now: float, traffi
         ends = max(ends, use_dram(memory, dirtied, buffer.written_share, True, now, traffic))
     line.l2_sectors |= touch.sectors
     line.dirty_sectors |= touch.sectors
-    memory.write_ends[clocks.writes % len(memory.write_ends)] = ends
-    clocks.writes += 1
+    clocks.writes = take_room(memory.write_ends, clocks.writes, packets(touch), ends)
     return done
 
 
@@ -212,7 +233,11 @@ def dram_latency(memory: Memory) -> float:
     mean = figures.dram_jitter_cycles + figures.dram_busy_cycles * load * load
     mean += figures.dram_turnaround_cycles * clocks.write_load
     clocks.seed = clocks.seed * 48271 % 2147483647
-    return figures.dram_latency_cycles - mean * math.log(clocks.seed / 2147483647)
+    return (
+        figures.dram_latency_cycles
+        + figures.dram_queue_cycles * load * load
+        - mean * math.log(clocks.seed / 2147483647)
+    )
 
 
 @step
@@ -222,6 +247,25 @@ def age_in_l2(memory: Memory, line: Any) -> None:
     if entered - line.l2_age > memory.figures[0].l2_share_bytes * (0.5 + line.luck):
         line.l2_sectors = line.dirty_sectors = 0
     line.l2_age = entered
+
+
+@step
+def room_at(ring: Any, oldest: int, places: int) -> float:
+    """When so many places of a ring are free."""
+    return ring[(oldest + places - 1) % len(ring)]
+
+
+@step
+def take_room(ring: Any, oldest: int, places: int, until: float) -> int:
+    for _ in range(places):
+        ring[oldest] = until
+        oldest = oldest + 1 if oldest + 1 < len(ring) else 0
+    return oldest
+
+
+@step
+def packets(touch: Any) -> int:
+    return max(count(touch.sectors), touch.passes)
 
 
 @step

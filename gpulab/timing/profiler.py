@@ -21,6 +21,7 @@ from gpulab.timing.tracing import OnFault, Trace, trace
 # How long tracing and simulating may take before loops are cut short, in about microseconds.
 PILOT_WORK = 10_000
 SAMPLE_WORK = 400_000
+WIDEST_WORK = 1_200_000  # for a grid whose blocks differ
 TYPICAL_ISSUE_RATE = 0.5
 
 
@@ -68,9 +69,13 @@ def trace_launch(
     )
 
     simulated = sampling.simulated_count(share, launch.block_warps, block_instructions)
-    blocks = sampling.sample_blocks(share, simulated, launch.block_warps, block_instructions)
-    sample = trace(launch, machine, blocks, SAMPLE_WORK, on_fault)
+    traced = sampling.traced_count(share, simulated, launch.block_warps, block_instructions)
+    sample = trace(launch, machine, sampling.spread(traced, share), SAMPLE_WORK, on_fault)
     counts = streams.count(sample, machine)
+    wider = sampling.widened_count(counts.work, simulated, share, launch.block_warps, WIDEST_WORK / sample.work)
+    if wider > traced:
+        sample = trace(launch, machine, sampling.spread(wider, share), 2 * WIDEST_WORK, on_fault)
+        counts = streams.count(sample, machine)
     touched = footprint(sample, launch)
     stream, spans = streams.streams(sample, machine, counts, sampling.choose(counts.work, simulated, share))
     load = bench.make_load(machine, sample, stream, spans, touched.buffers)

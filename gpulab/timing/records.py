@@ -61,6 +61,7 @@ class Access(IntEnum):
     ATOMIC = 2  # lanes that name the same word take turns
     COMBINED_ATOMIC = 3  # the warp adds its lanes up first
     RETRIED_ATOMIC = 4  # a compare-and-swap loop
+    FLOAT_ATOMIC = 5  # each turn must wait for the sum before it
 
 
 def record(**fields: str) -> np.dtype:

@@ -18,6 +18,8 @@ SHORT_INSTRUCTIONS = 200_000
 COUNTED_BLOCKS = 132  # a sample for a few blocks an SM is widened towards this, to see how blocks differ
 COUNTED_WARPS = 2048
 COUNTED_INSTRUCTIONS = 1_000_000
+WANTED_ERROR = 0.01  # of the mean work of a block
+WIDEST_WARPS = 8192
 GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
@@ -50,15 +52,23 @@ def simulated_count(share: Share, block_warps: int, block_instructions: float) -
     return min(wanted + (share.blocks - wanted) % share.resident, share.blocks)
 
 
-def sample_blocks(share: Share, simulated: int, block_warps: int, block_instructions: float) -> NDArray[np.int64]:
-    """One block from each of equal stretches of the grid, at places that fall into no pattern of the grid's."""
+def traced_count(share: Share, simulated: int, block_warps: int, block_instructions: float) -> int:
     affordable = min(COUNTED_BLOCKS, COUNTED_WARPS / block_warps, COUNTED_INSTRUCTIONS / block_instructions)
-    if share.grid_blocks <= affordable:
-        return np.arange(share.grid_blocks)
-    count = simulated * max(int(affordable / simulated), 1)
+    return share.grid_blocks if share.grid_blocks <= affordable else simulated * max(int(affordable / simulated), 1)
+
+
+def spread(count: int, share: Share) -> NDArray[np.int64]:
+    """One block from each of equal stretches of the grid, at places that fall into no pattern of the grid's."""
     borders = np.arange(count + 1) * share.grid_blocks // count
     places = (0.5 + np.arange(count) * GOLDEN_RATIO) % 1
     return borders[:-1] + (places * np.diff(borders)).astype(np.int64)
+
+
+def widened_count(work: NDArray[np.float64], simulated: int, share: Share, block_warps: int, affordable: float) -> int:
+    """Blocks that differ much need a larger sample to find their mean. `affordable` is how many times larger it may be."""
+    wanted = (work.std() / work.mean() / WANTED_ERROR) ** 2
+    count = min(wanted, len(work) * affordable, WIDEST_WARPS / block_warps)
+    return share.grid_blocks if count >= share.grid_blocks else int(count) // simulated * simulated
 
 
 def choose(work: NDArray[np.float64], simulated: int, share: Share) -> NDArray[np.intp]:

@@ -20,6 +20,7 @@ from gpulab.timing.records import SECTOR_BYTES
 from gpulab.timing.sampling import Share
 
 IN_STEP_VISITS = 4  # blocks that come to a piece this close together in their code wait for the same fetch
+FEW = 16  # times fewer than the grid has
 COMPLETE = 0.9  # stores that cover this much of their sectors need nothing from DRAM
 ATOMIC_UNIT_BYTES = 512  # addresses within so many bytes meet at the same unit of L2
 Values = NDArray[np.float64]
@@ -59,7 +60,11 @@ def buffers(sample: Footprint, traced: int, near: Neighbours, share: Share, laun
     scale = share.grid_blocks / traced
     sizes = np.array([-(-each.size_bytes // PIECE_BYTES) for each in launch.memory.allocations], np.float64)
     distinct = np.minimum(_distinct(sample, scale, count), sizes)
-    asked = _sums(sample, pieces["weight"] * pieces["visitors"], count) * scale
+    # A piece that several of the few traced blocks want is wanted so often that it stays in L2.
+    asked = (
+        _sums(sample, pieces["weight"] * (pieces["visitors"] if scale < FEW else pieces["visitors"] == 1), count)
+        * scale
+    )
     late = np.maximum(asked * near.fresh - distinct, 0)
     lost = 1 - _kept(distinct[late > distinct / 10].sum() * PIECE_BYTES, _orderly(sample, count), device)
     fetched = distinct + late * lost

@@ -12,7 +12,7 @@ import math
 from typing import Any, NamedTuple
 
 from gpulab.timing.jit import compiled, step
-from gpulab.timing.memory import Memory, serve
+from gpulab.timing.memory import Memory, pass_through_l1, serve
 from gpulab.timing.records import NONE, Access, Action, Queue, Space, record
 from gpulab.timing.states import EMPTY_SLOT, State
 
@@ -24,6 +24,8 @@ WARP = record(
     state="i1",  # since `booked`, once it has settled
     held_by="i1",  # the state while a barrier, a fence, a branch or its own end holds it
     block="i4",
+    age="i4",  # how many blocks started before its own
+    last_issue="i8",
     op="i4",
     weight="f8",
     at="i8",  # its place in the stream of instructions, and where its part of the stream ends
@@ -35,11 +37,12 @@ WARP = record(
     short_until="i8",
     long_until="i8",
     ready_at="i8",  # the latest of them
+    loaded="f8",
     stores_sent="i8",
     stores_done="i8",
 )
 BLOCK = record(warps="i8", waiting="i8", free_at="i8")
-SCHEDULER = record(warps="i8", wake_at="i8", last_warp="i8", last_issue="i8", dispatch_free="i8", special_free="i8")
+SCHEDULER = record(warps="i8", wake_at="i8", last_warp="i8", dispatch_free="i8", special_free="i8")
 PROGRESS = record(
     started="i8",  # blocks
     finished="i8",
@@ -47,7 +50,7 @@ PROGRESS = record(
     start_allowed="f8",
     next_scheduler="i8",
     resident="i8",  # warps
-    active_since="i8",
+    clocked="i8",  # the books' clocks have been wound on to here
     issued="i8",
     barrier_free="f8",
     constant_free="f8",
@@ -56,9 +59,11 @@ PROGRESS = record(
     timeline_after="i8",  # how many instructions to let pass before recording
     steady_from="i8",
     steady_until="i8",
-    steady_cycles="i8",
     cycles="i8",
 )
+
+
+ELAPSED = record(cycles="f8", active_cycles="f8", warp_cycles="f8")
 
 
 class Work(NamedTuple):
@@ -86,14 +91,13 @@ class SM(NamedTuple):
 
 
 class Books(NamedTuple):
-    """What the SM reports. `cycles` and `traffic` count each instruction by its weight."""
+    """What the SM reports. Each instruction counts by its weight, and so does the time that led up to it."""
 
     cycles: Any  # [phase, op, state]
     traffic: Any  # [phase, field of TRAFFIC]
     spent: Any  # one TRAFFIC, for the instruction at hand, and the same memory seen as numbers
     spent_fields: Any
-    warp_cycles: Any  # [phase]
-    active_cycles: Any  # [phase]
+    clocks: Any  # [phase]: an ELAPSED
     timeline_states: Any  # [slot, cycle]
     timeline_ops: Any
 
@@ -117,7 +121,7 @@ def simulate(sm: SM, memory: Memory, work: Work, books: Books) -> None:
 
 @step
 def schedule(sm: SM, memory: Memory, work: Work, books: Books, index: int, now: int) -> None:
-    """One cycle of one scheduler. It stays with the warp it issued last, or else takes the oldest eligible one."""
+    """One cycle of one scheduler: find each warp's state, and issue the one that goes first."""
     scheduler = sm.schedulers[index]
     scheduler.wake_at = NEVER
     chosen, place = NONE, 0
@@ -139,10 +143,19 @@ def schedule(sm: SM, memory: Memory, work: Work, books: Books, index: int, now: 
             book(sm, books, slot, warp.state, now)
             warp.state = state
         scheduler.wake_at = min(scheduler.wake_at, until)
-        if state == State.NOT_SELECTED and (chosen == NONE or slot == scheduler.last_warp):
+        if state == State.NOT_SELECTED and (chosen == NONE or goes_first(sm, slot, chosen, scheduler.last_warp)):
             chosen = slot
     if chosen != NONE:
         issue(sm, memory, work, books, index, chosen, now)
+
+
+@step
+def goes_first(sm: SM, slot: int, older: int, last: int) -> bool:
+    """A warp carries on until it has to wait. Then the oldest block goes first, and its warps take turns."""
+    if last in (slot, older) and sm.warps[last].ready_at == sm.warps[last].last_issue + 1:
+        return slot == last
+    warp, rival = sm.warps[slot], sm.warps[older]
+    return warp.age == rival.age and warp.last_issue < rival.last_issue
 
 
 @step
@@ -163,12 +176,12 @@ def obstacle(sm: SM, op: Any, index: int, now: int) -> tuple[int, int]:
 def issue(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot: int, now: int) -> None:
     figures, scheduler, warp = sm.figures[0], sm.schedulers[index], sm.warps[slot]
     op, issued = work.ops[warp.op], warp.op
-    count_issue(sm, books, now)
+    count_issue(sm, books, warp.weight, now)
     book(sm, books, slot, State.NOT_SELECTED.value, now)
     book(sm, books, slot, State.SELECTED.value, now + 1)
     back_to_back = scheduler.last_warp == slot
     scheduler.dispatch_free = now + (op.reused_dispatch_cycles if back_to_back else op.dispatch_cycles)
-    scheduler.last_warp = slot
+    scheduler.last_warp, warp.last_issue = slot, now
     warp.fixed_until = now + op.stall_cycles
     if op.queue == Queue.NONE:
         sm.pipe_free[index, op.pipe] = now + op.pipe_cycles
@@ -206,11 +219,10 @@ def dispatch(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot:
         scheduler.special_free = int(leaves) + op.pipe_cycles
         done = leaves + figures.sfu_latency_cycles
     elif op.action == Action.CONSTANT:
-        leaves = progress.constant_free = max(now, progress.constant_free) + figures.constant_cycles
+        leaves = progress.constant_free = max(now, progress.constant_free) + figures.parameter_cycles
         done = max(leaves, clocks.l1_free) + figures.constant_latency_cycles
     elif op.action == Action.SHUFFLE:
-        leaves = clocks.l1_free = max(now, clocks.l1_free) + figures.shuffle_cycles
-        traffic.l1_cycles += figures.shuffle_cycles
+        leaves = pass_through_l1(memory, True, figures.shuffle_cycles, float(now), traffic)
         done = leaves + figures.shared_latency_cycles
     elif op.action == Action.BARRIER:
         leaves = progress.barrier_free = max(now, progress.barrier_free) + figures.barrier_arrival_cycles
@@ -218,18 +230,28 @@ def dispatch(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot:
         hold(warp, State.MEMBAR.value, max(now, warp.stores_done) + int(figures.fence_cycles))
 
     at = work.stream[warp.at].request
+    if at == NONE and op.access != NONE:  # its predicate is false in every lane, but it still takes its turn
+        long = op.queue == Queue.LOCAL_GLOBAL
+        leaves = pass_through_l1(memory, not long, figures.idle_request_cycles, float(now), traffic)
+        done = leaves + figures.shared_latency_cycles
     while at != NONE:
         request = work.requests[at]
         if request.space == Space.CONST:
             leaves = max(now, progress.constant_free) + request.wavefronts * figures.constant_cycles
-            progress.constant_free, complete = leaves, leaves + figures.constant_latency_cycles
+            progress.constant_free = leaves
+            complete = (
+                leaves + figures.constant_latency_cycles + (request.wavefronts - 1) * figures.constant_replay_cycles
+            )
         else:
             stack = int(figures.first_stack_line + slot * figures.stack_lines)
             leaves, complete = serve(memory, request, stack, float(now), traffic)
             long |= request.space != Space.SHARED
+            if long and request.kind == Access.LOAD:  # a warp's loads come back in order, each through the banks
+                complete = warp.loaded = max(complete, warp.loaded + request.wavefronts * figures.l1_return_cycles)
         if request.kind != Access.LOAD:
             warp.stores_sent, warp.stores_done = int(leaves), max(warp.stores_done, int(complete))
-        done = max(done, complete)
+        # A store has no result. What may have to wait for it is whatever reuses its registers.
+        done = max(done, leaves + figures.operand_read_cycles if op.action == Action.STORE else complete)
         at = at + 1 if request.continued else NONE
     if op.scoreboard != NONE:
         sm.scoreboard[slot, op.scoreboard] = math.ceil(done) if long else -math.ceil(done)
@@ -282,22 +304,21 @@ def open_barrier(sm: SM, block: int, now: int) -> None:
 @step
 def start_block(sm: SM, work: Work, books: Books, now: int) -> None:
     figures, progress = sm.figures[0], sm.progress[0]
+    wind_clocks(sm, books, 1.0, now)
     if progress.started == progress.steady_from or progress.started == progress.steady_until:
-        count_active(sm, books, now)
         progress.phase = 1 - progress.phase
-        progress.steady_cycles = now - progress.steady_cycles
     block = first_free_block(sm)
     warps = work.spans.shape[1]
     sm.blocks[block].warps, sm.blocks[block].free_at = warps, NEVER
-    count_active(sm, books, now)
     for rank in range(warps):
         slot = free_slot(sm)
         warp, index = sm.warps[slot], slot % len(sm.schedulers)
-        warp.resident, warp.settled, warp.block = True, False, block
+        warp.resident, warp.settled, warp.block, warp.age = True, False, block, progress.started
         warp.at, warp.end = work.spans[progress.started, rank, 0], work.spans[progress.started, rank, 1]
         warp.op, warp.weight = work.stream[warp.at].op, work.stream[warp.at].weight
         warp.booked = now + int(rank * figures.warp_start_cycles)
         warp.fetch_until = max(warp.booked + int(figures.first_fetch_cycles), int(figures.cold_fetch_cycles))
+        book(sm, books, slot, State.NO_INSTRUCTION.value, warp.fetch_until)
         hold(warp, State.IMC_MISS.value, int(figures.cold_constant_cycles))
         scheduler = sm.schedulers[index]
         sm.by_age[index, scheduler.warps] = slot
@@ -352,7 +373,7 @@ def retire(sm: SM, work: Work, books: Books, index: int, place: int, now: int) -
     scheduler.warps -= 1
     for later in range(place, scheduler.warps):
         sm.by_age[index, later] = sm.by_age[index, later + 1]
-    count_active(sm, books, now)
+    wind_clocks(sm, books, 1.0, now)
     progress.resident -= 1
     warp.resident = False
     block = sm.blocks[warp.block]
@@ -385,7 +406,6 @@ def book(sm: SM, books: Books, slot: int, state: int, until: int) -> None:
     if until <= warp.booked:
         return
     books.cycles[progress.phase, warp.op, state] += (until - warp.booked) * warp.weight
-    books.warp_cycles[progress.phase] += until - warp.booked
     first, last = warp.booked - progress.timeline_from, until - progress.timeline_from
     for cycle in range(max(first, 0), min(last, books.timeline_states.shape[1])):
         books.timeline_states[slot, cycle] = state
@@ -394,9 +414,10 @@ def book(sm: SM, books: Books, slot: int, state: int, until: int) -> None:
 
 
 @step
-def count_issue(sm: SM, books: Books, now: int) -> None:
+def count_issue(sm: SM, books: Books, weight: float, now: int) -> None:
     """A long run shows a stretch from its middle in place of its start."""
     progress = sm.progress[0]
+    wind_clocks(sm, books, weight, now)
     progress.issued += 1
     if progress.issued == progress.timeline_after and now > books.timeline_states.shape[1]:
         progress.timeline_from = now
@@ -404,8 +425,10 @@ def count_issue(sm: SM, books: Books, now: int) -> None:
 
 
 @step
-def count_active(sm: SM, books: Books, now: int) -> None:
+def wind_clocks(sm: SM, books: Books, weight: float, now: int) -> None:
     progress = sm.progress[0]
-    if progress.resident > 0:
-        books.active_cycles[progress.phase] += now - progress.active_since
-    progress.active_since = now
+    elapsed, cycles = books.clocks[progress.phase], (now - progress.clocked) * weight
+    elapsed.cycles += cycles
+    elapsed.active_cycles += cycles * (progress.resident > 0)
+    elapsed.warp_cycles += cycles * progress.resident
+    progress.clocked = now

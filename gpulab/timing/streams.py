@@ -86,8 +86,8 @@ def follow(walk: _Walk, warps: Any, stream: Any, ends: Any, counts: Any, work: A
             if region.first != walk.path[at].block:
                 at += 1
                 continue
-            merged = region.trips > 1 and repeats(walk, at, length, region) == region.trips
-            trips, weight = region.trips if merged else 1, 0.0
+            version = longest_version(walk, at, length, region)
+            trips, weight = region.trips[version], 0.0
             walk.lanes_in[region.first : region.last + 1] = 0
             for trip in range(trips):
                 weight += walk.path[at].weight / trips
@@ -96,7 +96,7 @@ def follow(walk: _Walk, warps: Any, stream: Any, ends: Any, counts: Any, work: A
                     walk.lanes_in[passage.block] += passage.lanes / trips
                     request = collect(walk, request, walk.first_requests[warp + 1], passage, trip)
                 at = end
-            first, last = (region.merged_start, region.merged_end) if merged else (region.start, region.end)
+            first, last = region.start[version], region.end[version]
             for number in range(first, last):
                 op, asked = walk.ops[number], request_for(walk, number)
                 counts[number].warps += weight
@@ -156,13 +156,15 @@ def end_of_trip(walk: _Walk, at: int, length: int, region: Any) -> int:
 
 
 @step
-def repeats(walk: _Walk, at: int, length: int, region: Any) -> int:
-    """How many trips through the region follow one another from here, up to as many as can be merged."""
-    trips = 0
-    while trips < region.trips and at < length and walk.path[at].block == region.first:
+def longest_version(walk: _Walk, at: int, length: int, region: Any) -> int:
+    """The version of the region that runs the most of the trips that follow one another from here."""
+    trips, version = 0, region.versions - 1
+    while trips < region.trips[version] and at < length and walk.path[at].block == region.first:
         at = end_of_trip(walk, at, length, region)
         trips += 1
-    return trips
+    while region.trips[version] > trips:
+        version -= 1
+    return version
 
 
 @step

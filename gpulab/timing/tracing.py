@@ -18,6 +18,7 @@ OnFault = Callable[[Fault], None] | None  # if it returns, the fault is let pass
 
 SPACES = {space.name.lower(): space for space in Space}
 # What following a trace costs later, in the interpreter's units of work: about microseconds.
+LANES_PER_WORK = 2048
 WORK_PER_INSTRUCTION, WORK_PER_REQUEST, WORK_PER_TOUCH, WORK_PER_CALL = 0.08, 0.15, 0.08, 6.0
 
 
@@ -31,6 +32,7 @@ class Trace:
     skipped_trips: NDArray[np.float64]  # [skip, warp]
     requests: Any  # warp by warp, each warp's in order
     touches: Any
+    work: float  # what it cost to make, and will cost to follow
 
 
 def trace(
@@ -49,13 +51,16 @@ def trace(
         np.array(tracer.skipped_trips, np.float64).reshape(len(tracer.skips), tracer.warps),
         requests.take(np.argsort(requests["warp"].astype(np.uint16), kind="stable")),
         tracer.touches[: tracer.used[1]],
+        tracer.all_work,
     )
 
 
 class _Tracer(Observer):
     def __init__(self, machine: Machine, warps: int) -> None:
         self.machine, self.warps = machine, warps
-        self.sizes = np.bincount(machine.ops["block"], minlength=len(machine.blocks)) / (1 + machine.blocks["trips"])
+        self.sizes = np.bincount(machine.ops["block"], minlength=len(machine.blocks)) / machine.blocks["trips"].sum(
+            axis=1
+        )
         self.visits: list[tuple[int, int]] = []
         self.lanes: list[NDArray[np.uint8]] = []
         self.skips: list[tuple[int, int, int]] = []
@@ -64,6 +69,7 @@ class _Tracer(Observer):
         self.used, self.scratch = np.zeros(2, np.int64), np.zeros((3, WARP_SIZE), np.int64)
         self.first_warp = self.next_warp = self.active_warps = 0
         self.last_mask: object = None
+        self.all_work = 0.0
 
     def begin(self, blocks: NDArray[np.int64]) -> None:
         self.first_warp, self.last_mask = self.next_warp, None
@@ -75,6 +81,7 @@ class _Tracer(Observer):
         number = self.machine.block_numbers[block]
         self.visits.append((number, len(self.lanes) - 1))
         self.work += self.active_warps * self.sizes[number] * WORK_PER_INSTRUCTION
+        self.all_work += self.work + len(block.instructions) * (1 + len(mask) / LANES_PER_WORK)
 
     def access(
         self, instruction: Instruction, space: str, addresses: NDArray[np.uint64], mask: NDArray[np.bool_], size: int

@@ -10,6 +10,7 @@ from gpulab.timing.bench import Run
 from gpulab.timing.memory import TRAFFIC
 from gpulab.timing.records import NONE
 from gpulab.timing.sampling import Share
+from gpulab.timing.sm import ELAPSED
 from gpulab.timing.states import State
 
 
@@ -35,20 +36,17 @@ def steady_stretch(share: Share, simulated: int) -> tuple[int, int]:
 def extrapolate(run: Run, instructions: float | None) -> Totals:
     """`instructions` is what the SM has to issue in all, if that is more than the simulated blocks hold."""
     books = run.books
-    # Trips left out of loops lengthen each phase as much as they lengthen its warps' lives.
-    stretch = np.maximum(books.cycles.sum(axis=(1, 2)), 1) / np.maximum(books.warp_cycles, 1)
     issued = books.cycles[:, :, State.SELECTED].sum(axis=1)
     repeats = np.ones(2)
     if instructions is not None:
         repeats[1] = max(instructions - issued[0], 0) / max(issued[1], 1)
-    steady_cycles = run.progress["steady_cycles"]
-    cycles = np.array([run.cycles - steady_cycles, steady_cycles]) @ (stretch * repeats)
-    active_cycles = books.active_cycles @ (stretch * repeats)
+    cycles, active_cycles, all_warp_cycles = (float(repeats @ books.clocks[name]) for name in ELAPSED.names or ())
     traffic = (repeats @ books.traffic).view(TRAFFIC)[0]
-    # No rounding of the sample may let a shared unit do more than it can.
-    busiest = max(
-        traffic["dram_cycles"], traffic["l2_read_cycles"], traffic["l2_write_cycles"], traffic["atomic_cycles"]
-    )
-    slower = max(busiest / cycles, 1)
+    # No rounding of the sample may let a unit do more than it can.
+    l2_cycles = traffic["l2_read_cycles"] + traffic["l2_write_cycles"] + traffic["atomic_cycles"]
+    cycles = max(cycles + run.settling_cycles, traffic["dram_cycles"], traffic["l1_cycles"], l2_cycles)
+    # A wait is booked when it ends, perhaps in the next phase. The clocks know how long all the waits were together.
     warp_cycles = np.tensordot(repeats, books.cycles, 1)
-    return Totals(cycles * slower, active_cycles, warp_cycles, traffic)
+    waits = warp_cycles[:, State.SELECTED + 1 :]
+    waits *= max(all_warp_cycles - repeats @ issued, 0) / waits.sum()
+    return Totals(cycles, active_cycles, warp_cycles, traffic)

@@ -9,6 +9,7 @@ machine     packs the result for the simulator
 """
 
 import functools
+import math
 
 from gpulab.compiler.program import Entry, Program
 from gpulab.devices import WARP_SIZE, Device
@@ -20,7 +21,7 @@ from gpulab.timing.lowering.selection import Selection
 
 __all__ = ["Machine", "lower"]
 
-RESERVED_REGISTERS = 4  # the stack pointer, two that the hardware keeps, and one lost to pairing
+RESERVED_REGISTERS = 6  # the stack pointer, two that the hardware keeps, and those lost to pairing and to banks
 CALL_REGISTERS = 12  # arguments, the return address and what the caller keeps
 FEWEST_REGISTERS = 24  # ptxas raises a lower cap to this
 # Each of these counts is the most that leaves room for some number of warps, so ptxas uses them up.
@@ -59,6 +60,9 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
             spill_words = max(spill_words, spill(regions, function, widths, peak - registers))
         for region in regions:
             stalls.balance_pipes(region.ops)
+            stalls.protect_operands(
+                region.ops, region.first >= min(function.blocks[region.last].successors, default=math.inf)
+            )
             region.ops = stalls.set_stalls(region.ops, device)
     stack_bytes = sum(each.size_bytes for function in functions for each in function.variables if each.space == "local")
     return pack(Machine(registers, max(peaks), spill_words, -(-stack_bytes // 4)), lowered, device)

@@ -43,11 +43,11 @@ def _merge_neighbours(ops: list[Op], facts: Facts) -> list[Op]:
         address, instruction = address_of(op), op.instruction
         if address and instruction and op.kind.startswith(("load", "store", "atomic")):
             space, array = space_of(instruction), facts.array_of(address)
-            key = (space, array, op.kind, address.base, instruction.modifiers)
+            key = (space, array, op.kind, address.base, _size_of(instruction))
             for other in list(open_groups):  # a load and a store of one array must keep their order
                 if other[0] == space and other[2] != op.kind and (other[1] == array or not array or not other[1]):
                     del open_groups[other]
-            plain = len(instruction.modifiers) == 2 and instruction.modifiers[1] in SIZES and op.guard is None
+            plain = _size_of(instruction) in (4, 8) and op.guard is None
             if space in ("shared", "local") and instruction.opcode in ("ld", "st") and plain:
                 if key not in open_groups:
                     groups.append(open_groups.setdefault(key, {}))
@@ -61,13 +61,19 @@ def _merge_neighbours(ops: list[Op], facts: Facts) -> list[Op]:
     return sorted(place, key=place.__getitem__)
 
 
+def _size_of(instruction: Instruction) -> int:
+    """In bytes, for an access that nothing marks as special."""
+    *vector, element = instruction.modifiers[1:] or ("",)
+    return SIZES.get(element, 0) * {(): 1, ("v2",): 2}.get(tuple(vector), 0)
+
+
 def _merge(group: dict[int, Op], width: int, facts: Facts, place: dict[Op, int]) -> None:
     for offset in sorted(group):
         leader = group.get(offset)
         address = leader and address_of(leader)
         if not (leader and leader.instruction and address) or 1 << facts.zero_bits_of(address) < width:
             continue
-        offsets = range(offset, offset + width, SIZES[leader.instruction.modifiers[1]])
+        offsets = range(offset, offset + width, _size_of(leader.instruction))
         present = [at for at in offsets if at in group]
         gap_allowed = leader.kind.startswith("load") and len(offsets) == 4  # a load may fetch a word that it ignores
         if len(present) < 2 or len(present) < len(offsets) - gap_allowed:
@@ -88,8 +94,9 @@ def _atomic(op: Op, instruction: Instruction, facts: Facts) -> list[Op]:
     extra = replace(op, outputs=(), instruction=None)
     if op.kind == "atomic_shared" and not swaps and (is_float or instruction.modifiers[-1].endswith("64")):
         op.access, op.outputs = Access.RETRIED_ATOMIC, op.outputs or (COPIES_IN_FLIGHT,)
-        return [replace(extra, kind="retry"), op, replace(extra, kind="converge", inputs=op.outputs)]
+        return [replace(extra, kind="retry"), op, replace(extra, kind="retried", inputs=op.outputs)]
     if is_float or swaps:
+        op.access = Access.FLOAT_ATOMIC if is_float else Access.ATOMIC
         return [op]
     if op.kind == "atomic_shared" and instruction.inputs[-1] == Immediate(1) and not op.outputs:
         op.access = Access.COMBINED_ATOMIC  # the hardware counts the lanes at each address

@@ -26,6 +26,8 @@ class Facts:
         self.loaded: dict[str, bool] = {}  # depends on memory
         self.zero_bits: dict[str, int] = {}  # how many low bits are surely 0
         self.array: dict[str, str] = {}  # the variable that an address points into
+        self.shared: dict[str, bool] = {}  # is a generic address that was made from a shared one
+        self._spread(self.shared, self._is_shared, max)
         self._spread(self.divergent, self._is_divergent, max)
         self._spread(self.loaded, self._is_loaded, max)
         self._spread(self.zero_bits, self._result_zero_bits, min)
@@ -57,6 +59,14 @@ class Facts:
         if instruction.opcode == "ld" and instruction.modifiers[0] not in ("param", "const"):
             return True
         return any(self.loaded.get(register_in(operand) or "", False) for operand in instruction.inputs)
+
+    def points_to_shared(self, operand: Operand) -> bool:
+        return self.shared.get(register_in(operand) or "", False)
+
+    def _is_shared(self, instruction: Instruction) -> bool:
+        if instruction.opcode == "cvta":
+            return instruction.modifiers[0].startswith("shared")
+        return instruction.opcode in ("add", "mov", "mad") and any(map(self.points_to_shared, instruction.inputs))
 
     def zero_bits_of(self, operand: Operand) -> int:
         if isinstance(operand, Register):

@@ -11,10 +11,8 @@ from gpulab.timing.lowering.ops import KINDS, MEMORY_ACTIONS, Op, pipe_cycles
 from gpulab.timing.lowering.regions import Region
 from gpulab.timing.records import NONE, OP, Access, Pipe, record
 
-# For each PTX block: its region, as blocks and as ops, and the ops that run several trips of that region at once.
-BLOCK = record(
-    function="i4", first="i4", last="i4", start="i4", end="i4", trips="i4", merged_start="i4", merged_end="i4"
-)
+# For each PTX block: the blocks of its region, and that region's versions, from one trip at a time to the most.
+BLOCK = record(function="i4", first="i4", last="i4", versions="i4", trips="3i4", start="3i4", end="3i4")
 REGISTER_BANKS = 2  # each gives one operand a cycle
 
 
@@ -64,10 +62,10 @@ def pack(machine: Machine, lowered: list[tuple[Function, list[Region], dict[str,
                 ))  # fmt: skip
                 machine.kinds.append(op.kind)
             blocks = machine.blocks[base + region.first : base + region.last + 1]
-            blocks["first"], blocks["last"], blocks["trips"] = base + region.first, base + region.last, region.trips
-            blocks["function"] = base
-            prefix = "merged_" if region.trips > 1 else ""
-            blocks[prefix + "start"], blocks[prefix + "end"] = start, len(rows)
+            blocks["function"], blocks["first"], blocks["last"] = base, base + region.first, base + region.last
+            version = np.s_[:, blocks["versions"][0]]
+            blocks["trips"][version], blocks["start"][version], blocks["end"][version] = region.trips, start, len(rows)
+            blocks["versions"] += 1
     machine.ops, machine.waits = np.array(rows, OP), np.array(waits, np.int32)
     return machine
 
@@ -91,7 +89,7 @@ def _dispatch_cycles(op: Op, at_hand: tuple[str, ...], widths: dict[str, int], d
         return device.wide_dispatch_cycles
     if KINDS[op.kind].pipe not in (Pipe.FP32, Pipe.MULTIPLY):
         return 1
-    fresh = set(op.inputs) - set(at_hand)
+    fresh = {name for name in op.inputs if name in widths and name not in at_hand}
     scalars = sum(widths[name] == 0 for name in fresh)
     return 1 + (len(fresh) - (scalars == 1) > REGISTER_BANKS)
 

@@ -52,6 +52,7 @@ KINDS = {
     "half": Kind(Pipe.FP32, flops=("fp16", 2)),
     "half_fma": Kind(Pipe.FP32, flops=("fp16", 4)),
     "int": Kind(Pipe.INT),
+    "test": Kind(Pipe.INT),  # a comparison whose result is the next instruction's predicate
     "add": Kind(Pipe.INT),  # the scheduler moves it to "imad" when that pipe has less to do
     "imad": Kind(Pipe.MULTIPLY),
     "wide": Kind(Pipe.MULTIPLY, passes=2),
@@ -59,6 +60,7 @@ KINDS = {
     "dfma": Kind(Pipe.FP64, flops=("fp64", 2)),
     "mma": Kind(Pipe.TENSOR, flops=("tensor", 128)),  # 16 x 8 x 16
     "sfu": Kind(action=Action.SPECIAL, queue=Queue.SPECIAL),
+    "index": Kind(action=Action.CONSTANT, queue=Queue.MIO),  # of the thread
     "constant": Kind(action=Action.CONSTANT, queue=Queue.MIO),
     "shuffle": Kind(action=Action.SHUFFLE, queue=Queue.MIO),
     "load_shared": Kind(action=Action.LOAD, queue=Queue.MIO),

@@ -18,8 +18,8 @@ from gpulab.timing.records import Action
 LOOK_AHEAD = 16  # ready instructions considered at each step
 ALIAS_REACH = 32  # stores that a load may be shown to be independent of
 # What the assembler assumes when it plans; the real latencies come from the simulation.
-PLANNED_CYCLES = {"copy": 0, "load": 300, "atomic": 300, "dfma": 8, "dadd": 8, "mma": 24}
-PLANNED_VARIABLE_CYCLES, PLANNED_FIXED_CYCLES = 24, 4
+PLANNED_CYCLES = {"copy": 0, "load": 300, "atomic": 300, "dfma": 8, "dadd": 8, "mma": 24, "test": 13}
+PLANNED_VARIABLE_CYCLES, PLANNED_FIXED_CYCLES = 32, 4
 UNMOVABLE = ("branch", "skip", "converge")
 
 Needs = dict[Op, list[Op]]
@@ -118,11 +118,15 @@ def hoist(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int
         return sum(widths[name] for name in op.outputs) - sum(widths[name] for name in ended)
 
     order: list[Op] = []
-    now = 0
+    now = queue_free = 0
+
+    def earliest(op: Op) -> int:
+        return max(ready_at[op], now, queue_free if KINDS[op.kind].variable_latency else 0)
+
     while len(order) < len(ops):
         head = min(places[0] for places in ready if places)
         candidates = [ops[at] for places in ready for at in places[:LOOK_AHEAD]]
-        for op in sorted(candidates, key=lambda op: max(ready_at[op], now)):
+        for op in sorted(candidates, key=earliest):
             grown = growth(op)
             if place[op] == head or grown <= 0 or max(pressure[head : place[op]]) + grown <= budget:
                 break
@@ -132,7 +136,9 @@ def hoist(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int
         order.append(op)
         for name in op.reads:
             readers[name].discard(place[op])
-        now = max(now, ready_at[op]) + (op.kind != "copy")
+        now = earliest(op) + (op.kind != "copy")
+        if KINDS[op.kind].variable_latency:
+            queue_free = now - 1 + PLANNED_FIXED_CYCLES
         for follower in followers[op]:
             if any(name in follower.reads for name in op.outputs):
                 ready_at[follower] = max(ready_at[follower], now - 1 + _planned_cycles(op))

@@ -105,6 +105,8 @@ def _memory(instruction: Instruction) -> str:
         indexed = isinstance(address, Address) and isinstance(address.base, Register)
         if indexed and space == "const":
             return "load_constant"
+        if space == "const" and isinstance(address, Address) and address.offset % 8 == 4:
+            return "copy"  # it comes with the word before it
         # A 32-bit constant goes through the scalar unit; a pointer must get into the lanes' own registers.
         return "constant" if indexed or (space == "param" and instruction.modifiers[-1].endswith("64")) else "scalar"
     return f"{kind}_shared" if space == "shared" else kind
@@ -113,7 +115,7 @@ def _memory(instruction: Instruction) -> str:
 def _move(instruction: Instruction) -> str:
     source = instruction.inputs[0]
     if isinstance(source, Register) and not source.name[-1].isdigit():  # a special register
-        return "scalar" if source.name.startswith(IN_CONSTANT_BANK) else "constant"
+        return "scalar" if source.name.startswith(IN_CONSTANT_BANK) else "index"
     packs_halves = len(instruction.inputs) > 1 and instruction.modifiers[-1] == "b32"
     return "int" if packs_halves else "copy"
 

@@ -43,17 +43,17 @@ RECIPES = {
     "first_bit": "sfu add",
     "count64": "~sfu sfu add",
     "reciprocal_u32": "sfu ~add ~int sfu add sfu ~add imad wide",
-    "quotient_u32": "wide add imad int ~add add int add ~int",
+    "quotient_u32": "wide add imad test ~add add test add ~int",
     "reciprocal_s32": "int sfu ~int sfu add sfu ~add add imad wide",
-    "quotient_s32": "~int wide add imad int ~add add int ~int*2 add add ~int",
+    "quotient_s32": "~int wide add imad test ~add add test ~int*2 add add ~int",
     "divide64": f"int int {CHECKED} sfu sfu add sfu imad wide wide add imad int add int add ~add*6 ~int*2",
     # Floats
     "fmul": "fadd",
     "exact": "fadd",  # has a rounding mode, so it may not be fused
     "dmul": "dadd",
     "sine": "fadd sfu",
-    "scaled_sfu": "~int fadd sfu fadd",  # scales a denormal number up and back
-    "fast_divide": "~int ~fadd*2 sfu fadd",
+    "scaled_sfu": "test fadd sfu fadd",  # scales a denormal number up and back
+    "fast_divide": "test ~fadd fadd sfu fadd",
     "divide": DIVIDE,
     "reciprocal": f"add int int {CHECKED} sfu fma fadd fma",
     "square_root": f"~add ~int sfu {CHECKED} ~fadd fadd fma fma",
@@ -70,22 +70,23 @@ RECIPES = {
     "atan": "~int*3 sfu fadd*2 fma*8 fadd fma int ~add*2",
     "atan2": f"~int*8 ~add*3 {DIVIDE} fadd*2 fma*3 fadd fma*2 sfu fma*4 fadd*2 int ~skip",
     "erf": "~int*8 ~add*4 fadd fma*7 sfu fadd int",
-    "pow": f"~int*10 ~add*5 ~fadd*8 int add fadd sfu fadd*2 fma*14 fadd*4 ~fma*6 sfu fma*6 fadd*2 ~sfu {CHECKED}",
+    "pow": f"~int*10 ~add*5 ~fadd*8 int add fadd sfu fadd*2 fma*18 fadd*8 ~fma*8 sfu fma*8 fadd*2 ~sfu {CHECKED}",
     "other": f"~int*8 ~add*4 sfu fma*20 ~fadd*6 sfu {CHECKED}",
     "exp_f64": f"~scalar*22 ~add*4 ~int dfma dadd dfma*13 add {CHECKED}",
     "log_f64": f"~scalar*18 ~add*8 ~int*7 int dadd sfu dfma*3 dadd dfma*12 dadd dfma*4 ~dadd*5 dadd {CHECKED}",
-    "sin_f64": f"~scalar*8 ~add*8 ~int*7 dadd sfu sfu dfma*3 {CHECKED} ~constant*3 dadd dfma*8 ~dadd*2",
-    "pow_f64": f"~scalar*44 ~add*20 ~int*20 dadd sfu dfma*40 ~dadd*24 dadd*8 {CHECKED} {CHECKED}",
-    "other_f64": f"~scalar*36 ~add*8 ~int*8 sfu dfma*28 ~dadd*4 {CHECKED}",
+    "sin_f64": f"~scalar*8 ~add*8 ~int*7 dadd sfu sfu dfma*3 {CHECKED} ~constant*3 dadd dfma*12 ~int*2",
+    "pow_f64": f"~scalar*44 ~add*20 ~int*20 dadd sfu dfma*52 ~dadd*24 dadd*24 {CHECKED} {CHECKED}",
+    "other_f64": f"~scalar*36 ~add*8 ~int*8 sfu dfma*32 ~dadd*4 {CHECKED}",
     # Warps and blocks
     "warp_reduce": "shuffle add",
     "gather_lanes": "~constant ~scalar*2 shuffle add int",  # before an atomic that all lanes aim at one address
-    "retry": "load_shared fadd int skip",
+    "retry": "~scalar load_shared fadd",
+    "retried": "test branch converge",
     "call": "~add branch",
     "print": "~add*8 ~store*2 skip",
     "two_mma": "~mma mma",
     "transpose_fragment": "~shuffle*3 shuffle",
-    "shared_base": "constant ~scalar scalar",
+    "shared_base": "index ~scalar scalar",
 }
 
 # The maths library's functions that cost about as much as one of the families above. The rest cost "other".

@@ -4,17 +4,18 @@ A short `if` does not branch. Its instructions are issued whatever the condition
 blocks around it into one region. A short counted loop also gets a second, longer region that runs several trips at once.
 """
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from gpulab.compiler.program import BasicBlock
 from gpulab.timing.lowering.ops import KINDS, Op
-from gpulab.timing.lowering.selection import Selection
+from gpulab.timing.lowering.selection import SCALAR_KINDS, Selection
 from gpulab.timing.records import Action
 
 PREDICATED_OPS = 8  # the most instructions in an arm that is predicated
-MERGED_TRIPS = 16  # nvcc runs up to this many of a loop's trips at once
-MERGED_OPS = 160  # if that takes no more instructions than this
+# If one trip has no more instructions than this, nvcc makes versions of the loop that run so many at once.
+UNROLLING = ((9, (4, 16)), (60, (4,)), (120, (2,)))
 
 
 @dataclass(eq=False)
@@ -41,7 +42,7 @@ def find_regions(selection: Selection) -> list[Region]:
         _mark_reconvergence(region, selection)
         regions.append(region)
         first = region.last + 1
-    regions += [merged for region in regions if (merged := _merge_trips(region, selection))]
+    regions += [merged for region in regions for merged in _merge_trips(region, selection)]
     for region in regions:
         _rename(region, selection.widths)
     return regions
@@ -105,37 +106,54 @@ def _mark_reconvergence(region: Region, selection: Selection) -> None:
         selection.blocks[max(successors)].insert(0, Op("converge", (), (), max(successors), branch.line))
 
 
-def _merge_trips(region: Region, selection: Selection) -> Region | None:
+def _merge_trips(region: Region, selection: Selection) -> list[Region]:
     """Several trips of a loop that counts in constant steps need only one count, one test and one branch."""
     blocks, ops = selection.function.blocks, region.ops
     if region.first not in blocks[region.last].successors or blocks[region.first].rolled or not ops:
-        return None
+        return []
     written = Counter(name for op in ops for name in op.outputs)
-    counters = {op.outputs[0]: op for op in ops if op.kind in ("add", "int") and op.inputs == op.outputs and op.outputs}
+    counters = {op.outputs[0]: op for op in ops if _is_step(op)}
     test = next((op for op in ops if ops[-1].guard in op.outputs), None)
     if test is None or [name in counters for name in test.inputs if written[name]] != [True]:
-        return None
-    if any(op.kind in ("skip", "branch", "atomic", "atomic_shared") for op in ops[:-1]):
-        return None
-    counter = next(counters[name] for name in test.inputs if name in counters)
-    step = abs(getattr(counter.instruction.inputs[-1], "value", 1)) if counter.instruction else 1
-    unrolled_by_clang = step if step in (2, 4, 8) else 1
-    trips = min(MERGED_TRIPS // unrolled_by_clang, 4)
-    while trips > 1 and trips * len(ops) > MERGED_OPS:
-        trips //= 2
-    if trips == 1:
-        return None
+        return []
+    if any(op.kind in ("skip", "branch", "barrier", "shuffle") for op in ops[:-1]):
+        return []
+    unrolled = _copies(ops)
+    size = sum(op.kind != "copy" for op in ops) / unrolled
+    versions = [most // unrolled for most in next((row for largest, row in UNROLLING if size <= largest), ())]
     control = [ops[-1], test, *counters.values(), *_pointer_steps(ops)]
     body = [op for op in ops if op not in control]
-    merged = [replace(op, trip=trip) for trip in range(trips - 1) for op in body]
-    return Region(region.first, region.last, merged + [replace(op, trip=trips - 1) for op in ops], trips)
+    return [
+        Region(
+            region.first,
+            region.last,
+            [replace(op, trip=trip) for trip in range(trips) for op in (body if trip < trips - 1 else ops)],
+            trips,
+        )
+        for trips in versions
+        if trips > 1
+    ]
+
+
+def _is_step(op: Op) -> bool:
+    return op.instruction is not None and op.instruction.opcode in ("add", "sub") and op.inputs == op.outputs
+
+
+def _copies(ops: list[Op]) -> int:
+    """How many times clang has unrolled the loop already: everything but the integer work comes so many times."""
+    work = Counter((op.kind, op.line) for op in ops if op.kind not in (*SCALAR_KINDS, "branch"))
+    work = work or Counter({key: n for key, n in Counter((op.kind, op.line) for op in ops).items() if n > 3})
+    return math.gcd(*work.values(), 16) if work else 1
 
 
 def _pointer_steps(ops: list[Op]) -> list[Op]:
     """The two halves of a 64-bit pointer's step by a constant."""
-    pairs = ((low, high) for low, high in zip(ops, ops[1:], strict=False) if (low.kind, high.kind) == ("int", "add"))
+    pairs = zip(ops, ops[1:], strict=False)
     return [
-        op for low, high in pairs if low.inputs == high.outputs and high.inputs == low.outputs for op in (low, high)
+        op
+        for low, high in pairs
+        if low.inputs and low.inputs == high.outputs and high.inputs == low.outputs
+        for op in (low, high)
     ]
 
 

@@ -33,7 +33,7 @@ FREE_FUSIONS = {
     ("extend", "add64"): "address",
     ("extend", "multiply64"): "widen",
 }
-SCALAR_KINDS = ("scalar", "constant", "add", "int", "imad", "wide", "copy")
+SCALAR_KINDS = ("scalar", "constant", "index", "add", "int", "imad", "wide", "copy")
 WIDTHS = {"pred": 0, "b64": 2, "u64": 2, "s64": 2, "f64": 2, "b128": 4}
 
 
@@ -53,6 +53,7 @@ class Selection:
         self._drop_unused()
         self._add_reciprocals()
         self._tidy_branches()
+        self._sink_parameters()
         if is_kernel:
             self._add_prologue()
         self.blocks = [accesses.select(ops, self.facts, self.widths) for ops in self.blocks]
@@ -70,6 +71,8 @@ class Selection:
         kind = recipe_of(instruction)
         if space_of(instruction) == "param" and not (is_kernel and instruction.opcode == "ld"):
             kind = "move"  # arguments are passed in registers
+        if kind in ("load", "store", "atomic") and self.facts.points_to_shared(instruction.inputs[0]):
+            kind += "_shared" * (space_of(instruction) == "generic")
         names = (register_in(operand) for operand in instruction.inputs)
         inputs = tuple(name for name in names if name is not None and name in self.widths)
         outputs = tuple(output.name for output in instruction.outputs if output.name in self.widths)
@@ -138,7 +141,7 @@ class Selection:
                 if pure and not any(uses[name] for name in op.outputs):
                     uses.subtract(op.reads)
                 else:
-                    op.outputs = tuple(name for name in op.outputs if uses[name] or op.kind != "atomic")
+                    op.outputs = tuple(name for name in op.outputs if uses[name] or not op.kind.startswith("atomic"))
                     kept.append(op)
             ops[:] = reversed(kept)
 
@@ -173,6 +176,18 @@ class Selection:
                     ops.pop()
             elif last and last.kind == "call" and last.instruction and _calls_out(last.instruction):
                 last.kind = "print"
+
+    def _sink_parameters(self) -> None:
+        """A pointer is read from the parameters where it is first wanted, or before the loop that wants it."""
+        for op in [op for op in self.blocks[0] if op.kind == "constant" and op.instruction and not op.inputs]:
+            user = next((each for each in self.ops() if set(op.outputs).intersection(each.reads)), op)
+            if user.block > 0 and not self.loop_around(user.block) and self._all_in(op.outputs, user.block):
+                self.blocks[0].remove(op)
+                op.block = user.block
+                self.blocks[op.block].insert(0, op)
+
+    def _all_in(self, names: tuple[str, ...], block: int) -> bool:
+        return all(op.block == block for op in self.ops() if set(names).intersection(op.reads))
 
     def _add_prologue(self) -> None:
         """Every kernel sets up its stack pointer, and what it needs to address global and shared memory."""

@@ -5,9 +5,12 @@ Those cycles are Nsight Compute's "wait". Latencies that vary, such as memory's,
 
 from gpulab.devices import WARP_SIZE, Device
 from gpulab.timing.lowering.ops import KINDS, MEMORY_ACTIONS, Kind, Op, pipe_cycles
-from gpulab.timing.records import Action, Pipe
+from gpulab.timing.records import NONE, Action, Pipe
 
 LONGEST_SPACING_CYCLES = 4  # a slower unit throttles the warp instead
+UNITS = {"constant": "constant", "load_constant": "constant", "index": "index"}
+SPACING_CYCLES: dict[object, int] = {"constant": 8, "index": 4}
+REUSE_DISTANCE = 24  # instructions
 SCOREBOARD_CYCLES = 2  # until the scoreboard knows that a result is pending
 
 
@@ -27,6 +30,20 @@ def balance_pipes(ops: list[Op]) -> None:
             op.kind = "imad" if pipe == Pipe.MULTIPLY else "int"
 
 
+def protect_operands(ops: list[Op], loops_back: bool) -> None:
+    """A store reads its registers only when it leaves its queue, so whatever reuses them must wait for that.
+
+    A loop's next trip does. So does the code just after a spill, whose whole purpose was to free a register.
+    """
+    stores = [at for at, op in enumerate(ops) if KINDS[op.kind].action == Action.STORE]
+    reuses = [(at, at + REUSE_DISTANCE) for at in stores if ops[at].spill != NONE and at + REUSE_DISTANCE < len(ops)]
+    if loops_back and stores and stores[-1] < len(ops) - 1:
+        reuses.append((stores[-1], len(ops) - 1))
+    for store, reuse in reuses:
+        ops[store].outputs = (f"operands{id(ops[store])}",)
+        ops[reuse].inputs += ops[store].outputs
+
+
 def set_stalls(ops: list[Op], device: Device) -> list[Op]:
     """The instructions that are really issued, each with the cycles until the next."""
     made: dict[str, tuple[int, Kind]] = {}
@@ -39,12 +56,14 @@ def set_stalls(ops: list[Op], device: Device) -> list[Op]:
             sources = [made[name] for name in op.inputs if name in made]
             made |= dict.fromkeys(op.outputs, sources[0]) if sources else {}
             continue
-        unit = "memory" if kind.action in (*MEMORY_ACTIONS, Action.SHUFFLE) else kind.pipe
+        unit = UNITS.get(op.kind) or ("memory" if kind.action in (*MEMORY_ACTIONS, Action.SHUFFLE) else kind.pipe)
         earliest = max(now + KINDS[issued[-1].kind].least_stall_cycles if issued else 0, unit_free.get(unit, 0))
         for name in op.reads:
             if name in made:
                 at, producer = made[name]
-                earliest = max(earliest, at + _latency(producer, kind, name == op.guard, device))
+                earliest = max(
+                    earliest, at + _latency(producer, kind, name == op.guard or producer is KINDS["test"], device)
+                )
         if issued:
             issued[-1].stall_cycles = earliest - now
         now = earliest
@@ -72,6 +91,8 @@ def _latency(producer: Kind, consumer: Kind, as_guard: bool, device: Device) -> 
 
 
 def _spacing(kind: Kind, unit: object, device: Device) -> int:
+    if unit in SPACING_CYCLES:
+        return SPACING_CYCLES[unit]
     if unit == "memory":
         return min(WARP_SIZE * device.schedulers_per_sm // device.load_store_lanes, LONGEST_SPACING_CYCLES)
     return 1 if unit == Pipe.FREE else min(pipe_cycles(kind, device), LONGEST_SPACING_CYCLES)
