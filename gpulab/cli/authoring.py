@@ -5,10 +5,13 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from gpulab.errors import Error, LessonError
+
+MOST_SECONDS = 86_400
 
 
 def add_commands(commands: Any) -> None:
@@ -35,16 +38,24 @@ def add_commands(commands: Any) -> None:
 
 
 def _add_timeout(parser: argparse.ArgumentParser, seconds: int, what: str) -> None:
-    parser.add_argument("--timeout", type=float, default=seconds, metavar="SECONDS", help=f"for {what} ({seconds})")
+    parser.add_argument("--timeout", type=_seconds, default=seconds, metavar="SECONDS", help=f"for {what} ({seconds})")
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= MOST_SECONDS:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds, above 0 and up to {MOST_SECONDS}")
 
 
 def new(arguments: argparse.Namespace) -> None:
+    from gpulab.teaching.refresh import refresh
     from gpulab.teaching.template import write_lesson
 
     path = write_lesson(arguments.notebook)
-    print(
-        f"Wrote {path}. Open it in JupyterLab and put in your own kernel. Then run `gpulab refresh` and `gpulab test`."
-    )
+    print(f"Wrote {path}. Running it once, for its outputs and pictures.", flush=True)
+    refresh(path)
+    print("Open it in JupyterLab and put in your own kernel. Then run `gpulab refresh` and `gpulab test`.")
 
 
 def refresh(arguments: argparse.Namespace) -> int:

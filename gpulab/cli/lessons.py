@@ -3,10 +3,12 @@
 import argparse
 import importlib
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gpulab.errors import LessonError
+from gpulab.errors import Error, LessonError
 
 
 def add_commands(commands: Any) -> None:
@@ -80,17 +82,26 @@ def _gallery_notebook(first: str) -> Path:
     return path
 
 
-def warm(_: argparse.Namespace) -> None:
+def warm(_: argparse.Namespace) -> int:
     from gpulab import host
-    from gpulab.teaching.warming import warm_engine
+    from gpulab.teaching import files, handout, warming
 
-    steps = {
-        "The compiler and the simulator": warm_engine,
+    steps: dict[str, Callable[[], object]] = {
+        "The compiler and the simulator": warming.warm_engine,
+        "The fonts, for saved charts": partial(importlib.import_module, "matplotlib.font_manager"),
         "The C++ library, for whole programs": host.warm,
-        "The fonts, for saved charts": lambda: importlib.import_module("matplotlib.font_manager"),
     }
+    for path in files.inside(handout.course_folder(), "*.ipynb"):
+        steps[f"The kernels of {path.name}"] = partial(warming.warm_lesson, path)
+    failures = 0
     for label, step in steps.items():
         print(f"{label}: ", end="", flush=True)
         start = time.monotonic()
-        step()
-        print(f"ready in {time.monotonic() - start:.1f} s")
+        try:
+            step()
+        except Error as error:
+            print(f"not ready. {error}")
+            failures += 1
+        else:
+            print(f"ready in {time.monotonic() - start:.1f} s")
+    return 1 if failures else 0

@@ -12,6 +12,7 @@ import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +21,9 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.errors import CompileError, Error, KernelError, LaunchError, MeasureError
+from gpulab.devices import device
+from gpulab.errors import CompileError, Error, KernelError, LaunchError, MeasureError, Unsupported
+from gpulab.kernel import RUN_DEVICE, Kernel
 from gpulab.silicon import arguments, ncu, nvcc, records, sources
 from gpulab.silicon.records import Launch, Measurement, Shape
 
@@ -69,8 +72,9 @@ def measure(
     elif name or defines or max_registers:
         raise LaunchError("A Kernel has its name, defines and max_registers already. Give them only with source.")
     launch = records.launch_of(kernel, grid, block, args, shared_bytes)
+    _check_arguments(kernel, launch, args)
     with TemporaryDirectory(prefix="gpulab-") as scratch:
-        (job,) = _jobs([launch], gpu, Path(scratch), timeout_seconds, getattr(kernel, "include_dirs", ()))
+        (job,) = _jobs([launch], gpu, Path(scratch), timeout_seconds, getattr(kernel, "_include_dirs", ()))
         job["files"] = _save_arguments(args, Path(scratch))
         (outcome,) = _measure([launch], [job], gpu, Path(scratch), counters)
     if isinstance(outcome, Error):
@@ -106,6 +110,13 @@ def find_gpu() -> Gpu:
             f"and that the driver is as new as CuPy's CUDA version. {without}"
         ) from error
     return Gpu(found["name"].decode(), f"sm_{found['major']}{found['minor']}")
+
+
+def _check_arguments(kernel: Any, launch: Launch, args: Sequence[Any]) -> None:
+    """A GPU reads an array of the wrong type without a word. Source that only nvcc accepts goes unchecked."""
+    with suppress(CompileError, Unsupported):
+        compiled = kernel if isinstance(kernel, Kernel) else launch.compile()
+        compiled._launch(launch.grid, launch.block, args, launch.shared_bytes, device(RUN_DEVICE))
 
 
 def _only_kernel(source: str) -> str:

@@ -15,14 +15,16 @@ from gpulab.silicon.records import Launch
 from gpulab.silicon.sources import macro_text
 
 # `gpulab_parameters` holds a pair for each parameter, then zeros: its kind (Pointer, Float or Other) and its bytes.
+# Every name in it has the prefix, since the user's macros apply to it too.
 PARAMETER_TABLE = """
-template <class T> struct gpulab_kind { static const char letter = 'O'; };
-template <class T> struct gpulab_kind<T*> { static const char letter = 'P'; };
-template <> struct gpulab_kind<float> { static const char letter = 'F'; };
-template <> struct gpulab_kind<double> { static const char letter = 'F'; };
-template <class F> struct gpulab_table;
-template <class... P> struct gpulab_table<void (*)(P...)> {
-    int pairs[sizeof...(P) + 1][2] = {{gpulab_kind<P>::letter, (int)sizeof(P)}..., {0, 0}};
+template <class gpulab_t> struct gpulab_kind { static const char gpulab_letter = 'O'; };
+template <class gpulab_t> struct gpulab_kind<gpulab_t*> { static const char gpulab_letter = 'P'; };
+template <> struct gpulab_kind<float> { static const char gpulab_letter = 'F'; };
+template <> struct gpulab_kind<double> { static const char gpulab_letter = 'F'; };
+template <class> struct gpulab_table;
+template <class... gpulab_p> struct gpulab_table<void (*)(gpulab_p...)> {
+    int gpulab_pairs[sizeof...(gpulab_p) + 1][2] =
+        {{gpulab_kind<gpulab_p>::gpulab_letter, (int)sizeof(gpulab_p)}..., {0, 0}};
 };
 __device__ gpulab_table<decltype(&KERNEL)> gpulab_parameters = {};
 """

@@ -35,18 +35,20 @@ class _EngineExercise(Trial, Question):
     def _items(self) -> list[str]:
         return [f"☐ {condition}" for condition in self._conditions()]
 
-    def _judge_kernel(self, source: Any, name: str | None, settings: Mapping[str, Any]) -> Verdict:
+    def _judge_kernel(self, source: Any, name: str | None, settings: Mapping[str, Any], **build: Any) -> Verdict:
         if not self._cases() and (self.reference or not self.profile_inputs):
             raise LessonError("The exercise needs inputs: a function from a random generator to the arguments.")
         try:
-            kernel = self._compile(source, name, settings)
+            kernel = self._compile(source, name, settings, **build)
         except Error as error:
             return self._verdict([(Point("compiles", False, "The kernel does not compile", str(error)), ["compiles"])])
         return self._verdict(list(self._try(kernel, settings)))
 
-    def _compile(self, source: Any, name: str | None, settings: Mapping[str, Any]) -> "gpulab.Kernel":
-        defines = {**self.defines, **{key: value for key, value in settings.items() if key.isupper()}}
-        options = {"defines": defines, "max_registers": settings.get("max_registers")}
+    def _compile(self, source: Any, name: str | None, settings: Mapping[str, Any], **build: Any) -> "gpulab.Kernel":
+        """`build` has the macros and header folders of the student's own Kernel. The exercise's macros win."""
+        chosen = {key: value for key, value in settings.items() if key.isupper()}
+        defines = {**build.get("defines", {}), **self.defines, **chosen}
+        options = build | {"defines": defines, "max_registers": settings.get("max_registers")}
         if isinstance(source, Path):
             return gpulab.Kernel.from_file(source, name=name, **options)
         return gpulab.Kernel(source, name=name, **options)
@@ -75,19 +77,20 @@ class KernelExercise(_EngineExercise):
         if isinstance(kernel, gpulab.Kernel):
             # Only its source counts: a kernel that has run may have changed its __device__ variables.
             combined |= {"source": kernel.source, "name": kernel.name, "defines": dict(kernel.defines)}
+            combined["include_dirs"] = [str(folder) for folder in kernel._include_dirs]
         return combined | settings
 
     def _judge(self, answer: dict[str, Any]) -> Verdict:
         chosen = dict(answer)
-        source, name, defines = chosen.pop("source", None), chosen.pop("name", None), chosen.pop("defines", {})
+        source, name = chosen.pop("source", None), chosen.pop("name", None)
+        build = {key: chosen.pop(key) for key in ("defines", "include_dirs") if key in chosen}
         if not isinstance(source, str | Path):
             return Verdict("unanswered", "Give `check` your kernel, by the name that it has in its `%%cuda` cell.")
         if problem := _settings_problem(chosen, self.settings):
             return Verdict("unanswered", problem)
         if isinstance(source, str):
             source = re.sub(r"\A\s*%%cuda.*", "", source)
-        own_defines = {key: value for key, value in defines.items() if key not in self.defines}
-        return self._judge_kernel(source, name or self._kernel_name(source), own_defines | {**self.settings, **chosen})
+        return self._judge_kernel(source, name or self._kernel_name(source), {**self.settings, **chosen}, **build)
 
     def _kernel_name(self, source: str | Path) -> str | None:
         """The starter's name for the kernel, unless the student chose another."""

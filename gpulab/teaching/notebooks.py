@@ -23,6 +23,7 @@ from gpulab.teaching.files import write_atomically
 KERNELSPEC = {"display_name": "Python 3", "language": "python", "name": "python3"}
 OUTPUT_MESSAGES = ("stream", "display_data", "execute_result", "error")
 RESULT = "application/vnd.gpulab.result+json"
+RAISES = {"nbval-raises-exception", "raises-exception"}  # nbval's marks, as comments or as tags
 STARTUP_SECONDS = 120
 MAX_OUTPUTS = 10_000
 
@@ -90,6 +91,10 @@ def code_cells(path: Path) -> dict[int, str]:
 
 def error_in(outputs: list[NotebookNode]) -> str | None:
     return next((f"{output.ename}: {output.evalue}" for output in outputs if output.output_type == "error"), None)
+
+
+def unexpected_error(cell: NotebookNode, outputs: list[NotebookNode]) -> str | None:
+    return None if marks(cell) & RAISES else error_in(outputs)
 
 
 class CellStopped(LessonError):

@@ -15,7 +15,6 @@ from gpulab.teaching.questions import WIDGET_VIEW
 
 # nbval's marks, as comments or as tags.
 VARIES = {"nbval-ignore-output", "pytest-validate-ignore-output"}
-RAISES = {"nbval-raises-exception", "raises-exception"}
 
 
 def refresh(path: Path, *, cell_seconds: float = 600) -> bool:
@@ -46,7 +45,7 @@ def _run(notebook: NotebookNode, path: Path, cell_seconds: float) -> None:
                 outputs = session.run(cell.source, cell_seconds)
             except notebooks.CellStopped as stop:
                 raise _failure(path, number, cell, str(stop)) from None
-            if (error := notebooks.error_in(outputs)) and not notebooks.marks(cell) & RAISES:
+            if error := notebooks.unexpected_error(cell, outputs):
                 raise _failure(path, number, cell, error)
             count += 1
             cell.outputs, cell.execution_count = _tidy(outputs, count), count

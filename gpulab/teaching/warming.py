@@ -1,16 +1,31 @@
-"""Pays the engine's one-time costs, so that nobody waits for them in class."""
+"""Pays the one-time costs, so that nobody waits for them in class."""
+
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
 import gpulab
+from gpulab.errors import LessonError
+from gpulab.teaching import notebooks
 
 SOURCE = "__global__ void warm(float* x) { x[blockIdx.x * blockDim.x + threadIdx.x] += 1; }"
+CELL_SECONDS = 900
 
 
 def warm_engine() -> None:
-    """Starts clang, and has Numba compile the simulator into its cache."""
+    """Has clang precompile its headers, and Numba compile the simulator."""
     kernel = gpulab.Kernel(SOURCE)
     arguments = [np.zeros(1024, np.float32)]
     kernel.run(4, 256, arguments)
     kernel.check(4, 256, arguments)
     kernel.profile(4, 256, arguments)
+
+
+def warm_lesson(path: Path) -> None:
+    """Runs a notebook and keeps nothing of it but its compiled kernels and programs."""
+    with tempfile.TemporaryDirectory() as scratch, notebooks.session(Path(scratch), {}) as session:
+        for number, cell in enumerate(notebooks.read(path).cells, start=1):
+            outputs = session.run(cell.source, CELL_SECONDS) if notebooks.is_run(cell) else []
+            if error := notebooks.unexpected_error(cell, outputs):
+                raise LessonError(f"{path.name}, cell {number}: {error}")
