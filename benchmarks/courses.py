@@ -29,6 +29,7 @@ NVCC = ["nvcc", "-arch=native", "-w", "--extended-lambda", "-DcudaThreadSynchron
 
 NUMBER = re.compile(r"[-+]?(?:0x[0-9a-f]+|\d+\.?\d*(?:e[-+]?\d+)?|\binf\b|\bnan\b)", flags=re.IGNORECASE)
 TIMING = re.compile(r"time|elapsed|took|\b(ms|us|s|m?secs?|\w*seconds)\b|\d[mu]?s\b|B/s|bandwidth|flop|speedup", re.I)
+LAST_COLUMN = re.compile(r"\d+\.\d+$")
 OWN_NAMES = re.compile(r"NVIDIA H100( 80GB HBM3| \(simulated\))|0x[0-9a-f]{6,}")
 # Why a program was refused, by the words of the refusal.
 CAUSES = {
@@ -44,6 +45,7 @@ def programs(folder: Path) -> Iterator[list[Path]]:
         texts = {path: path.read_bytes() for path in sorted(parent.glob("*")) if path.suffix in (".cu", ".cpp")}
         mains = [path for path, text in texts.items() if MAIN.search(text)]
         others = [path for path in texts if path not in mains] if len(mains) == 1 else []
+        others = [path for path in others if not path.name.startswith("LICENSE")]
         yield from ([path, *others] for path in mains if path.suffix == ".cu" or b"__global__" in texts[path])
 
 
@@ -78,8 +80,13 @@ def record(folder: Path) -> None:
 
 def steady_lines(output: str) -> list[str]:
     """Without what differs between two GPUs: times, addresses, the name, and the order in which threads print."""
-    lines = (" ".join(line.split()) for line in OWN_NAMES.sub("", output).splitlines())
-    return sorted(NUMBER.sub("#", line) if TIMING.search(line) else line for line in lines)
+    lines, under_timings = [], False
+    for line in (" ".join(line.split()) for line in OWN_NAMES.sub("", output).splitlines()):
+        is_timing = bool(TIMING.search(line))
+        is_row = under_timings and bool(LAST_COLUMN.search(line)) and ":" not in line and "=" not in line
+        under_timings = is_row or (is_timing and not NUMBER.search(line))  # a table's heading, or one of its rows
+        lines.append(NUMBER.sub("#", line) if is_timing else LAST_COLUMN.sub("#", line) if is_row else line)
+    return sorted(lines)
 
 
 def outcome(ours: dict[str, Any], theirs: dict[str, Any]) -> str:

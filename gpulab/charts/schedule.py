@@ -79,5 +79,6 @@ def run_report(run: ProgramRun) -> Report:
     ]
     note = "estimates" + (f"; the first {MOST_LAUNCHES}" if len(run.launches) > MOST_LAUNCHES else "")
     launches = Table("Launches", ("Launch", "Line", "Stream", "Time", "Occupancy"), rows, note=note, width=FULL_WIDTH)
-    is_timed = bool(run.timeline) and all(span.seconds for span in run.timeline)
-    return Report(repr(run), [Heading(repr(run)), *[schedule_chart(run.timeline)] * is_timed, *[launches] * bool(rows)])
+    return Report(
+        repr(run), [Heading(repr(run)), *[schedule_chart(run.timeline)] * run.is_timed, *[launches] * bool(rows)]
+    )

@@ -1,7 +1,6 @@
 """What `gpulab profile` prints and writes."""
 
 import argparse
-import difflib
 import fnmatch
 import json
 import re
@@ -14,6 +13,7 @@ from gpulab.charts.formats import duration, percent
 from gpulab.charts.profiles import diagnose
 from gpulab.charts.report import Report, launch_text
 from gpulab.charts.schedule import schedule_chart
+from gpulab.cli.metrics import chosen_metrics
 from gpulab.compiler.lookup import bare_name
 from gpulab.errors import Error
 from gpulab.host.notices import say
@@ -79,17 +79,7 @@ class Profiling:
             say(f"wrote {self.options.html}")
 
     def _counters(self, profile: Profile) -> dict[str, float]:
-        """A name may leave out its ending, such as .sum."""
-        chosen = []
-        for name in filter(None, map(str.strip, (self.options.metrics or "*").split(","))):
-            found = fnmatch.filter(profile.counters, name) or fnmatch.filter(profile.counters, f"{name}.*")
-            if not found:
-                close = "".join(
-                    f" Did you mean {each}?" for each in difflib.get_close_matches(name, profile.counters, 1)
-                )
-                raise Error(f"gpulab does not estimate the metric {name}.{close} --metrics '*' shows all that it has.")
-            chosen += found
-        return {name: float(profile.counters[name]) for name in chosen}
+        return chosen_metrics(profile, self.options.metrics or "*")
 
     def _totals(self) -> Table:
         by_kernel: dict[str, list[Profile]] = {}
@@ -121,7 +111,7 @@ class Profiling:
 
     def _report(self, run: ProgramRun) -> Report:
         heading = Heading("A program's launches", note=SAMPLE_NOTICE if run.sampled else repr(run))
-        rows: list[Any] = [heading, self._totals(), schedule_chart(run.timeline)]
+        rows: list[Any] = [heading, self._totals(), *[schedule_chart(run.timeline)] * run.is_timed]
         for number in self.first_numbers.values():
             launch, profile = self.profiled[number]
             rows += [Heading(_title(number, launch)), *profile.report().rows]

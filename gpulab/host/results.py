@@ -66,6 +66,11 @@ class ProgramRun:
     def errors(self) -> list[Mistake]:
         return [mistake for mistake in self.mistakes if mistake.severity == "error"]
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether there is a timeline, on which every kernel has its length."""
+        return bool(self.timeline) and all(span.seconds for span in self.timeline)
+
     def tally(self) -> str:
         """2 launches, 1 error, 0 warnings"""
         counts = {

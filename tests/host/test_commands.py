@@ -66,6 +66,14 @@ def test_json_has_stdout_to_itself(gpulab):
     assert "y[1] = 3.25" in err
 
 
+def test_metrics_by_nsights_names(gpulab):
+    names = ["gpu__time_duration.sum", "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_ld.ratio"]
+    _, out, _ = gpulab("profile", LAB, "--launch-count", "1", "--metrics", ",".join(names), "--", "1024")
+    figures = dict(line.split() for line in out.splitlines() if line.startswith("  "))
+    assert 1000 < float(figures[names[0]].replace(",", "")) < 10_000
+    assert figures[names[1]] == "4"
+
+
 def test_sampling_takes_any_size_and_says_what_it_leaves_out(gpulab):
     words = ["--limit", "0.001", LAB, "--", "1000000"]
     code, out, err = gpulab("run", *words)

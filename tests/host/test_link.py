@@ -1,24 +1,21 @@
 """The link model against the copies measured on real GPUs, and the rules of streams."""
 
-import json
 import statistics
-from pathlib import Path
 
 import pytest
 
-import gpulab
+from gpulab import silicon
 from gpulab.devices import device
 from gpulab.errors import Error
 from gpulab.host.link import link
 from gpulab.host.streams import Schedule, pipeline
 
-MEASURED = Path(gpulab.__file__).parent / "silicon" / "sets" / "course"
 MIB = 2**20
 
 
 @pytest.mark.parametrize("gpu", ["H100", "H200"])
 def test_the_model_fits_the_measured_copies(gpu):
-    measured = json.loads((MEASURED / f"{gpu.lower()}-link.json").read_text())
+    measured = silicon.link(gpu)
     errors = {}
     for row in measured["copies"]:
         for memory in ("pageable", "pinned"):
@@ -32,6 +29,19 @@ def test_the_model_fits_the_measured_copies(gpu):
     assert link(gpu).launch_seconds * 1e6 + empty_kernel_us == pytest.approx(
         measured["launch_and_synchronize_us"], rel=0.02
     )
+
+
+def test_the_cost_of_each_chunk_fits_the_measured_pipelines():
+    """What 255 more chunks add, in one stream and in two. The kernel of that measurement is nearly empty."""
+    measured = {tuple(settings): ms for *settings, ms in silicon.streams()["rows"]}
+
+    def milliseconds(chunks, streams):
+        sizes = dict.fromkeys(["to_device_bytes", "to_host_bytes"], 16 * MIB // chunks)
+        return 1e3 * pipeline(link(), kernel_seconds=2.2e-6, chunks=chunks, streams=streams, **sizes).seconds
+
+    for streams in (1, 2):
+        added_ms = measured[True, 8, 256, streams] - measured[True, 8, 1, streams]
+        assert milliseconds(256, streams) - milliseconds(1, streams) == pytest.approx(added_ms, rel=0.2)
 
 
 @pytest.mark.parametrize(("generation", "gb_per_s"), [(1, 4), (2, 8), (3, 15.75), (4, 31.51), (5, 63.02), (6, 121)])

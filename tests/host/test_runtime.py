@@ -97,16 +97,18 @@ def test_reading_an_asynchronous_copy_too_soon_is_pointed_out():
     assert run(f"{copy} cudaStreamSynchronize(0); return *h;").mistakes == ()
 
 
-def test_a_block_that_needs_too_many_registers_is_refused():
+def test_a_block_that_needs_too_many_registers_is_warned_of():
     before = """__global__ void hungry(float* p) {
         float x[100];
         for (int i = 0; i < 100; i++) x[i] = p[i * threadIdx.x];
         for (int j = 0; j < p[0]; j++) for (int i = 0; i < 100; i++) x[i] = x[i] * x[(i + 1) % 100] + 1;
         for (int i = 0; i < 100; i++) p[i * threadIdx.x] = x[i];
     }"""
-    body = "cudaMalloc(&a, 1 << 20); hungry<<<1, 1024>>>((float*)a); puts(cudaGetErrorName(cudaGetLastError()));"
-    assert run(body, before).output == "cudaErrorLaunchOutOfResources\n"
-    assert run(body, before, flags=["-maxrregcount=64"]).output == "cudaSuccess\n"
+    body = "cudaMalloc(&a, 1 << 20); hungry<<<1, 1024>>>((float*)a);"
+    result = run(body, before, profile=True)
+    assert "cudaErrorLaunchOutOfResources" in result.mistakes[0].message
+    assert result.profiles[0].registers == 64
+    assert run(body, before, flags=["-maxrregcount=64"]).mistakes == ()
 
 
 def test_a_launch_past_the_limit_is_refused_before_it_runs(full_runs):

@@ -15,7 +15,6 @@ from gpulab.host.runtime.modules import Function
 
 Dimensions = tuple[int, int, int]
 HOST_ADDRESS_BITS = 47  # the interpreter's own addresses for variables lie above
-REGISTER_DOUBT = 1.25  # the estimate of a kernel's registers may be too high by this factor
 
 
 @dataclass(frozen=True)
@@ -78,14 +77,14 @@ def accept(context: Context, request: Request) -> Launch:
     try:
         launch = request.launch(context)
     except LaunchError as error:
-        raise _refusal(request, Code.InvalidValue, in_cuda_terms(str(error))) from None
+        raise _refusal(request, in_cuda_terms(str(error))) from None
     if request.shared_bytes > request.function.max_dynamic_shared_bytes:
         reason = (
             f"It asks for {request.shared_bytes:,} bytes of dynamic shared memory, and the kernel may have "
             f"{request.function.max_dynamic_shared_bytes:,}. Ask for more first: cudaFuncSetAttribute("
             f"{launch.entry.name}, cudaFuncAttributeMaxDynamicSharedMemorySize, {request.shared_bytes})."
         )
-        raise _refusal(request, Code.InvalidValue, reason)
+        raise _refusal(request, reason)
     require_features(launch, context.device)
     _check_registers(context, request)
     return launch
@@ -97,22 +96,22 @@ def register_room(context: Context, request: Request) -> int:
 
 
 def _check_registers(context: Context, request: Request) -> None:
+    """Only a warning: the count is an estimate, and can be far above what NVIDIA's assembler needs."""
     room = register_room(context, request)
-    if room >= context.device.max_registers_per_thread:
-        return
-    needed = request.function.machine(context).registers
-    reason = (
-        f"A thread needs an estimated {needed} registers, and in a block this large it can have {room}. Use a smaller "
-        f"block, __launch_bounds__ or -maxrregcount={room}."
-    )
-    if needed > room * REGISTER_DOUBT:
-        raise _refusal(request, Code.LaunchOutOfResources, reason)
-    if needed > room:
-        context.report("registers", "warning", f"A GPU may refuse {request.text}. {reason}")
+    if (
+        room < context.device.max_registers_per_thread
+        and (needed := request.function.machine(context).registers) > room
+    ):
+        message = (
+            f"A GPU may refuse {request.text}, with cudaErrorLaunchOutOfResources: a thread needs an estimated "
+            f"{needed} registers, and in a block this large it can have {room}. Use a smaller block, or "
+            f"-maxrregcount={room}."
+        )
+        context.report("registers", "warning", message)
 
 
-def _refusal(request: Request, code: int, reason: str) -> Failure:
-    return Failure(code, f"was refused, so the kernel did not run. {reason}", subject=request.text)
+def _refusal(request: Request, reason: str) -> Failure:
+    return Failure(Code.InvalidValue, f"was refused, so the kernel did not run. {reason}", subject=request.text)
 
 
 def in_cuda_terms(message: str) -> str:
