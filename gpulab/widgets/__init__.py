@@ -8,9 +8,17 @@ from gpulab.widgets.controls import Choice, Code, DeviceChoice, Slider, Steps, S
 from gpulab.widgets.kernel_lab import KernelLab
 from gpulab.widgets.lab import Lab
 from gpulab.widgets.simulation import simulate
+from gpulab.widgets.stepper import WarpStepper
 
 # Every lab, and its module in gpulab/widgets/labs/.
 LABS: dict[str, str] = {
+    "ChipLab": "chip",
+    "ThroughputLab": "throughput",
+    "ThreadsLab": "threads",
+    "WavesLab": "waves",
+    "BranchLab": "branches",
+    "LoopsLab": "loops",
+    "RaceLab": "races",
     "SMLab": "sm",
     "OccupancyLab": "occupancy",
     "LatencyLab": "latency",
@@ -18,10 +26,21 @@ LABS: dict[str, str] = {
     "ChainsLab": "chains",
     "RegisterLab": "registers",
     "StreamsLab": "streams",
+    "HierarchyLab": "hierarchy",
+    "SectorsLab": "sectors",
+    "LayoutLab": "sectors",
+    "BanksLab": "banks",
+    "TransposeLab": "transpose",
+    "RooflineLab": "roofline",
+    "TilingLab": "tiling",
+    "ReductionLab": "reduction",
+    "HistogramLab": "histogram",
+    "PipesLab": "pipes",
+    "TensorLab": "tensor",
 }
 
 __all__ = ["Choice", "Code", "DeviceChoice", "KernelLab", "Lab", "Sheet", "Slider", "Steps", "Switch", "simulate"]
-__all__ += list(LABS)
+__all__ += ["WarpStepper", *LABS]
 
 
 def __getattr__(name: str) -> Any:

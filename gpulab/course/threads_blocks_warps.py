@@ -1,0 +1,89 @@
+"""The questions of lesson 2: threads, blocks and warps."""
+
+from typing import Any
+
+import numpy as np
+
+from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+
+how_many_warps = Prediction(
+    "The hardware runs threads in warps of 32. `<<<4, 256>>>` makes 1,024 threads, and `<<<10, 100>>>` makes exactly "
+    "the 1,000 that are needed. Which launch has fewer warps?",
+    choices={
+        "`<<<4, 256>>>`": "It has 4 × 8 = 32. A warp never spans two blocks, so the other has 10 × 4 = 40.",
+        "`<<<10, 100>>>`": """
+            It has fewer threads, but each block of 100 needs four warps, and the fourth holds only 4 threads.""",
+        "Both have 32": "That would be so if warps were cut from the whole grid. They are cut from each block.",
+    },
+    answer="`<<<4, 256>>>`",
+)
+
+one_more_block = Prediction(
+    "An H100 has 132 SMs, and each can hold two blocks of 1,024 threads at once. 264 such blocks of pure arithmetic "
+    "take 273 µs. How long do 265 take?",
+    choices={
+        "About 274 µs": "That would be so if the extra block's work could be shared out. A block runs on one SM.",
+        "About 410 µs": """
+            One SM must do three blocks in place of two, and the launch is not over until it has finished.""",
+        "About 550 µs": """
+            Close: there is a second wave. But its one block has an SM to itself, so it runs twice as fast as two
+            blocks that share the lanes.""",
+        "The launch fails": "A grid may be far larger than the GPU. Blocks wait until there is room.",
+    },
+    answer="About 410 µs",
+)
+
+warps_of_a_picture = NumberExercise(
+    "A picture of 100 × 70 pixels gets one thread for each pixel, in just enough blocks of 12 × 12 threads. How many "
+    "warps does the launch have?",
+    answer=270,
+    mistakes={
+        219: "That is 7,000 ÷ 32. Blocks hang over the edges, and each block is cut into warps by itself.",
+        243: "That is 54 × 144 ÷ 32. A block of 144 threads needs 5 whole warps, not 4.5.",
+        200: "That is 8 × 5 blocks, which leave the right and the bottom edge uncovered. Round up.",
+        54: "That is the number of blocks.",
+    },
+    hints=["Round up three times: blocks across, blocks down, and warps in a block."],
+    explanation="9 × 6 blocks of 5 warps. That is 8,640 lanes for 7,000 pixels.",
+)
+
+
+def _picture(width: int, height: int) -> Any:
+    def inputs(random: np.random.Generator) -> dict[str, Any]:
+        picture = random.random((height, width), np.float32)
+        return {"picture": picture, "out": np.zeros_like(picture), "width": width, "height": height}
+
+    return inputs
+
+
+mirror_a_picture = KernelExercise(
+    """
+    Finish `mirror` in the next cell, so that `out` is the picture with left and right exchanged. Pictures are stored
+    row after row, and may have any size. The launch has just enough blocks of 16 × 16 threads to give each pixel one.
+    Then run its cell and the one after.""",
+    starter="""
+__global__ void mirror(const float* picture, float* out, int width, int height) {
+    int x = threadIdx.x;
+    int y = threadIdx.y;
+    out[y * width + x] = picture[y * width + x];
+}""",
+    inputs=[_picture(32, 48), _picture(50, 20), _picture(7, 35)],
+    block=(16, 16),
+    grid=lambda width, height: (-(-width // 16), -(-height // 16)),
+    reference=lambda picture: {"out": picture[:, ::-1]},
+    hints=[
+        "`threadIdx` starts again from 0 in every block. Add the threads of the blocks before it, along each axis.",
+        "Blocks hang over the right and the bottom edge. Those threads must do nothing.",
+        "The pixel opposite column `x` is in column `width - 1 - x`.",
+    ],
+    mistakes={
+        "out_of_bounds": """
+            Some thread reaches outside the picture. Test both `x < width` and `y < height`, and remember that the last
+            column is `width - 1`.""",
+        "race": """
+            Two threads write the same pixel. Either the index leaves out `blockIdx`, or a thread beyond the right edge
+            has run on into the next row.""",
+        "results": "Each thread stays in bounds, but some pixels are wrong. Column 0 must get column `width - 1`.",
+    },
+    explanation="Find your place, leave if it is outside the data, and do one element: most kernels begin this way.",
+)

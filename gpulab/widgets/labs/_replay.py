@@ -1,0 +1,43 @@
+"""Launches that a real GPU measured, simulated again, and bars that set the two side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from gpulab import silicon
+from gpulab.charts import HALF_WIDTH, Axis, Bars, Series, profiles
+from gpulab.devices import DeviceLike
+from gpulab.widgets.simulation import Simulation, measured_kernel, microseconds, remembered, simulate
+
+TIME = Axis("Time (µs)")
+
+
+@remembered
+def replay(launch_id: str, device: DeviceLike = "H100") -> Simulation:
+    launch = silicon.launch(launch_id)
+    kernel = measured_kernel(launch.kernel, launch.max_registers, **launch.defines)
+    args = launch.lazy_arrays()
+    return simulate(kernel, launch.grid, launch.block, args, shared_bytes=launch.shared_bytes, device=device)
+
+
+def bars(
+    title: str,
+    runs: Mapping[str, Simulation],
+    axis: Axis = TIME,
+    figure: Callable[[str, Any], float] = lambda _, run: microseconds(run),
+    *,
+    width: int = HALF_WIDTH,
+) -> Bars:
+    """`figure` takes a run's name, and its Profile or its Measurement."""
+    real = {name: run.measured[-1] for name, run in runs.items() if run.measured}
+    return Bars(
+        title,
+        axis,
+        list(runs),
+        [Series("simulated", [figure(name, run.profile) for name, run in runs.items()])],
+        measured={name: figure(name, each) for name, each in real.items()},
+        measured_on=next((each.gpu for each in real.values()), ""),
+        note=profiles.estimate(next(iter(runs.values())).profile.device),
+        width=width,
+    )
