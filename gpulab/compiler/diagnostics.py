@@ -47,7 +47,7 @@ SYMPTOMS = {
     r"__cluster_dims__": "clusters",
     r"__maxnreg__": "maxnreg",
     r"'cuda_fp[468]\.h'": "fp8",
-    r"(type name|identifier) '(CU[a-z]+|cu(Init|Ctx|Device|Module|Mem|Launch)\w*)'": "driver",
+    r"(type name|identifier) '(CU[a-z]\w*|cu(Init|Ctx|Device|Module|Mem|Launch)\w*)'": "driver",
 }
 
 LIBRARIES = {

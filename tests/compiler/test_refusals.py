@@ -23,6 +23,7 @@ LEFT_OUT = [
     ("cuBLAS", "\n\n#include <cublas_v2.h>\n" + KERNEL),
     ("cuRAND", "\n\n#include <curand_kernel.h>\n" + KERNEL),
     ("Thrust", "\n\n#include <thrust/device_vector.h>\n" + KERNEL),
+    ("driver API", "#include <cuda.h>\n\nCUmemAllocationProp properties;\n" + KERNEL),
     ("8-bit", "\n\n#include <cuda_fp8.h>\n" + KERNEL),
 ]
 
