@@ -46,7 +46,7 @@ SYMPTOMS = {
     r"'cudaStream(TailLaunch|FireAndForget)'": "dynamic_parallelism",
     r"__cluster_dims__": "clusters",
     r"__maxnreg__": "maxnreg",
-    r"'cuda_fp[468]\.h'": "fp8",
+    r"'cuda_fp[46]\.h'|'__nv_(cvt_\w*)?fp8|'__NV_(E4M3|E5M2|SATFINITE)": "fp8",
     r"(type name|identifier) '(CU[a-z]\w*|cu(Init|Ctx|Device|Module|Mem|Launch)\w*)'": "driver",
 }
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from gpulab.compiler.clang import Deadline
 from gpulab.compiler.flow import Listing, build_blocks
 from gpulab.compiler.operands import read_operands, read_variable, size_bits
-from gpulab.compiler.program import Function, Instruction, Operand, Register, Symbol, Variable
+from gpulab.compiler.program import Function, Immediate, Instruction, Operand, Register, Symbol, Variable
 from gpulab.errors import CompileError
 
 COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -156,6 +156,8 @@ class _FunctionReader:
             self.branches[len(self.listing.instructions)] = (label.strip(), self.labels)
         groups = read_operands(text, self.names)
         outputs, inputs = _call_operands(text, groups) if opcode == "call" else _split(opcode, modifiers, groups)
+        if "wide" in modifiers:
+            inputs = (*(_as_type(factor, modifiers[-1]) for factor in inputs[:2]), *inputs[2:])
         guard = read_operands(parts["guard"], self.names)[0][0] if parts["guard"] else None
         if not (guard is None or isinstance(guard, Register)):
             raise ValueError(statement)
@@ -185,6 +187,15 @@ def _split(opcode: str, modifiers: list[str], groups: list[list[Operand]]) -> Op
         return (), flat
     outputs = tuple(operand for operand in groups[0] if isinstance(operand, Register))
     return outputs, flat[len(outputs) :]
+
+
+def _as_type(operand: Operand, kind: str) -> Operand:
+    """clang prints every constant as signed. A factor that is about to be widened needs its true value."""
+    if not isinstance(operand, Immediate):
+        return operand
+    span = 2 ** size_bits(kind)
+    lowest = -span // 2 if kind.startswith("s") else 0
+    return Immediate((operand.value - lowest) % span + lowest)
 
 
 def _call_operands(text: str, groups: list[list[Operand]]) -> Operands:

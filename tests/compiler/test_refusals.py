@@ -24,7 +24,7 @@ LEFT_OUT = [
     ("cuRAND", "\n\n#include <curand_kernel.h>\n" + KERNEL),
     ("Thrust", "\n\n#include <thrust/device_vector.h>\n" + KERNEL),
     ("driver API", "#include <cuda.h>\n\nCUmemAllocationProp properties;\n" + KERNEL),
-    ("8-bit", "\n\n#include <cuda_fp8.h>\n" + KERNEL),
+    ("8-bit", in_a_kernel("__nv_fp8_e4m3 x(*out);", "#include <cuda_fp8.h>")),
 ]
 
 

@@ -12,6 +12,9 @@ __global__ void integers() {
     EXPECT(10000000000ll, v(100000ll) * 100000);
     EXPECT(-1234567890123ll / 1000, v(-1234567890123ll) / v(1000ll));
     EXPECT(615ull, v(~0ull) % v(1000ull));
+    EXPECT(7963307307ull, (unsigned long long)v(3u) * 0x9e3779b9u);
+    EXPECT(12079595524ull, (unsigned long long)v(3u) * 0xf0000001u + v(1ull));
+    EXPECT(120000u, v<unsigned short>(3) * 40000u);
     EXPECT(-4, v(-7) >> 1);
     EXPECT(-56, (signed char)v(200));
     EXPECT(44, (unsigned char)(v<unsigned char>(200) + v<unsigned char>(100)));
