@@ -61,7 +61,7 @@ def _gather(array: np.ndarray, index: Value) -> Value:
 
 def load(site: Site, group: Group, pointer: Value, dtype: np.dtype) -> Value:
     # Where most lanes are active it is cheaper to read for all, if the others' addresses happen to be good too.
-    for positions in _choices(group, pointer) if group.batch.is_unwatched else ():
+    for positions in _choices(group, pointer) if site.space in group.batch.unwatched_spaces else ():
         if found := shortcut(site, group, pointer, dtype, positions):
             values = _gather(*found)
             if positions is None or values.ndim == 0:
@@ -82,7 +82,8 @@ def load(site: Site, group: Group, pointer: Value, dtype: np.dtype) -> Value:
 
 def store(site: Site, group: Group, pointer: Value, values: Value) -> None:
     group.batch.stores += 1
-    if group.batch.is_unwatched and (found := shortcut(site, group, pointer, values.dtype, group.active)):
+    unwatched = site.space in group.batch.unwatched_spaces
+    if unwatched and (found := shortcut(site, group, pointer, values.dtype, group.active)):
         _scatter(*found, part(values, group.active))
         return
     for storage, offsets, positions in locate(site, group, pointer, values):

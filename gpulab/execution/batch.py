@@ -77,7 +77,8 @@ class Batch:
     def __init__(self, execution: Execution, blocks: NDArray[np.int64]) -> None:
         self.execution, self.launch, self.blocks = execution, execution.launch, blocks
         self.observer, self.monitor, self.contents = execution.observer, execution.monitor, execution.contents
-        self.is_unwatched = self.observer is None and self.monitor is None
+        watched = self.monitor.spaces if self.monitor is not None else ()
+        self.unwatched_spaces = {space for space in WINDOWS if self.observer is None and space not in watched}
         self.spreads: dict[object, Spread] = {}  # of the pointers used last
         self.block_lanes = self.launch.block_warps * WARP_SIZE
         self.width = len(blocks) * self.block_lanes

@@ -1,5 +1,6 @@
 """Where variables lie in a block's shared memory and in a function's stack frame."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,9 +15,11 @@ def round_up(value: int, unit: int) -> int:
 
 
 def _place(variables: Iterable[Variable]) -> tuple[dict[str, int], int]:
+    """Kernels count on reading an array of floats as float4, so each variable is aligned for all that it could hold."""
     offsets, end = {}, 0
-    for variable in variables:
-        offsets[variable.symbol] = round_up(end, max(variable.align_bytes, 1))
+    for variable in sorted(variables, key=lambda each: -math.gcd(each.size_bytes, WIDEST_ACCESS_BYTES)):
+        widest_bytes = min(2 ** (variable.size_bytes // 2).bit_length(), WIDEST_ACCESS_BYTES)
+        offsets[variable.symbol] = round_up(end, max(variable.align_bytes, widest_bytes))
         end = offsets[variable.symbol] + variable.size_bytes
     return offsets, end
 

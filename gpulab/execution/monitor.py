@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class Monitor:
     """Override the events of interest."""
 
+    spaces: tuple[str, ...] = ("global", "shared", "local", "const")  # it need not be shown accesses to others
+
     def begin(self, batch: Batch) -> None:
         """A batch starts."""
 

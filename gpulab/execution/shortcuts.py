@@ -66,8 +66,6 @@ def shortcut(
     if space == "shared" or space == "local":
         scratch = batch.shared if space == "shared" else batch.local
         row_starts = group.pick(scratch.row_starts)
-    elif space != "global" and space != "const":
-        return None
     index: Value = 0
     if pointer.ndim:
         _, _, lowest, highest, index = _spread(site, group, pointer, positions, row_starts)
@@ -76,12 +74,13 @@ def shortcut(
         if row_starts is not None:
             index = (row_starts if positions is None or not row_starts.ndim else row_starts[positions]) >> SHIFTS[size]
     address = lowest + site.offset + (WINDOWS["const"] if space == "const" else 0)
-    region: Any = batch.launch.memory.nearest(address) if scratch is None else scratch.whole
+    region: Any = (batch.launch.memory if scratch is None else scratch.regions).nearest(address)
     if region is None or index is None or address % size or region.base % size:
         return None
     start = address - region.base
     if start < 0 or start + highest - lowest + size > region.size_bytes:
         return None
+    start += region.start
     storage = batch.contents[region] if scratch is None else scratch
     if isinstance(storage, Overlay) or (site.verb != "reads" and not region.writable):
         return None

@@ -175,6 +175,10 @@ CORRECT = {
     ),
     "last_ticket_resets_the_counter": "if (atomicAdd(b, 1) == 127) b[0] = 0;",
     "far_bound": "for (long k = t; k < 1l << 40; k++) { if (k * k > 9000000 + a[0]) break; b[i]++; }",
+    "arrays_read_as_vectors": (
+        "__shared__ char c; __shared__ int u[257]; char d[3] = {}; int r[5]; d[t % 3] = 1; *(int4*)r = ((int4*)a)[t];"
+        " ((int4*)u)[t] = *(int4*)r; if (t == 0) c = d[0]; __syncthreads(); b[i] = c + u[t];"
+    ),
     "queue": "b[1 + atomicAdd(b, 1)] = i;",
 }  # fmt: skip
 

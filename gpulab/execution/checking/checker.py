@@ -47,6 +47,8 @@ def check(launch: Launch, *, progress: Callable[[float], None] | None = None) ->
 
 
 class Checker(Monitor):
+    spaces = ("global", "shared")
+
     def __init__(self, launch: Launch) -> None:
         kernel = decoded(launch.program, launch.entry, values=True, aliased=False, watching=False)
         self.source, self.roles = launch.entry.source, roles_in(kernel)
@@ -68,7 +70,10 @@ class Checker(Monitor):
         return Findings(finding for finding in self.found.values() if not self._is_symptom(finding))
 
     def _is_symptom(self, finding: Finding) -> bool:
-        """Whether another finding is the cause: a read that comes too early, or threads at another barrier."""
+        """Whether another finding is the cause: a store that failed or came late, or threads at another barrier."""
+        misaligned = {other.variable for other in self.found.values() if other.kind == "misaligned"}
+        if finding.kind == "uninitialized_read" and finding.variable in misaligned:
+            return True
         cause = {"uninitialized_read": "race", "divergent_barrier": "divergent_barrier"}.get(finding.kind)
         return any(
             (other.kind, other.severity, other.variable) == (cause, "error", finding.variable)
@@ -83,7 +88,7 @@ class Checker(Monitor):
         self.copies = Copies(batch, self.report) if any(each.opcode == "cp" for each in self.roles) else None
 
     def touch(self, site: Site, region: Region, piece: Piece, lanes: Index, stored: Value) -> None:
-        if region.space not in ("shared", "global"):
+        if region.space not in self.spaces:
             return
         role, modifiers = self.roles[site.instruction], site.instruction.modifiers
         if site.verb != "reads" and ("release" in modifiers or "acq_rel" in modifiers):
