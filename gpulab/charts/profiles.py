@@ -126,9 +126,7 @@ def waits(profile: Profile) -> dict[int, Remark]:
 def warp_timeline(profile: Profile, *, height: int = 200) -> WarpTimeline:
     """Each warp's state in each cycle."""
     schedulers = profile.device.schedulers_per_sm
-    return WarpTimeline(
-        "Warp timeline", profile.timeline, schedulers, note="hover to read, drag to zoom", height=height
-    )
+    return WarpTimeline("Warp timeline", profile.timeline, schedulers, note="drag to zoom", height=height)
 
 
 def schedulers(profile: Profile) -> Bars:

@@ -7,7 +7,7 @@ from gpulab.charts.live import Sheet
 from gpulab.widgets.controls import Choice, Code, DeviceChoice, Slider, Steps, Switch
 from gpulab.widgets.kernel_lab import KernelLab
 from gpulab.widgets.lab import Lab
-from gpulab.widgets.simulation import simulate
+from gpulab.widgets.simulation import curve, simulate
 from gpulab.widgets.stepper import WarpStepper
 
 # Every lab, and its module in gpulab/widgets/labs/.
@@ -19,6 +19,7 @@ LABS: dict[str, str] = {
     "BranchLab": "branches",
     "LoopsLab": "loops",
     "RaceLab": "races",
+    "OffloadLab": "offload",
     "SMLab": "sm",
     "OccupancyLab": "occupancy",
     "LatencyLab": "latency",
@@ -40,7 +41,7 @@ LABS: dict[str, str] = {
 }
 
 __all__ = ["Choice", "Code", "DeviceChoice", "KernelLab", "Lab", "Sheet", "Slider", "Steps", "Switch", "simulate"]
-__all__ += ["WarpStepper", *LABS]
+__all__ += ["WarpStepper", "curve", *LABS]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,6 @@
 """One page that offers every lab, for lectures. A lab is built when it is first chosen, and then keeps its settings."""
 
 import functools
-import inspect
 
 import ipywidgets as widgets
 
@@ -11,16 +10,7 @@ from gpulab.widgets.lab import Lab
 
 def ready_made() -> dict[str, type[Lab]]:
     """The labs that bring their own kernel, by name."""
-    labs = {name: getattr(gpulab.widgets, name) for name in gpulab.widgets.LABS}
-    return {name: lab for name, lab in labs.items() if not _needs_arguments(lab)}
-
-
-def _needs_arguments(lab: type[Lab]) -> bool:
-    try:
-        inspect.signature(lab.__init__).bind(None)
-    except TypeError:
-        return True
-    return False
+    return {name: getattr(gpulab.widgets, name) for name in gpulab.widgets.LABS}
 
 
 def gallery(first: str = "SMLab") -> widgets.Widget:

@@ -22,7 +22,7 @@ def lab(opened, jupyterlab):
 
 def drawn(lab):
     """What each chart has really put on the page."""
-    bars = lab.locator(".gl-bars .mark path").evaluate_all("paths => paths.map(path => path.getAttribute('d'))")
+    bars = lab.locator(".gl-bars path.line").evaluate_all("paths => paths.map(path => path.getAttribute('d'))")
     assert any(bars)
     return {"occupancy": lab.locator(".gl-diagram").first.inner_html(), "stalls": bars, "timeline": timeline(lab)}
 

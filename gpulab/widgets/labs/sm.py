@@ -32,8 +32,8 @@ class SMLab(Lab):
             profiles.headline(profile, measured),
             (profiles.sm_resources(profile.occupancy), profiles.warp_states(profile, measured)),
             {
-                "Timeline": [profiles.warp_timeline(profile, height=172)],
-                "Occupancy staircases": lambda: [profiles.staircases(profile.occupancy, height=172)],
+                "Timeline": [profiles.warp_timeline(profile, height=156)],
+                "Occupancy staircases": lambda: [profiles.staircases(profile.occupancy, height=156)],
                 "Time and bandwidth": lambda: [_curves.loads_against_occupancy(settings[0], profile)],
                 "States explained": lambda: [profiles.state_guide(profile), profiles.schedulers(profile)],
                 "Kernel": [
