@@ -50,8 +50,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `gpulab devices H100 | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (Error, OSError) as error:
+    except Error as error:
         print(f"gpulab: {error}", file=sys.stderr)
+        return 1
+    except OSError as error:
+        reason = f"Cannot use {error.filename}: {error.strerror}. Choose another place." if error.filename else error
+        print(f"gpulab: {reason}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("gpulab: interrupted", file=sys.stderr)

@@ -31,8 +31,14 @@ def add_commands(commands: Any) -> None:
 
 
 def _add_server_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=int, help="the port to serve on")
+    parser.add_argument("--port", type=_port, help="the port to serve on")
     parser.add_argument("--no-browser", action="store_true", help="print the address, and open no browser")
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port, such as 8888")
+    return int(text)
 
 
 def _server_options(arguments: argparse.Namespace) -> list[str]:
@@ -65,20 +71,24 @@ def lessons(arguments: argparse.Namespace) -> None:
 
 
 def app(arguments: argparse.Namespace) -> None:
-    voila = _optional("voila.app", "`gpulab app`")
+    from gpulab.teaching import notebooks
+
     page = Path(arguments.what) if Path(arguments.what).exists() else _gallery_notebook(arguments.what)
-    voila.main(argv=[str(page), *_server_options(arguments)])
+    if page.is_file():
+        notebooks.read(page)  # Voila would say what is wrong with it only in the browser
+    _optional("voila.app", "`gpulab app`").main(argv=[str(page.resolve()), *_server_options(arguments)])
 
 
 def _gallery_notebook(first: str) -> Path:
     from gpulab.compiler.cache import cache_folder
     from gpulab.teaching import notebooks
-    from gpulab.widgets.gallery import ready_made
+    from gpulab.widgets import LABS
 
-    if first not in ready_made():
-        raise LessonError(f"There is no notebook, folder or lab {first!r}. The labs: {', '.join(ready_made())}.")
+    if first not in LABS:
+        raise LessonError(f"There is no notebook, folder or lab {first!r}. The labs: {', '.join(LABS)}.")
     path = cache_folder(f"app/{first}") / "gpulab.ipynb"
-    notebooks.write(path, notebooks.from_cells([("code", f"from gpulab.widgets.gallery import *\ngallery({first!r})")]))
+    code = f"from gpulab.widgets.gallery import gallery\ngallery({first!r})"
+    notebooks.write(path, notebooks.from_cells([("code", code)]))
     return path
 
 

@@ -18,12 +18,15 @@ from IPython import get_ipython
 from gpulab.errors import LessonError
 from gpulab.teaching import notebooks, submissions
 from gpulab.teaching.exercises import KernelExercise
+from gpulab.teaching.programs import ProgramExercise
 from gpulab.teaching.questions import Prediction, Question
 from gpulab.teaching.submissions import Submission
 from gpulab.teaching.verdict import Point, Verdict
+from gpulab.teaching.warming import warm_engine
 
 FORMAT = 1
 LOAD_SECONDS = 600
+WRITTEN = (KernelExercise, ProgramExercise)  # those that a .cu file can answer
 
 
 class Grader(ExitStack):
@@ -99,11 +102,13 @@ def _questions() -> dict[str, Question]:
 
 
 def warm_up() -> None:
-    """Pay for the simulator's first start now, so that it does not count against some student's time."""
-    if any(getattr(question, "limits", None) or getattr(question, "rules", None) for question in _questions().values()):
-        from gpulab.teaching.warming import warm_engine
-
+    """Pay for every one-time build now, so that none counts against some student's time."""
+    questions = _questions().values()
+    if any(getattr(question, "limits", None) or getattr(question, "rules", None) for question in questions):
         warm_engine()
+    for question in questions:
+        if isinstance(question, WRITTEN):
+            question.check(question.starter)
 
 
 def exercise_names(only: list[str]) -> list[str]:
@@ -122,9 +127,9 @@ def judge_one(name: str, graded: list[str], stored: str) -> dict[str, Any]:
     questions = _questions()
     question = questions[name]
     answer = _checked_answer(name, questions, submission)
-    if answer is None and isinstance(question, KernelExercise):
-        kernel_exercises = [other for other in graded if isinstance(questions[other], KernelExercise)]
-        answer = _unchecked_source(name, question, submission, is_alone=len(kernel_exercises) == 1)
+    if answer is None and isinstance(question, WRITTEN):
+        is_alone = sum(isinstance(questions[other], WRITTEN) for other in graded) == 1
+        answer = _unchecked_source(name, question, submission, is_alone)
     if answer is None:
         return Verdict("unanswered", "The submission has no answer to this exercise.").to_dict()
     return question.check(answer).to_dict()
@@ -141,10 +146,11 @@ def _checked_answer(name: str, questions: dict[str, Question], submission: Submi
     return None
 
 
-def _unchecked_source(name: str, exercise: KernelExercise, submission: Submission, is_alone: bool) -> Any:
+def _unchecked_source(name: str, exercise: Question, submission: Submission, is_alone: bool) -> Any:
     """A .cu file, or a %%cuda cell that never reached `check`, as when it does not compile."""
     paths = [Path(path) for path in submission.cuda_files]
     candidates: list[str | Path] = [path for path in paths if path.stem == name]
-    candidates += [source for source in [*paths, *reversed(submission.sources)] if exercise._kernel_name(source)]
+    if isinstance(exercise, KernelExercise):
+        candidates += [source for source in [*paths, *reversed(submission.sources)] if exercise._kernel_name(source)]
     candidates += paths if is_alone and len(paths) == 1 else []
     return candidates[0] if candidates else None

@@ -40,7 +40,8 @@ class ProgramExercise(Question):
             return Verdict("unanswered", "Run the `%%cuda` cell with your main(), and give `check` its `program`.")
         try:
             source = read_source(answer) if isinstance(answer, Path) else re.sub(r"\A\s*%%cuda.*", "", answer)
-            run = host.run_source(source, self.arguments, device=self.device, echo=False)
+            flags = [f"-I{answer.parent}"] if isinstance(answer, Path) else []
+            run = host.run_source(source, self.arguments, flags=flags, device=self.device, echo=False)
         except Error as error:
             return Verdict("failed", points=(Point("compiles", False, "The program does not run", str(error)),))
         points = tuple(self._points(run))

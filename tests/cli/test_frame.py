@@ -18,6 +18,41 @@ def test_an_error_is_one_clean_line(capsys):
     assert capsys.readouterr().err.startswith("gpulab: There is no device called 'H1000'. Did you mean 'H100'?")
 
 
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("new mine.ipynb", "exists already"),
+        ("new mine", "exists already"),
+        ("new .", "is a folder"),
+        ("new mine.ipynb/inside.ipynb", "Cannot use mine.ipynb"),
+        ("lessons mine.ipynb --no-launch", "is a file"),
+        ("refresh missing", "no file or folder missing"),
+        ("refresh mine.ipynb", "not a Jupyter notebook"),
+        ("test empty", "no notebooks in"),
+        ("grade mine.ipynb empty", "no submissions"),
+        ("app mine.ipynb", "not a Jupyter notebook"),
+        ("app NoLab", "SMLab"),
+        ("measure nothing", "is not a set"),
+    ],
+)
+def test_bad_input_is_explained_and_harms_nothing(command, words, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "mine.ipynb").write_text("my work")
+    assert main(command.split()) == 1
+    assert words in capsys.readouterr().err
+    assert (tmp_path / "mine.ipynb").read_text() == "my work"
+
+
+@pytest.mark.parametrize(
+    "command", ["test --timeout 0", "refresh --timeout nan", "app --port 99999", "occupancy -b 2x"]
+)
+def test_a_bad_option_is_refused(command, capsys):
+    with pytest.raises(SystemExit):
+        main(command.split())
+    assert f"{command.split()[-1]!r} is not a" in capsys.readouterr().err
+
+
 def test_no_command_shows_the_help(capsys):
     assert main([]) == 2
     assert "refresh" in capsys.readouterr().out

@@ -27,7 +27,7 @@ NOTEBOOKS = {
         IMPORT,
         "%%cuda\n" + RIGHT[:-3],
         "doubling.check(twice)",
-        "while True: pass",
+        "import time\nwhile True: time.sleep(1)",
         "warps.check(8)",
     ],
     "own_answer_key": [EXERCISES.replace("answer=8", "answer=7"), "warps.check(7)"],
@@ -50,7 +50,7 @@ def results(tmp_path_factory):
         (root / "handed_in" / name).write_text(text)
     for name, cells in NOTEBOOKS.items():
         notebooks.write(root / "handed_in" / f"{name}.ipynb", notebooks.from_cells(("code", cell) for cell in cells))
-    assert main(["grade", str(root / "questions.py"), str(root / "handed_in"), f"--out={root}", "--timeout=4"]) == 0
+    assert main(["grade", str(root / "questions.py"), str(root / "handed_in"), f"--out={root}", "--timeout=6"]) == 0
     return {path.stem: json.loads(path.read_bytes()) for path in root.glob("*.json")}
 
 
@@ -61,7 +61,7 @@ def results(tmp_path_factory):
         ("folder", "passed", "unanswered", ""),
         ("typo", "failed", "unanswered", "threadidx"),
         ("a_kernel_never_ends", "failed", "unanswered", "end"),
-        ("python_never_ends", "failed", "passed", "cell 4: it did not end within 4 s"),
+        ("python_never_ends", "failed", "passed", "cell 4: it did not end within 6 s"),
         ("own_answer_key", "unanswered", "failed", "too low"),
         ("torn", "unanswered", "unanswered", "not a Jupyter notebook"),
         ("essay", "unanswered", "unanswered", "There is no .cu"),
@@ -75,6 +75,18 @@ def test_each_student_gets_a_result(results, student, doubling, warps, words):
     }, result
     assert (result["format"], result["score"], result["out_of"]) == (1, [doubling, warps].count("passed"), 2)
     assert words in json.dumps(result)
+
+
+def test_a_whole_program_is_graded_from_its_file(tmp_path):
+    program = '#include <stdio.h>\n#include "words.h"\nint main() { puts(WORDS); }'
+    (tmp_path / "questions.py").write_text(
+        "from gpulab.teaching import ProgramExercise\n"
+        "hello = ProgramExercise('Greet.', starter='int main() {}', prints='Hello')"
+    )
+    (tmp_path / "lab.cu").write_text(program)
+    (tmp_path / "words.h").write_text('#define WORDS "Hello"')
+    assert main(["grade", str(tmp_path / "questions.py"), str(tmp_path / "lab.cu"), f"--out={tmp_path / 'out'}"]) == 0
+    assert json.loads((tmp_path / "out/lab.json").read_bytes())["score"] == 1
 
 
 def test_exercises_that_cannot_be_found(tmp_path, capsys):
