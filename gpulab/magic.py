@@ -197,6 +197,5 @@ def _without_traceback(error: Error) -> None:
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
-    magics = CudaMagics(shell)
-    shell.register_magics(magics)
-    shell.register_magic_function(magics.cuda, "cell", "gpulab")
+    shell.register_magics(CudaMagics)
+    shell.register_magic_function(shell.find_cell_magic("cuda"), "cell", "gpulab")
