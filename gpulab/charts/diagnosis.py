@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gpulab.charts.formats import duration, number, percent, plural
+from gpulab.charts.formats import duration, exact_percent, number, percent, plural
 from gpulab.charts.palette import Color
 from gpulab.charts.panels import Verdict
 from gpulab.charts.states import STATES
@@ -173,7 +173,7 @@ def _waiting(profile: Profile) -> Verdict:
     occupancy = profile.occupancy
     if occupancy.ratio < SATURATED and state in ("long_scoreboard", "short_scoreboard", "wait"):
         limits = " and ".join(RESOURCE_LABELS[resource] for resource in occupancy.limiters)
-        advice += f" Occupancy is held to {percent(occupancy.ratio)} by {limits}."
+        advice += f" Occupancy is held to {exact_percent(occupancy.ratio)} by {limits}."
     elif state == "long_scoreboard":
         advice = "There is little room for more warps, so give each thread more independent loads."
     return Verdict(f"Limited by {name[0].lower()}{name[1:]}", text, STATES[state].color, advice=advice)

@@ -18,6 +18,11 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
+def exact_percent(share: float) -> str:
+    """For a share that is no estimate, such as a theoretical occupancy of 37.5%."""
+    return f"{number(100 * share)}%"
+
+
 def _scaled(value: float, units: Sequence[str], step: int) -> str:
     for unit in units[:-1]:
         if abs(value) < step - 0.5:

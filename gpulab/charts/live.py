@@ -7,6 +7,7 @@ from __future__ import annotations
 import base64
 import os
 from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import Any
 
 import anywidget
@@ -15,7 +16,7 @@ import numpy as np
 import traitlets
 
 from gpulab.charts import markup
-from gpulab.charts.chart import Chart, Rows, Tab, charts_of, describe, opened
+from gpulab.charts.chart import Chart, Row, Rows, Tab, charts_of, describe, opened
 from gpulab.charts.diagram import Box, Diagram
 from gpulab.charts.live_plots import BarsView, PlotView
 from gpulab.charts.panels import Heading, Listing, Verdict
@@ -209,7 +210,18 @@ def _first_tabs(rows: Rows) -> Rows:
 
 def as_text(rows: Rows) -> Rows:
     """The same page with each picture replaced by its table."""
-    return [chart if isinstance(chart, Verdict | Heading | Listing) else chart.table() for chart in charts_of(rows)]
+    tabled: list[Row] = []
+    for row in rows:
+        if isinstance(row, Mapping):
+            tabled.append({name: partial(_tab_as_text, tab) for name, tab in row.items()})
+        else:
+            charts = charts_of([row])
+            tabled += [each if isinstance(each, Verdict | Heading | Listing) else each.table() for each in charts]
+    return tabled
+
+
+def _tab_as_text(tab: Tab) -> Rows:
+    return as_text(opened(tab))
 
 
 class Sheet(widgets.VBox):

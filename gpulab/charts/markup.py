@@ -24,6 +24,7 @@ def asset(name: str) -> str:
     return (files("gpulab.charts") / "assets" / name).read_text(encoding="utf-8")
 
 
+LONG_TABLE = 20  # rows, past which a table scrolls
 STYLE = f"<style>{asset('charts.css')}</style>"
 
 
@@ -129,7 +130,8 @@ def _table(chart: Table) -> str:
 
     headings, *rows = chart.cells()
     lines = "".join(row(cells, "td", index in chart.highlight) for index, cells in enumerate(rows))
-    return f'<div class="gl-scroll"><table><thead>{row(headings, "th")}</thead><tbody>{lines}</tbody></table></div>'
+    frame = '<div class="gl-scroll gl-long" tabindex="0">' if len(rows) > LONG_TABLE else '<div class="gl-scroll">'
+    return f"{frame}<table><thead>{row(headings, 'th')}</thead><tbody>{lines}</tbody></table></div>"
 
 
 @lru_cache(maxsize=16)

@@ -13,6 +13,7 @@ from gpulab.charts.formats import count, number
 from gpulab.charts.palette import Color
 
 BAND = 0.72  # the share of a category's row that its bars fill
+UNNAMED = {"line": "curve", "dashed": "formula", "dot": "points", "ring": "now", "diamond": "measured"}
 
 
 class Scale(NamedTuple):
@@ -176,7 +177,9 @@ class Plot(Chart):
 
     def table(self) -> Table:
         rows: list[Sequence[object]] = [
-            (mark.label, float(x), float(y)) for mark in self.series for x, y in zip(mark.x, mark.y, strict=True)
+            (mark.label or UNNAMED[mark.symbol], float(x), float(y))
+            for mark in self.series
+            for x, y in zip(mark.x, mark.y, strict=True)
         ]
         rows += [(rule.label, rule.x, rule.y) for rule in self.rules]
         return Table(self.title, ("Series", self.x.label, self.y.label), rows, note=self.note)
@@ -186,7 +189,7 @@ class Plot(Chart):
         for mark in self.series:
             points = [f"({number(x)}, {number(y)})" for x, y in zip(mark.x, mark.y, strict=True)]
             shown = points if len(points) <= 6 else [points[round(i * (len(points) - 1) / 5)] for i in range(6)]
-            lines.append(f"{mark.label or mark.symbol}: {' '.join(shown)}")
+            lines.append(f"{mark.label or UNNAMED[mark.symbol]}: {' '.join(shown)}")
         return "\n".join(lines)
 
     def beside(self, pinned: Self) -> Self:

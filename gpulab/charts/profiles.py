@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gpulab.charts.chart import FULL_WIDTH, Table
 from gpulab.charts.diagnosis import UNITS, diagnose, state_shares
 from gpulab.charts.diagram import Box, Diagram, Path, Shape, Text
-from gpulab.charts.formats import count, duration, number, percent, size
+from gpulab.charts.formats import count, duration, exact_percent, number, percent, size
 from gpulab.charts.palette import Color
 from gpulab.charts.panels import Readout, Readouts, Remark
 from gpulab.charts.plots import Axis, Bars, Line, Plot, Points, Series
@@ -72,7 +72,7 @@ def headline(profile: Profile, measured: Sequence[Measurement] = ()) -> Readouts
     items = [
         time_readout(profile, measured),
         Readout("DRAM bandwidth", f"{number(profile.dram_gb_per_s)} GB/s", bandwidth),
-        Readout("Occupancy", percent(profile.occupancy.ratio), f"{percent(profile.achieved_occupancy)} achieved"),
+        Readout("Occupancy", exact_percent(profile.occupancy.ratio), f"{percent(profile.achieved_occupancy)} achieved"),
         registers_readout(profile),
         Readout("Warps per scheduler", f"{profile.issued_warps:.2f} issued", warps),
     ]

@@ -13,7 +13,7 @@ from typing import Any
 from gpulab.charts import markup, profiles
 from gpulab.charts.chart import FULL_WIDTH, Chart, Rows, Table, describe, write
 from gpulab.charts.diagnosis import active_lanes, sectors, state_shares
-from gpulab.charts.formats import count, duration, number, percent, plural, size
+from gpulab.charts.formats import count, duration, exact_percent, number, percent, plural, size
 from gpulab.charts.palette import Color
 from gpulab.charts.panels import Heading, Verdict
 from gpulab.charts.plots import Axis, Bars, Series
@@ -100,7 +100,7 @@ def _sectors_per_request(profile: Profile) -> float:
 
 FIGURES: dict[str, tuple[Callable[[Profile], float], Callable[[float], str]]] = {
     "Estimated time": (lambda profile: profile.seconds, duration),
-    "Occupancy, theoretical": (lambda profile: profile.occupancy.ratio, percent),
+    "Occupancy, theoretical": (lambda profile: profile.occupancy.ratio, exact_percent),
     "Occupancy, achieved": (lambda profile: profile.achieved_occupancy, percent),
     "Registers a thread": (lambda profile: profile.registers, number),
     "Spilled, a thread": (lambda profile: profile.spill_bytes, size),
@@ -125,7 +125,14 @@ def compare(before: Profile, after: Profile) -> Report:
     rows = []
     for label, (read, show) in FIGURES.items():
         old, new = read(before), read(after)
-        rows.append((label, show(old), show(new), "" if show(old) == show(new) or not old else f"×{number(new / old)}"))
+        rows.append(
+            (
+                label,
+                show(old),
+                show(new),
+                "" if show(old) == show(new) or not (old and new) else f"×{number(new / old)}",
+            )
+        )
     changed = [index for index, (_, old, new, _) in enumerate(rows) if old != new][:1]
     table = Table("Figures", ("", "Before", "After", "Change"), rows, highlight=changed)
     note = f"Before: {launch_text(before)}. After: {launch_text(after)}. Every figure is an estimate."

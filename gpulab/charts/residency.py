@@ -128,13 +128,19 @@ def staircases(occupancy: Occupancy, *, textbook: bool = False, height: int = 19
         hardware, divided = _staircase(_changed(occupancy, field, values[0]), field, values)
         xs = [value / unit for value in values]
         color = RESOURCE_COLORS[{"block_size": "warps", "shared_bytes": "shared_memory"}.get(field, field)]
-        marks: list[Line | Points] = [Line("", xs, hardware, color, steps=True)]
+        marks: list[Line | Points] = [_steps("", xs, hardware, color)]
         if textbook:
-            marks.insert(0, Line("plain division", xs, divided, Color.MUTED, steps=True, dashed=True))
+            marks.insert(0, _steps("plain division", xs, divided, Color.MUTED, dashed=True))
         marks.append(Points.now(getattr(occupancy, field) / unit, 100 * occupancy.ratio, label=""))
         y = Axis("Occupancy (%)", high=108, ticks=range(0, 101, 25))
         plots.append(Plot(f"By {name}", axis, y, marks, width=THIRD_WIDTH, height=height))
     return plots
+
+
+def _steps(label: str, xs: list[float], ys: list[float], color: Color, *, dashed: bool = False) -> Line:
+    """Only the ends, and the places where the value changes."""
+    kept = [index for index in range(len(xs)) if index in (0, len(xs) - 1) or ys[index] != ys[index - 1]]
+    return Line(label, [xs[index] for index in kept], [ys[index] for index in kept], color, steps=True, dashed=dashed)
 
 
 def _changed(occupancy: Occupancy, field: str, value: Any) -> Occupancy:

@@ -15,6 +15,7 @@ from gpulab.timing.profile import Timeline
 from gpulab.timing.states import EMPTY_SLOT, State
 
 STATE_NAMES = [state.name.lower() for state in State]  # by code
+LEGEND_STATES = 3
 ROWS_END, STRIP = 0.84, (0.87, 0.96)  # shares of a band's height
 
 
@@ -35,8 +36,10 @@ class WarpTimeline(Chart):
         return np.bincount(self.timeline.states.ravel(), minlength=EMPTY_SLOT + 1)
 
     def legend(self) -> list[Key]:
-        cycles = self.cycles_by_state()
-        seen = [name for code, name in enumerate(STATE_NAMES) if cycles[code] > 0.004 * cycles[:EMPTY_SLOT].sum()]
+        """The commonest states, few enough for one line. Hovering names the rest."""
+        cycles = self.cycles_by_state()[: len(STATE_NAMES)]
+        commonest = [code for code in np.argsort(-cycles, kind="stable") if code != State.SELECTED][:LEGEND_STATES]
+        seen = [STATE_NAMES[code] for code in sorted(commonest) if cycles[code] > 0.004 * cycles.sum()]
         return [*keys_of(["selected", *seen]), Key("Empty slot", Color.OVERHEAD, shade=0.16)]
 
     def image(self) -> NDArray[np.uint8]:
@@ -61,9 +64,10 @@ class WarpTimeline(Chart):
         rows = [
             (slot, slot % self.schedulers, *(int(np.count_nonzero(states == code)) for code in codes))
             for slot, states in enumerate(self.timeline.states)
+            if (states != EMPTY_SLOT).any()
         ]
         columns = ["Slot", "Scheduler", *(f"{STATE_NAMES[code]} (cycles)" for code in codes)]
-        return Table(self.title, columns, rows, note=self.note)
+        return Table(self.title, columns, rows)
 
     def summary(self) -> str:
         slots, cycles = self.timeline.states.shape

@@ -143,6 +143,8 @@ def test_a_still_ignores_what_the_student_moved_and_puts_it_back(lab):
 
 def test_as_text_replaces_each_picture_by_its_table(lab):
     find(lab, ipywidgets.ToggleButton, "As text").value = True
+    assert page(lab).count("<table>") == 3
+    find(lab, ipywidgets.Tab).selected_index = 1
     assert page(lab).count("<table>") == 4
 
 

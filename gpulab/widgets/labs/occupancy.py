@@ -24,7 +24,7 @@ from gpulab.charts import (
     Verdict,
     profiles,
 )
-from gpulab.charts.formats import percent, plural, size
+from gpulab.charts.formats import exact_percent, percent, plural, size
 from gpulab.charts.residency import RESOURCE_COLORS, resource_table
 from gpulab.devices import WARP_SIZE, Occupancy, device
 from gpulab.devices.residency import RESOURCE_LABELS
@@ -61,7 +61,7 @@ class OccupancyLab(Lab):
                 f"plain division says {occupancy.textbook_blocks_per_sm}",
             ),
             Readout("Resident warps", str(occupancy.warps), f"of {occupancy.device.max_warps_per_sm} slots"),
-            Readout("Theoretical occupancy", percent(occupancy.ratio), "exact"),
+            Readout("Theoretical occupancy", exact_percent(occupancy.ratio), "exact"),
             Readout("Achieved occupancy", percent(profile.achieved_occupancy), achieved or "estimate"),
             profiles.time_readout(profile, measured),
         ]
