@@ -4,30 +4,29 @@ from gpulab.silicon.library import (
     SETS,
     find,
     find_overlaid,
-    folder,
     launch,
     launches,
-    link,
     load,
     measured,
     measurements,
     overlay,
     source,
-    streams,
 )
+from gpulab.silicon.library import folder as folder
+from gpulab.silicon.library import link as link
+from gpulab.silicon.library import streams as streams
 from gpulab.silicon.measuring import measure, measure_all
 from gpulab.silicon.records import Launch, Measurement
 
+# folder, link and streams serve gpulab's own labs and tests, and are not public.
 __all__ = [
     "SETS",
     "Launch",
     "Measurement",
     "find",
     "find_overlaid",
-    "folder",
     "launch",
     "launches",
-    "link",
     "load",
     "measure",
     "measure_all",
@@ -35,5 +34,4 @@ __all__ = [
     "measurements",
     "overlay",
     "source",
-    "streams",
 ]

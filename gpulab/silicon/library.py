@@ -65,7 +65,7 @@ def measured(name: FilePath = "course", device: Any = "H100") -> tuple[Measureme
 
 def measurements(kernel: str, device: Any = "H100") -> list[Measurement]:
     """Every measurement of the kernel with that name on the device: shipped, then overlaid."""
-    own = [each for each in _overlaid() if each.launch.kernel == kernel and each.is_from(_name(device))]
+    own = [each for each in _overlaid() if each.launch.kernel == kernel and each._is_from(_name(device))]
     for name in SETS:
         if any(each.kernel == kernel for each in launches(name)):
             return [each for each in measured(name, device) if each.launch.kernel == kernel] + own
@@ -77,7 +77,7 @@ def find(
 ) -> Measurement | None:
     """The measurement of this very launch of a Kernel on the device, if there is one. A shipped one comes first."""
     wanted = records.launch_of(kernel, grid, block, args, shared_bytes)
-    return next((each for each in measurements(kernel.name, device) if each.launch.is_same(wanted)), None)
+    return next((each for each in measurements(kernel.name, device) if each.launch._is_same(wanted)), None)
 
 
 def find_overlaid(
@@ -85,7 +85,7 @@ def find_overlaid(
 ) -> list[Measurement]:
     """The newest measurement of this very launch on each GPU of the overlaid files."""
     wanted = records.launch_of(kernel, grid, block, args, shared_bytes)
-    return list({each.gpu: each for each in reversed(_overlaid()) if each.launch.is_same(wanted)}.values())
+    return list({each.gpu: each for each in reversed(_overlaid()) if each.launch._is_same(wanted)}.values())
 
 
 def load(path: FilePath) -> tuple[Measurement, ...]:

@@ -62,7 +62,7 @@ class Launch:
             self.grid, self.block, self.lazy_arrays(), shared_bytes=self.shared_bytes, device=device
         )
 
-    def is_same(self, other: Launch) -> bool:
+    def _is_same(self, other: Launch) -> bool:
         """Whether `other`, whose arguments are a user's, launches the same work."""
         return (
             self._configuration() == other._configuration()
@@ -122,7 +122,7 @@ class Measurement:
         """From 0 to 1."""
         return self.counters[ACHIEVED_OCCUPANCY] / 100 if ACHIEVED_OCCUPANCY in self.counters else None
 
-    def is_from(self, device_name: str) -> bool:
+    def _is_from(self, device_name: str) -> bool:
         """Whether the GPU's name holds the device's: "NVIDIA H100 80GB HBM3" is from "H100"."""
         return _words(device_name) <= _words(self.gpu)
 

@@ -28,7 +28,7 @@ class Question:
     hints: Sequence[str] = ()
     explanation: str = ""  # shown once the answer is right
 
-    heading: ClassVar[str] = "Exercise"
+    _heading: ClassVar[str] = "Exercise"
 
     def check(self, answer: Any = None, **settings: Any) -> Verdict:
         """Judge an answer. A wrong one gets a verdict that says why, never an exception."""
@@ -81,11 +81,11 @@ class Question:
         return None
 
     def __repr__(self) -> str:
-        return "\n".join([f"{self.heading}: {markup.tidy(self.text)}", *(f"  {item}" for item in self._items())])
+        return "\n".join([f"{self._heading}: {markup.tidy(self.text)}", *(f"  {item}" for item in self._items())])
 
     def _repr_html_(self) -> str:
         body = markup.prose(markup.tidy(self.text)) + markup.listed(self._items()) + markup.folded_hints(self._hints())
-        return markup.card(self.heading, body, markup.ASKED)
+        return markup.card(self._heading, body, markup.ASKED)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         widget = self._widget()
@@ -99,7 +99,7 @@ class Prediction(Question):
     choices: Mapping[str, str]  # each choice, and what to tell the student who picks it
     answer: str  # the right one of those
 
-    heading: ClassVar[str] = "Predict"
+    _heading: ClassVar[str] = "Predict"
 
     def __post_init__(self) -> None:
         if not isinstance(self.choices, Mapping) or not 2 <= len(self.choices) <= len(LETTERS):

@@ -45,7 +45,7 @@ def number_view(exercise: NumberExercise) -> widgets.Widget:
 
 def _form(question: Question, entry: Any, controls: list[Any]) -> tuple[widgets.Widget, Callable[[Any], None]]:
     """The question over its controls, and the callback that shows the verdict on `entry`'s value."""
-    text = widgets.HTML(f"{STYLE}<b>{question.heading}</b>{markup.prose(markup.tidy(question.text))}")
+    text = widgets.HTML(f"{STYLE}<b>{question._heading}</b>{markup.prose(markup.tidy(question.text))}")
     feedback = widgets.HTML(_announced(""))
     hints = widgets.HTML(markup.folded_hints(question._hints()))
 

@@ -20,7 +20,7 @@ doubling = KernelExercise(
 )
 warps = NumberExercise("How many warps are 256 threads?", answer=8)
 """
-IMPORT = "import gpulab\nfrom questions import doubling, warps"
+IMPORT = "%load_ext gpulab\nfrom questions import doubling, warps"
 NOTEBOOKS = {
     "complete": [IMPORT, "%%cuda\n" + RIGHT, "doubling.check(twice)", "warps.check(7)", "assert warps.check(8)"],
     "python_never_ends": [
@@ -75,6 +75,11 @@ def test_each_student_gets_a_result(results, student, doubling, warps, words):
     }, result
     assert (result["format"], result["score"], result["out_of"]) == (1, [doubling, warps].count("passed"), 2)
     assert words in json.dumps(result)
+
+
+def test_a_sound_notebook_has_no_errors_and_a_broken_cell_is_named(results):
+    assert results["complete"]["errors"] == []
+    assert "cell 2: CompileError" in results["python_never_ends"]["errors"][0]
 
 
 def test_a_whole_program_is_graded_from_its_file(tmp_path):

@@ -1,0 +1,120 @@
+"""Clean environments outside the checkout. They need uv, git and a package index, so they run with `-m install`."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gpulab.teaching.warming import warm_engine
+
+ROOT = Path(__file__).parents[2]
+INHERITED = ("PYTHON", "PYTEST", "VIRTUAL_ENV", "UV_PROJECT", "JUPYTER")
+# From pip-freeze.txt of Google's googlecolab/backend-info.
+COLAB = {
+    "anywidget": "0.9.21",
+    "bqplot": "0.12.47",
+    "ipykernel": "6.17.1",
+    "ipython": "7.34.0",
+    "ipywidgets": "7.7.1",
+    "jupyter-client": "7.4.9",
+    "matplotlib": "3.10.0",
+    "numba": "0.61.2",
+    "numpy": "2.1.3",
+    "pandas": "2.2.3",
+    "pytest": "8.4.2",
+    "scipy": "1.16.3",
+    "traitlets": "5.7.1",
+}
+
+
+class Environment:
+    """A new virtual environment, and a folder to work in."""
+
+    def __init__(self, home):
+        self.home = self.folder = home
+        self.variables = {key: value for key, value in os.environ.items() if not key.startswith(INHERITED)}
+        self.run("uv", "venv", "--python", sys.executable, home / "venv")
+        self.variables["VIRTUAL_ENV"] = str(home / "venv")
+        self.variables["PATH"] = f"{home / 'venv/bin'}{os.pathsep}{os.environ['PATH']}"
+
+    def run(self, *command, succeeds=True):
+        options = {"env": self.variables, "cwd": self.folder, "encoding": "utf-8", "timeout": 1800}
+        result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False, **options)
+        assert (result.returncode == 0) == succeeds, result.stdout
+        return result.stdout
+
+    def install(self, *requirements):
+        self.run("uv", "pip", "install", *requirements)
+
+    def versions(self):
+        packages = json.loads(self.run("uv", "pip", "list", "--quiet", "--format=json"))
+        return {package["name"]: package["version"] for package in packages}
+
+    def borrow_the_compiled_simulator(self):
+        """Saves half a minute. Numba compiles afresh if its version or the source differs."""
+        warm_engine()
+        (installed,) = self.home.glob("venv/lib/*/site-packages/gpulab/timing")
+        (installed / "__pycache__").mkdir(exist_ok=True)
+        for entry in ROOT.glob("gpulab/timing/__pycache__/*.nb[ic]"):
+            shutil.copy(entry, installed / "__pycache__")
+
+
+@pytest.fixture(scope="session")
+def repository(tmp_path_factory):
+    """The working tree as a git repository of its own."""
+    copy = tmp_path_factory.mktemp("repository") / "gpulab"
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".git", ".venv", "__pycache__", ".*_cache"))
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    for command in (["init"], ["add", "."], [*author, "commit", "--message=Snapshot"]):
+        subprocess.run(["git", *command], cwd=copy, check=True, capture_output=True)
+    return copy
+
+
+@pytest.fixture(scope="session")
+def wheel(repository, tmp_path_factory):
+    """Built by way of the source distribution, so that both are tested."""
+    folder = tmp_path_factory.mktemp("dist")
+    subprocess.run(["uv", "build", "--quiet", "--out-dir", folder, repository], check=True)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="session")
+def _installed(wheel, tmp_path_factory):
+    environment = Environment(tmp_path_factory.mktemp("wheel"))
+    environment.install(wheel)
+    environment.borrow_the_compiled_simulator()
+    return environment
+
+
+@pytest.fixture
+def from_wheel(_installed, tmp_path):
+    """The wheel with no extras, and an empty folder."""
+    _installed.folder = tmp_path
+    return _installed
+
+
+@pytest.fixture(scope="session")
+def _cloned(repository, tmp_path_factory):
+    environment = Environment(tmp_path_factory.mktemp("git"))
+    environment.install(f"gpulab[app] @ git+{repository.as_uri()}", "nbgrader")
+    environment.borrow_the_compiled_simulator()
+    return environment
+
+
+@pytest.fixture
+def from_git(_cloned, tmp_path):
+    """Installed from a git URL, with Voila and nbgrader, and an empty folder."""
+    _cloned.folder = tmp_path
+    return _cloned
+
+
+@pytest.fixture
+def like_colab(tmp_path):
+    """Colab's libraries, without gpulab."""
+    environment = Environment(tmp_path)
+    environment.install(*(f"{name}=={version}" for name, version in COLAB.items()))
+    return environment

@@ -1,0 +1,123 @@
+"""gpulab as students and instructors get it."""
+
+import csv
+import io
+import re
+import runpy
+import shutil
+import socket
+import subprocess
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from gpulab.teaching import notebooks
+from gpulab.widgets import LABS
+
+pytestmark = pytest.mark.install
+
+EVERY_LAB_UPDATES = """
+from gpulab.widgets.gallery import ready_made
+
+for name, build in ready_made().items():
+    lab = build()
+    assert lab.error is None, (name, lab.error)
+    shown = {repr(lab).split("\\n", 2)[2]}  # the charts, without the settings
+    for control, widget in lab._widgets.items():
+        others = [value for value in lab._controls[control].positions() if value != getattr(lab, control)]
+        if others and len(shown) < 3:
+            lab._controls[control].move(widget, others[0])  # as the browser does
+            lab._raise_if_crashed()
+            shown.add(repr(lab).split("\\n", 2)[2])
+    assert len(shown) > 1, name
+    print(name)
+"""
+
+
+def handed_out(environment, *numbers):
+    environment.run("gpulab", "lessons", "course", "--no-launch")
+    return [next(environment.folder.glob(f"course/{number}-*.ipynb")) for number in numbers]
+
+
+def test_the_wheel_holds_the_course_but_no_solutions(wheel, repository):
+    names = zipfile.ZipFile(wheel).namelist()
+    lessons = {f"gpulab/course/lessons/{path.name}" for path in (repository / "lessons").glob("*.ipynb")}
+    assert "gpulab/course/lessons/00-start.ipynb" in lessons <= set(names)
+    assert not [name for name in names if "solutions" in name or not name.startswith("gpulab")]
+
+
+def test_the_wheel_runs_the_commands(from_wheel):
+    assert "site-packages" in from_wheel.run("python", "-c", "import gpulab; print(gpulab.__file__)")
+    assert "RTX 5090" in from_wheel.run("gpulab", "devices")
+    assert "24 blocks per SM" in from_wheel.run("gpulab", "occupancy", "-b", "64", "-r", "40")
+    assert "H200" in from_wheel.run("gpulab", "validate", "--set", "course", "--only", "^two_paths/group=1$")
+    assert "pip install voila" in from_wheel.run("gpulab", "app", succeeds=False)
+    assert "pip install jupyterlab" in from_wheel.run("gpulab", "lessons", succeeds=False)
+
+
+def test_the_wheel_runs_every_lesson_as_binder_warms_it(from_wheel, repository):
+    printed = from_wheel.run("gpulab", "warm")
+    for lesson in (repository / "lessons").glob("*.ipynb"):
+        assert f"{lesson.name}: ready" in printed
+
+
+def test_on_colabs_versions_nothing_is_upgraded_and_every_lab_updates(like_colab, wheel):
+    before = like_colab.versions()
+    like_colab.install(wheel)
+    assert before.items() <= like_colab.versions().items()
+    assert set(like_colab.run("python", "-c", EVERY_LAB_UPDATES).split()) >= set(LABS)
+    like_colab.run("pytest", "--nbval", "--nbval-current-env", *handed_out(like_colab, "05"))
+
+
+def test_an_install_from_git_passes_a_lessons_tests(from_git):
+    from_git.run("gpulab", "test", *handed_out(from_git, "03"))
+
+
+def test_the_app_serves_labs_that_follow_their_sliders(from_git, repository):
+    browser = runpy.run_path(repository / "scripts/browser.py")
+    if not browser["find_chromium"]():
+        pytest.skip("Chromium is not installed")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = ["gpulab", "app", "--no-browser", f"--port={port}"]
+    server = subprocess.Popen(command, env=from_git.variables, cwd=from_git.folder)
+    try:
+        browser["_wait_for"](port, server)
+        with browser["chromium"]() as (page, _):
+            patiently = {"timeout": browser["PATIENCE_MS"]}
+            page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())  # Voila's fonts
+            page.goto(f"http://127.0.0.1:{port}")
+            figures = page.locator(".gl-stack").first
+            expect(figures).to_contain_text("Occupancy", **patiently)
+            before = figures.text_content()
+            page.get_by_role("slider", name="Threads per block").press("ArrowRight")
+            expect(figures).not_to_have_text(before, **patiently)
+            page.get_by_label("Lab", exact=True).select_option(index=0)
+            expect(page.get_by_role("slider", name="Threads per block")).to_have_count(0, **patiently)
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def test_the_nbgrader_example(from_git, repository):
+    shutil.copytree(repository / "docs/nbgrader", from_git.folder, dirs_exist_ok=True)
+    from_git.run("nbgrader", "generate_assignment", "saxpy")
+    stub = "// YOUR CODE HERE"
+    answers = {
+        "right": "if (i < n) y[i] = a * x[i] + y[i];",
+        "overruns": "y[i] = a * x[i] + y[i];",
+        "typo": "y[i] = z;",
+    }
+    released = notebooks.to_text(notebooks.read(from_git.folder / "release/saxpy/saxpy.ipynb"))
+    assert stub in released
+    assert answers["right"] not in released
+    for student, code in answers.items():
+        folder = from_git.folder / "submitted" / student / "saxpy"
+        folder.mkdir(parents=True)
+        (folder / "saxpy.ipynb").write_text(released.replace(stub, code), encoding="utf-8")
+    from_git.run("nbgrader", "autograde", "saxpy")
+    from_git.run("nbgrader", "export")
+    grades = csv.DictReader(io.StringIO((from_git.folder / "grades.csv").read_text()))
+    assert {row["student_id"]: float(row["score"]) for row in grades} == {"right": 5, "overruns": 0, "typo": 0}
