@@ -112,6 +112,13 @@ def growth(method):
     report(f"{method}: further memory for the same", figure, "at most 1.5x", extra[1] <= 1.5 * extra[0])
 
 
+def throughput():
+    kernel, n = gpulab.Kernel(SOURCE, "vector_add"), 2**24
+    args = (n // 256, 256, [*arrays(n), n])
+    took = sum(seconds(kernel.run, *args, repeats=1) for _ in range(16))
+    report("run: 2^28 threads of vector_add, in 16 launches", f"{took:.1f} s", "60 s", took <= 60)
+
+
 def endless_loop():
     started = time.process_time()
     (finding,) = gpulab.Kernel(SOURCE, "endless").check(1, 32, [np.zeros(32, np.uint32)])
@@ -124,4 +131,5 @@ if __name__ == "__main__":
     beside_numba("tiled_product", tiled_product, (4, 4), (16, 16), [*arrays(64, 64), 64])
     for method in SPEED_UPS:
         growth(method)
+    throughput()
     endless_loop()

@@ -18,6 +18,7 @@ from gpulab.execution.lazy import LazyArray
 
 WINDOW_SHIFT = 56
 WINDOWS = {"global": 0, "shared": 0x0100_0100_0000_0000, "local": 0x0200_0100_0000_0000, "const": 0x0300_0100_0000_0000}
+HEAP = "the heap"  # the name of the allocation behind a kernel's malloc
 FAR_BYTES = 2**36  # an address farther than this from every region is wild, not an overrun
 
 

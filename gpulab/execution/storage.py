@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gpulab.execution.instructions.forms import Value
 from gpulab.execution.lazy import LazyArray, read_lazily
-from gpulab.execution.memory import Allocation
+from gpulab.execution.memory import HEAP, Allocation
 
 Writes = Literal["undoable", "direct", "private", "sampled"]
 
@@ -123,7 +123,8 @@ class Contents(dict[Allocation, Storage]):
 
     def __missing__(self, allocation: Allocation) -> Storage:
         data = allocation.data
-        if isinstance(data, LazyArray) or (self.writes == "sampled" and data.nbytes > SMALL_BYTES):
+        is_large = data.nbytes > SMALL_BYTES and allocation.name != HEAP  # malloc needs its heap in one piece
+        if isinstance(data, LazyArray) or (self.writes == "sampled" and is_large):
             storage: Storage = Overlay(data)
         elif self.writes == "direct" and allocation.original is None:
             storage = Storage(data)

@@ -8,10 +8,9 @@ import numpy as np
 
 from gpulab.compiler.program import Program, Symbol, Variable
 from gpulab.errors import LaunchError
-from gpulab.execution.memory import Allocation, constant_address, variable_address
+from gpulab.execution.memory import HEAP, Allocation, constant_address, variable_address
 from gpulab.limits import limits
 
-HEAP = "the heap"
 FIRST_FUNCTION_ADDRESS = 0x10_0000
 FUNCTION_SPACING = 16
 

@@ -22,6 +22,18 @@ __global__ void values(double* out, char c, bool b, unsigned long long u, short2
     out[0] = c, out[1] = b, out[2] = u, out[3] = v.y, out[4] = d, out[5] = !nothing;
 }
 __global__ void divide(int x, int* out) { out[0] = x / 2; out[1] = x % 4; }
+__global__ void leaves_early(int* out) {
+    __shared__ int s[64];
+    int t = threadIdx.x;
+    if (t >= 40) return;
+    s[t] = t;
+    __syncthreads();
+    out[t] = s[39 - t];
+}
+__global__ void barrier_in_each_arm(int* out) {
+    if (threadIdx.x & 1) { __syncthreads(); out[threadIdx.x] = 1; }
+    else { out[threadIdx.x] = 2; __syncthreads(); }
+}
 __device__ int forever(int n) { return n == -1 ? 0 : forever(n + 2) * forever(n + 4) + 1; }
 __global__ void runaway(int* out) { *out = 1; *out = forever(out[1]); }
 __global__ void wander(unsigned* x) { unsigned n = *x; while (n != 1) *x = n = n * 5 + 2; }
@@ -129,6 +141,17 @@ def test_division_truncates():
     out = np.zeros(2, np.int32)
     kernel("divide").run(1, 1, [-7, out])
     assert out.tolist() == [-3, -3]
+
+
+def test_a_barrier_does_not_wait_for_threads_that_have_returned():
+    out = np.zeros(64, np.int32)
+    kernel("leaves_early").run(1, 64, [out])
+    assert out.tolist() == [*range(39, -1, -1), *[0] * 24]
+
+
+def test_a_warp_at_two_barriers_is_an_error_and_no_hang():
+    with pytest.raises(gpulab.KernelError, match="another barrier"):
+        kernel("barrier_in_each_arm").run(1, 64, [np.zeros(64, np.int32)])
 
 
 def test_all_of_shared_memory_needs_no_opt_in():

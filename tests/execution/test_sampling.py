@@ -23,6 +23,12 @@ __global__ void triangle(const float* in, float* out, int n) {
     for (; k < n + threadIdx.x; k++) sum += in[k];
     out[k] = sum;
 }
+__global__ void allocates(int* out) {
+    int* volatile mine = (int*)malloc(400);
+    mine[99] = threadIdx.x;
+    out[mine[99]] = 1;
+    free(mine);
+}
 __global__ void waits_for_block_zero(volatile int* flag) {
     if (blockIdx.x == 0) *flag = 1;
     while (*flag == 0) {}
@@ -80,6 +86,13 @@ def test_a_long_loop_is_fast_forwarded_to_its_true_end():
 def test_a_sample_does_not_wait_for_a_block_outside_it():
     seen = trace(launch("waits_for_block_zero", 9, 32, [np.zeros(1, np.int32)]), blocks=[5], values=False, budget=1000)
     assert Counter(opcode for opcode, _, _ in seen.accesses).keys() == {"ld"}
+
+
+def test_a_sample_has_a_heap():
+    seen = trace(launch("allocates", 9, 32, [np.zeros(32, np.int32)]), blocks=[5], values=False)
+    assert [list(range(0, 128, 4))] == [
+        [address % 2**40 for address in addresses] for *_, addresses in seen.accesses if addresses[0] >> 40 == 0x100
+    ]
 
 
 def test_the_estimate_grows_with_the_work():

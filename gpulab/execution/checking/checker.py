@@ -21,10 +21,9 @@ from gpulab.execution.faults import Fault
 from gpulab.execution.groups import Group, Index
 from gpulab.execution.instructions.forms import Value
 from gpulab.execution.launch import Launch
-from gpulab.execution.memory import Region
+from gpulab.execution.memory import HEAP, Region
 from gpulab.execution.monitor import Monitor
 from gpulab.execution.slicing import written_allocations
-from gpulab.execution.variables import HEAP
 
 
 def check(launch: Launch, *, progress: Callable[[float], None] | None = None) -> Findings:

@@ -16,7 +16,7 @@ from gpulab.execution.groups import Group
 from gpulab.execution.instructions.forms import S32, S64, Form, Operation, Value, unsupported
 from gpulab.execution.instructions.printing import format_like_c
 from gpulab.execution.instructions.transfers import stack_offsets, write_stack
-from gpulab.execution.variables import HEAP
+from gpulab.execution.memory import HEAP
 from gpulab.limits import limits
 
 MAX_STRING_BYTES = 4096
