@@ -119,7 +119,8 @@ class KernelLab(Lab):
 
     def _compile(self, source: str, defines: dict[str, Any], max_registers: int | None) -> Kernel:
         """The text in the box, with the headers and the __constant__ variables of the kernel that was given."""
-        original, options = self._original, {}
+        original = self._original
+        options: dict[str, Any] = {}
         if isinstance(original, Path):
             options = {"include_dirs": [original.parent], "filename": original.name}
         elif isinstance(original, Kernel):
@@ -183,7 +184,7 @@ def _control(name: str, value: Any) -> Control | None:
         return copy.copy(value)
     if not isinstance(value, list | range):
         return None
-    if name == "device":
+    if name == "device" and isinstance(value, list):
         return DeviceChoice(label, value, value=value[0] if value else "H100")
     if isinstance(value, range) and len(value) > 1 and value.step > 0:
         return Slider(label, value[0], value[-1], step=value.step)

@@ -17,7 +17,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from gpulab.charts import Chart, Color, Heading, Readouts, Rows, Verdict
-from gpulab.charts.chart import Row, beside, charts_of, describe, opened
+from gpulab.charts.chart import Row, Tab, beside, charts_of, describe, opened
 from gpulab.charts.live import Sheet, as_text, styled
 from gpulab.errors import CompileError, Error, KernelError, LaunchError
 from gpulab.timing.profile import Profile
@@ -52,7 +52,7 @@ class Lab(Sheet):
             setattr(self, name, settings.get(name, getattr(self, name)))
             control.move(self._widgets[name], getattr(self, name))
             self._connect(name)
-        self._start = {control.name: value for control, value in self._knobs()}
+        self._start = {str(control.name): value for control, value in self._knobs()}
         with progress.notice():
             self._redraw()
 
@@ -293,8 +293,8 @@ def _pick(rows: Rows, titles: Sequence[str | tuple[str, ...]]) -> Rows:
     wanted = [[title] if isinstance(title, str) else title for title in titles]
     missing = {title for row in wanted for title in row}
     charts: dict[str, Chart] = {}
-    tabs = [tab for row in rows if isinstance(row, Mapping) for tab in row.values() if callable(tab)]
-    for part in (rows, *tabs):  # no more of the slow tabs than it takes
+    tabs: list[Tab] = [tab for row in rows if isinstance(row, Mapping) for tab in row.values() if callable(tab)]
+    for part in [rows, *tabs]:  # no more of the slow tabs than it takes
         charts = {chart.title: chart for chart in charts_of(opened(part), slow=False)} | charts
         if missing <= charts.keys():
             return [[charts[title] for title in row] for row in wanted]

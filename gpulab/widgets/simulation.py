@@ -62,7 +62,7 @@ def microseconds(run: Profile | silicon.Measurement) -> float:
 
 
 def curve(
-    label: str, runs: Mapping[float, Simulation], figure: Callable[[Any], float], color: Color = Color.MODEL
+    label: str, runs: Mapping[Any, Simulation], figure: Callable[[Any], float], color: Color = Color.MODEL
 ) -> list[Line | Points]:
     """A simulated curve, then each GPU's points on it. `figure` reads a Profile or a Measurement alike."""
     points: dict[str, dict[float, float]] = {}

@@ -15,6 +15,7 @@ TIME = Axis("Time (µs)")
 
 @remembered
 def replay(launch_id: str, device: DeviceLike = "H100") -> Simulation:
+    """The shipped launch with that id, such as "transpose_tiled/n=4096,pad=1"."""
     launch = silicon.launch(launch_id)
     kernel = measured_kernel(launch.kernel, launch.max_registers, **launch.defines)
     args = launch.lazy_arrays()
@@ -30,14 +31,15 @@ def bars(
     width: int = HALF_WIDTH,
 ) -> Bars:
     """`figure` takes a run's name, and its Profile or its Measurement."""
-    real = {name: run.measured[-1] for name, run in runs.items() if run.measured}
+    gpu = next((each.gpu for run in runs.values() for each in run.measured), "")  # bars have room for one
+    real = {name: each for name, run in runs.items() for each in run.measured if each.gpu == gpu}
     return Bars(
         title,
         axis,
         list(runs),
         [Series("simulated", [figure(name, run.profile) for name, run in runs.items()])],
         measured={name: figure(name, each) for name, each in real.items()},
-        measured_on=next((each.gpu for each in real.values()), ""),
+        measured_on=gpu,
         note=profiles.estimate(next(iter(runs.values())).profile.device),
         width=width,
     )
