@@ -1,0 +1,95 @@
+"""The questions of lesson 8: barriers and races."""
+
+from typing import Any
+
+import numpy as np
+
+from gpulab.teaching import KernelExercise, Prediction
+
+is_one_barrier_enough = Prediction(
+    "The kernel gives the right answer here. Is it correct?",
+    choices={
+        "Yes: the barrier puts every write before every read": """
+            It does, within a round. But what stops a quick warp from writing the next round's parcel before a slow one
+            has read this round's?""",
+        "Yes, and it needs no barrier, since the write comes before the read": """
+            It does in each thread. But a thread reads its *neighbour's* seat, and that warp may be far behind.""",
+        "No: it needs a second barrier, after the read": "One keeps a read from being too early, the other too late.",
+    },
+    answer="No: it needs a second barrier, after the read",
+)
+
+both_arms = Prediction(
+    "Every thread of this block calls `__syncthreads()` exactly once. What does the kernel do on a real GPU?",
+    choices={
+        "It is correct": "The threads must all reach the *same* call. These are two different barriers.",
+        "It always hangs": "It may, and that is what many books say. It may also seem to work, which is worse.",
+        "The compiler refuses it": "NVIDIA's compiler accepts it, without even a warning.",
+        "Anything: it may hang, go wrong or seem to work": "CUDA leaves it undefined, so no test can prove it right.",
+    },
+    answer="Anything: it may hang, go wrong or seem to work",
+)
+
+
+def _some_numbers(n: int) -> Any:
+    return lambda random: {"data": random.integers(1, 1000, n, np.int32), "n": n}
+
+
+reverse_safely = KernelExercise(
+    """
+    `reverse` turns round an array of up to 256 numbers, in one block of 256 threads. It has a barrier, and it is still
+    wrong. Repair it.""",
+    starter="""
+__global__ void reverse(int* data, int n) {
+    __shared__ int held[256];
+    int t = threadIdx.x;
+    if (t < n) {
+        held[t] = data[t];
+        __syncthreads();
+        data[t] = held[n - 1 - t];
+    }
+}""",
+    inputs=[_some_numbers(256), _some_numbers(100)],
+    block=256,
+    reference=lambda data: {"data": data[::-1]},
+    allow_warnings=False,
+    hints=["Which threads reach the barrier when `n` is 100?", "Use the same `if` twice, with the barrier between."],
+    mistakes={
+        "divergent_barrier": "The threads from `n` upwards never reach the barrier. Take it out of the `if`.",
+        "race": "The barrier is needed: a thread reads what another warp has written.",
+        "out_of_bounds": "The threads from `n` upwards must reach the barrier, but touch no array.",
+    },
+    explanation="Guard the work, and never the barrier.",
+)
+
+running_totals = KernelExercise(
+    """
+    `totals` replaces each of 256 numbers by the sum of all up to it. In each round, every thread adds the element `gap`
+    places to its left. The method is right, but the kernel has a race. Repair it.""",
+    starter="""
+__global__ void totals(int* data) {
+    __shared__ int sum[256];
+    int t = threadIdx.x;
+    sum[t] = data[t];
+    for (int gap = 1; gap < 256; gap *= 2) {
+        __syncthreads();
+        if (t >= gap) sum[t] += sum[t - gap];
+    }
+    data[t] = sum[t];
+}""",
+    inputs=lambda random: {"data": random.integers(1, 1000, 256, np.int32)},
+    block=256,
+    reference=lambda data: {"data": np.cumsum(data)},
+    allow_warnings=False,
+    hints=[
+        "One line both reads a neighbour's element and writes an element that a neighbour reads.",
+        "Split that line: read into a variable, wait, and then add.",
+    ],
+    mistakes={
+        "race": """
+            Within one round, a thread may change its element before the thread to its right has read it. More barriers
+            *around* that line cannot help: one must come between its read and its write.""",
+        "divergent_barrier": "Threads below `gap` skip the `if`, so a barrier may not stand inside it.",
+    },
+    explanation="Read, wait, write, wait: the same two barriers as in the lab. This algorithm is called a scan.",
+)

@@ -1,0 +1,99 @@
+"""The questions of lesson 7: divergence."""
+
+from typing import Any
+
+import numpy as np
+
+from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+
+which_condition = Prediction(
+    "Both paths are 512 trips long. With `tid % 2 == 0`, and also with `(tid / warpSize) % 2 == 0`, half of the "
+    "threads take each path (`warpSize` is 32). How do the times compare?",
+    choices={
+        "They are the same, since the work is the same": """
+            Each thread does the same work. But the SM's time goes on instructions issued to warps, however few lanes
+            take part in them.""",
+        "`tid % 2` takes about twice as long": "Every warp holds both kinds of thread, and goes through both paths.",
+        "Both take twice as long as a kernel with no `if`": """
+            That is often said, but a GPU does branch. A warp whose threads all agree skips the other path.""",
+    },
+    answer="`tid % 2` takes about twice as long",
+)
+
+short_branch = Prediction(
+    "Would this kernel, too, be faster if its condition were `(tid / warpSize) % 2 == 0`?",
+    choices={
+        "Yes, about twice as fast": "It would if there were two paths. Is an `if` in the source always a branch?",
+        "No, because it does not diverge as it is": """
+            The compiler turns the `if` into one instruction that picks 100 or 200 in each lane.""",
+        "No, but writing it with `?:` would be faster": "Both spellings give the same code. The compiler decides.",
+    },
+    answer="No, because it does not diverge as it is",
+)
+
+lanes_at_work = NumberExercise(
+    "In every warp, one lane takes a path of 300 instructions and the other 31 take a path of 100. Over those two "
+    "paths, what share of the lanes is active in the average instruction?",
+    answer=26.6,
+    tolerance=0.03,
+    unit="%",
+    mistakes={
+        50: "That averages 1 of 32 and 31 of 32. The first lasts three times as long as the second.",
+        35.4: "That lets the paths run side by side, for 300 instructions. They run in turn, for 400.",
+        0.266: "Give it in per cent.",
+    },
+    hints=["How many instructions does the warp issue? Each has 32 lanes.", "Active: 1 × 300 + 31 × 100."],
+    explanation="3,400 of 400 × 32 = 12,800. A path that only one thread in 32 takes is still paid for by every warp.",
+)
+
+STEPS = 100
+
+
+def _inputs(random: np.random.Generator) -> dict[str, Any]:
+    return {"data": random.random(1024, np.float32), "steps": STEPS}
+
+
+def _evolved(data: np.ndarray, steps: int) -> dict[str, Any]:
+    x = data.astype(float)
+    for _ in range(steps):
+        x[0::2], x[1::2] = 0.99 * x[0::2] + 0.01, x[1::2] - 0.01 * x[1::2] ** 2
+    return {"data": x}
+
+
+regroup_the_threads = KernelExercise(
+    """
+    In `evolve`, even elements follow one rule and odd elements another, so every warp diverges. Get the same results
+    with no divergence. The launch stays as it is: one thread for each element, in blocks of 256.""",
+    starter="""
+__global__ void evolve(float* data, int steps) {
+    int i = blockIdx.x * 256 + threadIdx.x;
+    float x = data[i];
+    if (i % 2 == 0) {
+        for (int s = 0; s < steps; ++s) x = 0.99f * x + 0.01f;
+    } else {
+        for (int s = 0; s < steps; ++s) x -= 0.01f * x * x;
+    }
+    data[i] = x;
+}""",
+    inputs=_inputs,
+    grid=lambda data: data.size // 256,
+    block=256,
+    reference=_evolved,
+    tolerance=1e-4,
+    limits={"active_lanes": (30, None)},
+    # The rules take 2 and 3 operations a step.
+    rules={"No element goes through both loops": lambda profile, data: profile.flops["fp32"] < 4 * STEPS * data.size},
+    hints=[
+        "Nothing says that thread `t` must work on element `t`. Only the line that computes `i` has to change.",
+        "Give the block's first 128 threads its even elements, and the other 128 its odd ones.",
+    ],
+    mistakes={
+        "results": "Changing the condition changes the rule that an element gets. Change its thread instead.",
+        "race": "Two threads now have the same `i`. Each of the block's 256 elements needs exactly one.",
+        "active_lanes": "Some warps still hold both even and odd elements.",
+        "No element goes through both loops": "No lane is masked off, but half of what each computes is thrown away.",
+    },
+    explanation="""
+        Each warp now holds one kind of element. The price is that its loads and stores skip every other element, which
+        lesson 9 will count. Beside a hundred steps of arithmetic, it is small.""",
+)

@@ -1,0 +1,65 @@
+"""What lesson 14 says, asserted on the engine and on the measurements that it quotes."""
+
+import pytest
+
+import gpulab
+from gpulab import silicon
+from gpulab.host.link import link
+from gpulab.widgets import OffloadLab
+from gpulab.widgets.labs import _cpu
+
+SLOW, MIDDLING, FAST = _cpu.IMAGINED
+
+
+@pytest.fixture(scope="module")
+def speed_up():
+    lab = OffloadLab()
+    start = {name: getattr(lab, name) for name in ("work", "size", "reuse", "cpu", "generation", "lanes", "pinned")}
+
+    def of(**settings):
+        lab.set(**start | settings)
+        return lab.cpu_seconds / lab.schedule.seconds
+
+    return of
+
+
+def test_a_sum_loses_until_it_is_pinned_or_reused(speed_up):
+    large_sum = {"work": "matrix sum", "size": 2048}
+    assert speed_up(**large_sum) < 1 / 3
+    assert speed_up(**large_sum, pinned=True) > 1
+    assert speed_up(**large_sum, reuse=16) > 1
+
+
+def test_the_size_at_which_a_product_wins_is_not_fixed(speed_up):
+    assert speed_up(size=128, cpu=SLOW) > 1 > speed_up(size=128, cpu=MIDDLING)
+    assert speed_up(size=512, cpu=MIDDLING) > 1 > speed_up(size=512, cpu=FAST)
+    assert speed_up(size=2048, cpu=FAST) > 1 > speed_up(size=2048, cpu=FAST, generation=3, lanes=1)
+
+
+def test_the_link_runs_at_the_older_generation():
+    assert OffloadLab(device="T4", size=32, generation=5).link.generation == 3
+
+
+def test_a_slow_computer_is_not_kept_busy(monkeypatch):
+    monkeypatch.setattr(_cpu, "MOST_SECONDS", 0)
+    timed, scaled = (_cpu._timed.__wrapped__("matrix sum", n) for n in (256, 512))
+    assert timed.method == "timed with NumPy"
+    assert scaled == (4 * _cpu._timed("matrix sum", 256).seconds, "scaled up from a smaller size")
+
+
+def test_the_table_of_generations():
+    rates = [link(generation=generation).peak_gb_per_s for generation in (3, 4, 5)]
+    assert [round(rate, 1) for rate in rates] == [15.8, 31.5, 63.0]
+    assert [round(gpulab.device("H100").dram_gb_per_s / rate) for rate in rates] == [213, 106, 53]
+
+
+def test_the_measurements_quoted():
+    added = next(each for each in silicon.measurements("vector_add") if each.launch.grid[0] == 2048**2 // 256)
+    assert round(added.microseconds) == 18
+    real = silicon.link("H100")
+    smallest, *_, largest = real["copies"]
+    assert round(real["launch_and_synchronize_us"]) == round(smallest["pinned_to_device_us"]) == 12
+    assert [round(largest["bytes"] / largest[f"{kind}_to_device_us"] / 1e3) for kind in ("pinned", "pageable")] == [
+        41,
+        4,
+    ]
