@@ -37,6 +37,12 @@ def test_a_repeat_that_changes_nothing_is_skipped_until_its_input_changes(full_r
 @pytest.mark.parametrize(
     ("before", "body", "output"),
     [
+        (
+            "",
+            "for (int i = 0; i < 5; i++) { if (i == 4) cudaMemcpy(b, &i, 4, cudaMemcpyHostToDevice);"
+            'add<<<1, 1>>>(a, b); printf("%d", first(a)); }',
+            "11115",
+        ),
         ("", 'for (int i = 0; i < 9; i++) add<<<1, 32>>>(a, a); printf("%d", first(a));', "9"),
         ('__global__ void hi() { printf("."); }', "for (int i = 0; i < 5; i++) hi<<<1, 1>>>(); first(a);", "....."),
         (
@@ -58,7 +64,7 @@ def test_a_repeat_that_changes_nothing_is_skipped_until_its_input_changes(full_r
             "00001",
         ),
     ],
-    ids=["accumulates", "prints", "managed", "constant", "variable"],
+    ids=["copied", "accumulates", "prints", "managed", "constant", "variable"],
 )  # fmt: skip
 def test_other_repeats_all_run(before, body, output):
     assert run(body, before).output == output

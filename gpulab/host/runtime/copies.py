@@ -147,9 +147,15 @@ def _copy(context: Context, to: Place, source: Place, extent: Extent, kind: int,
     blocks = _block(context, to, extent, "destination"), _block(context, source, extent, "source")
     _check_direction(context, kind, *blocks)
     _schedule(context, *blocks, extent.size_bytes, number, waits=stream is None)
-    span = context.memory.read(source.address, source.span_bytes(extent))
-    _store(context, to, extent, source.box(span, extent))
-    if stream is not None and blocks[0] and blocks[0].is_shared and to.span_bytes(extent) == extent.size_bytes:
+    is_dense = to.span_bytes(extent) == source.span_bytes(extent) == extent.size_bytes
+    held = context.memory.view(to.address, extent.size_bytes)
+    if is_dense and blocks[0] and blocks[1] is None and held is not None:  # the usual copy in needs no second buffer
+        context.repeats.note_write(blocks[0])
+        context.child.read(source.address, held)
+    else:
+        span = context.memory.read(source.address, source.span_bytes(extent))
+        _store(context, to, extent, source.box(span, extent))
+    if is_dense and stream is not None and blocks[0] and blocks[0].is_shared:
         context.guard(blocks[0], to.address, to.address + extent.size_bytes, context.call.name)
 
 
