@@ -28,7 +28,7 @@ def lane_values(step: Step, threads: Sequence[str | None]) -> Diagram:
     shapes: list[Shape] = [_name("lane", 0)]
     for lane, (active, thread) in enumerate(zip(step.mask, threads, strict=True)):
         tip = "No thread: the block ends before this lane" if thread is None else f"threadIdx {thread}"
-        color, shade = (Color.WORK, 1) if active else (None, 0.3 if thread is None else 1)
+        color, shade = (Color.WORK, 1) if active else (None, 0.3) if thread is None else (Color.WASTE, 0.25)
         label = "" if thread is None else str(lane)
         shapes.append(Box(_left(lane), 0, PITCH - 2, ROW, color, shade=shade, label=label, size=TEXT_SIZE, tip=tip))
     lanes = [lane for lane, thread in enumerate(threads) if thread is not None]
@@ -57,7 +57,7 @@ def lane_values(step: Step, threads: Sequence[str | None]) -> Diagram:
         height=top + height,
         keys=[
             Key("runs the line", Color.WORK),
-            Key("masked off", Color.OVERHEAD, shade=0.25),
+            Key("masked off", Color.WASTE, shade=0.25),
             Key("just set", Color.REGISTERS, shade=0.55),
         ],
         data=Table("Lanes", ("Lane", "threadIdx", "Active", *texts), rows, width=FULL_WIDTH),
