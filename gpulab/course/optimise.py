@@ -1,0 +1,135 @@
+"""The questions of lesson 15, optimise a kernel, and the two pictures that it adds to a KernelLab."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gpulab import LazyArray, Profile, silicon
+from gpulab.charts import FULL_WIDTH, Axis, Bars, Box, Color, Diagram, Key, Shape, Table, Text, profiles
+from gpulab.charts.formats import duration, number
+from gpulab.charts.plots import Series
+from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+
+ROW, NAMES_WIDTH, LONGEST_BAR = 38, 150, 560
+MEASURED_CHANGES = {
+    "Structs to arrays": ("move_structs", "move_arrays"),
+    "Transpose through a tile": ("transpose_direct/n=4096,block=32x8", "transpose_tiled/n=4096,pad=0"),
+    "Pad that tile": ("transpose_tiled/n=4096,pad=0", "transpose_tiled/n=4096,pad=1"),
+    "Reduction: modulo to strided": ("reduce_modulo/block=256", "reduce_strided/block=256"),
+    "Reduction: strided to halving": ("reduce_strided/block=256", "reduce_halving/block=256"),
+}
+
+
+def floor_seconds(profile: Profile, needed_bytes: int) -> float:
+    """The time that the bytes alone would take, at the bus's peak rate."""
+    return needed_bytes / (profile.device.dram_gb_per_s * 1e9)
+
+
+def ladder(versions: Mapping[str, Profile], needed_bytes: int) -> Diagram:
+    """Each version's time, split into the floor and what lies above it, in the colour of what limits it."""
+    scale = LONGEST_BAR / max(profile.seconds for profile in versions.values())
+    shapes: list[Shape] = []
+    rows = []
+    for row, (name, profile) in enumerate(versions.items()):
+        top, limit, floor = row * ROW, profiles.diagnose(profile), floor_seconds(profile, needed_bytes)
+        length, below = scale * profile.seconds, scale * min(floor, profile.seconds)
+        times = f"{number(profile.seconds / floor)} × the floor"
+        shapes += [
+            Text(0, top + 10, name, bold=True),
+            Box(NAMES_WIDTH, top, below, 20, Color.OVERHEAD, shade=0.45, radius=0, tip=f"Floor: {duration(floor)}"),
+            Box(NAMES_WIDTH + below, top, length - below, 20, limit.color, radius=0, tip=limit.summary()),
+            Text(NAMES_WIDTH + length + 8, top + 10, duration(profile.seconds)),
+            Text(NAMES_WIDTH, top + 28, f"{times}. {limit.title}.", Color.MUTED, size=11),
+        ]
+        rows.append((name, duration(profile.seconds), times, limit.title))
+    table = Table("Distance to the floor", ("Version", "Time", "Distance", "Limit"), rows)
+    keys = [Key("the floor: bytes ÷ peak bandwidth", Color.OVERHEAD, shade=0.45)]
+    note = profiles.estimate(profile.device)
+    return Diagram(
+        table.title, shapes, note=note, description=table.text(), height=ROW * len(rows), keys=keys, data=table
+    )
+
+
+def speed_ups() -> Bars:
+    """What changes from earlier lessons gain in the model, and what they gained on an H100."""
+    real = {each.launch.id: each.seconds for each in silicon.measured()}
+    model = {name: silicon.launch(name).profile().seconds for pair in MEASURED_CHANGES.values() for name in pair}
+    simulated, measured = (
+        {change: seconds[before] / seconds[after] for change, (before, after) in MEASURED_CHANGES.items()}
+        for seconds in (model, real)
+    )
+    return Bars(
+        "Speed-ups",
+        Axis("Time before ÷ time after"),
+        list(simulated),
+        [Series("simulated", list(simulated.values()))],
+        measured=measured,
+        measured_on="H100",
+        note="estimate",
+        width=FULL_WIDTH,
+    )
+
+
+first_change = Prediction(
+    "The lanes of `loudness` read 64 bytes apart, which lesson 9 warned against. You coalesce the loads and change "
+    "nothing else. What happens to the time on an H100?",
+    choices={
+        "It falls to about an eighth, like the sectors": """
+            Only if sectors were the limit. Count what else a thread does for each sample that it loads.""",
+        "It about halves": "That guess needs memory to be the limit, too. Nobody has yet looked.",
+        "It hardly moves": """
+            The loads are bad, but the double-precision `pow` is far worse, and hides them.""",
+    },
+    answer="It hardly moves",
+    hints="What type has `0.3`? Recall the price list of lesson 13.",
+)
+
+most_to_gain = NumberExercise(
+    "A kernel must read 800 MB and write 200 MB, and does little arithmetic. It takes 500 µs on a GPU whose memory "
+    "peaks at 2,500 GB/s. By what factor, at the very most, can tuning speed it up?",
+    answer=1.25,
+    tolerance=0.01,
+    mistakes={500 / 320: "The 200 MB that it writes cross the same bus.", 0.8: "Divide the time by the floor."},
+    hints="Work out the floor: bytes ÷ bandwidth.",
+    explanation="The floor is 400 µs. To gain more than a quarter, the kernel must move fewer bytes, as by fusion.",
+)
+
+PER_BLOCK = 256 * 64
+TARGET_US = 48
+
+
+def _inputs(random: np.random.Generator) -> dict[str, Any]:
+    return {"scores": random.uniform(0, 2, 2 * PER_BLOCK).astype(np.float32), "total": np.zeros(1, np.float32)}
+
+
+reach_the_target = KernelExercise(
+    f"""
+    `expected` adds up a probability for each of 16 Mi scores. Each block of 256 threads takes 16,384 of them. The
+    floor on an H100 is 20 µs; bring the kernel under {TARGET_US}. Nobody will tell you what is wrong with it, but the
+    profile will, one thing at a time.""",
+    starter="""
+__global__ void expected(const float* scores, float* total) {
+    int first = blockIdx.x * 16384 + threadIdx.x * 64;
+    for (int k = 0; k < 64; ++k) {
+        atomicAdd(total, erf(scores[first + k] * 0.70710678));
+    }
+}""",
+    inputs=_inputs,
+    profile_inputs=lambda _: {"scores": LazyArray(2**24, np.float32, fill=0.5), "total": LazyArray(1, np.float32)},
+    grid=lambda scores: scores.size // PER_BLOCK,
+    block=256,
+    reference=lambda scores: {"total": sum(math.erf(score / math.sqrt(2)) for score in scores.tolist())},
+    tolerance=1e-3,
+    limits={"microseconds": TARGET_US},
+    hints=[
+        "Read the first sentence of the profile, change that one thing, and run the cells again.",
+        "Lessons 12, 9 and 13 each have a part of the answer.",
+    ],
+    mistakes={
+        "microseconds": "It is right, but there is more to gain. Profile this version: what limits it now?",
+        "results": "Every score must be counted once. Does each warp's whole sum reach the lane that adds it?",
+    },
+    explanation="Few atomics, coalesced loads and single precision. Each of them hid the need for the next.",
+)

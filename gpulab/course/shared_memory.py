@@ -1,0 +1,72 @@
+"""The questions of lesson 10: shared memory."""
+
+from typing import Any
+
+import numpy as np
+
+from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+
+which_stride_is_slow = Prediction(
+    "Lane `i` of a warp reads word `i * stride` of shared memory. Which stride is the slowest?",
+    choices={
+        "0, where all lanes want the same word": "The bank reads that word once and hands it to every lane: one turn.",
+        "3": "3 and 32 have no common factor, so the 32 lanes fall on 32 different banks: one turn.",
+        "16": "The lanes alternate between banks 0 and 16, and each of those must give 16 different words.",
+        "33, where they lie farthest apart": """
+            Distance costs nothing here, unlike in global memory. Word 33 × i is in bank i: one turn.""",
+    },
+    answer="16",
+    hints="Word w is in bank w % 32. Write down the banks of lanes 0 to 3 for each stride.",
+)
+
+turns_of_a_column = NumberExercise(
+    "A block declares `__shared__ float t[32][40]`, and lane `i` of a warp reads `t[i][0]`. How many turns is that?",
+    answer=8,
+    mistakes={
+        1: "Padding helps fully only if the row's length has no factor in common with 32.",
+        4: "That is how many banks are used. The 32 lanes share them.",
+        32: "That is for rows of 32 words. With 40, each row starts 8 banks further on.",
+    },
+    hints=["Neighbouring lanes are 40 words apart.", "List the banks: 0, 8, 16, 24, and then?"],
+    explanation="gcd(40, 32) = 8. The lanes fall on banks 0, 8, 16 and 24, eight on each.",
+)
+
+
+def _inputs(random: np.random.Generator) -> dict[str, Any]:
+    return {"scores": random.random((128, 32), np.float32), "best": np.zeros(128, np.float32)}
+
+
+clear_the_conflicts = KernelExercise(
+    """
+    Each row of `scores` holds 32 numbers, and `row_max` finds the largest of each. A block is one warp and takes 32
+    rows. It reads them through a tile to keep its global loads coalesced, but now the banks conflict. Get rid of the
+    conflicts and keep the coalescing.""",
+    starter="""
+__global__ void row_max(const float* scores, float* best) {
+    __shared__ float tile[32][32];
+    int lane = threadIdx.x, top = blockIdx.x * 32;
+    for (int row = 0; row < 32; ++row) tile[row][lane] = scores[(top + row) * 32 + lane];
+    __syncthreads();
+    float most = tile[lane][0];
+    for (int k = 1; k < 32; ++k) most = fmaxf(most, tile[lane][k]);
+    best[top + lane] = most;
+}""",
+    inputs=_inputs,
+    grid=lambda best: best.size // 32,
+    block=32,
+    reference=lambda scores: {"best": scores.max(axis=1)},
+    limits={"bank_conflicts": 0, "sectors_per_request": 4},
+    hints=[
+        "Which line has the lanes in different rows of the tile? How many words apart are they?",
+        "Make that distance odd, or let each lane start at a different column.",
+    ],
+    mistakes={
+        "bank_conflicts": """
+            Lanes still meet in a bank. The distance between them is the length of a row, which is the array's
+            *last* dimension, and it must be odd.""",
+        "sectors_per_request": "Without the tile, each lane reads its own row of global memory, 128 bytes apart.",
+    },
+    explanation="""
+        Rows of 33 words put a column in 32 different banks. Reading `tile[lane][(k + lane) % 32]` does so too, and
+        needs no extra memory.""",
+)

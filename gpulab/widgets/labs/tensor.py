@@ -1,0 +1,107 @@
+"""A tensor core multiplies small matrices in one step. The hard part is to bring it operands that fast."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpulab.charts import (
+    FULL_WIDTH,
+    Axis,
+    Box,
+    Color,
+    Diagram,
+    Key,
+    Listing,
+    Path,
+    Readout,
+    Readouts,
+    Rows,
+    Shape,
+    Text,
+    profiles,
+)
+from gpulab.charts.formats import number, percent
+from gpulab.devices import WARP_SIZE
+from gpulab.widgets import Lab, Steps
+from gpulab.widgets.labs._replay import bars, replay
+
+KERNELS = {
+    "FP32 tiles": "matmul_tiled/n=1024,tile=32",
+    "wmma": "matmul_wmma/n=1024",
+    "wmma, no loads": "mma_chains/chains=1,throughput",
+}
+FRAGMENT, CELL, TOP = 16, 7, 22
+SIDE = FRAGMENT * CELL
+LEFTS = (300, 460, 620)
+
+
+class TensorLab(Lab):
+    """Matrix products on an H100's FP32 lanes and on its tensor cores."""
+
+    title = "Tensor cores"
+    kernel = Steps("Kernel", list(KERNELS), value="wmma")
+
+    def draw(self) -> Rows:
+        profile, measured = replay(KERNELS[self.kernel])
+        self.profile, gpu = profile, profile.device
+        on_tensor = profile.flops["tensor"] > 0
+        peak = (gpu.peak_tensor_flops if on_tensor else gpu.peak_fp32_flops) / 1e12
+        speed = tflops(self.kernel, profile)
+        figures = [
+            profiles.time_readout(profile, measured),
+            Readout("Speed", f"{number(speed)} TFLOP/s", f"{percent(speed / peak)} of the unit's peak"),
+            Readout("The unit's peak", f"{number(peak)} TFLOP/s", "FP16 on tensor cores" if on_tensor else "FP32"),
+        ]
+        loads = profile.counters["l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum"]
+        source = "Shared memory" if profile.shared_bytes else "Global memory"
+        reloads = loads > 0.1 * profile.flops["tensor"] / (2 * FRAGMENT**3)
+        return [
+            profiles.diagnose(profile),
+            Readouts("", figures),
+            _picture(on_tensor, source, reloads),
+            {
+                "Limits": [profiles.utilization(profile, most=4)],
+                "All three": _speeds,
+                "Kernel": [Listing("Source", profile.source, kernel=profile.kernel)],
+            },
+        ]
+
+
+def tflops(name: str, run: Any) -> float:
+    """Of a Profile or a Measurement of that kernel."""
+    return max(replay(KERNELS[name]).profile.flops.values()) / run.seconds / 1e12
+
+
+def _speeds() -> Rows:
+    runs = {name: replay(launch_id) for name, launch_id in KERNELS.items()}
+    return [bars("Speed", runs, Axis("Speed (TFLOP/s)"), tflops, width=FULL_WIDTH)]
+
+
+def _picture(on_tensor: bool, source: str, reloads: bool) -> Diagram:
+    """The operands and sums of one operation by a warp, a square for each number."""
+    rows, columns = (FRAGMENT, FRAGMENT) if on_tensor else (WARP_SIZE // FRAGMENT, FRAGMENT)
+    names = (
+        ("a: 256 halves", "b: 256 halves", "sum: 256 floats") if on_tensor else ("32 floats", "32 floats", "32 sums")
+    )
+    middle, top = TOP + SIDE / 2, TOP + (SIDE - rows * CELL) / 2
+    color = Color.SHARED if source == "Shared memory" else Color.MEMORY
+    shapes: list[Shape] = [
+        Box(60, middle - 28, 120, 56, color, shade=0.5, radius=6, label=source, size=12),
+        Path([(188, middle), (LEFTS[0] - 10, middle)], width=4 if reloads else 1, dashed=not reloads, arrow=True),
+        Text(239, middle - 16, "every time" if reloads else "only once", size=11, anchor="middle"),
+        Text((LEFTS[0] + SIDE + LEFTS[1]) / 2, middle, "×", size=18, anchor="middle"),
+        Text((LEFTS[1] + SIDE + LEFTS[2]) / 2, middle, "adds\nto", size=11, anchor="middle"),
+    ]
+    for left, name, fill in zip(LEFTS, names, (Color.REGISTERS, Color.REGISTERS, Color.COMPUTE), strict=True):
+        shapes += [
+            Text(left + SIDE / 2, top - 12, name, Color.MUTED, size=11, anchor="middle"),
+            Box(left, top, SIDE, rows * CELL, fill, radius=0),
+        ]
+        across = [[(left, top + row * CELL), (left + SIDE, top + row * CELL)] for row in range(1, rows)]
+        down = [[(left + at * CELL, top), (left + at * CELL, top + rows * CELL)] for at in range(1, columns)]
+        shapes += [Path(line, Color.PAPER, width=0.8) for line in across + down]
+    operation, work = ("mma_sync", FRAGMENT**3) if on_tensor else ("FMA instruction", WARP_SIZE)
+    summary = f"One {operation}: {work:,} multiply-adds, {work / (2 * rows * columns):g} for each operand"
+    shapes.append(Text(FULL_WIDTH / 2, TOP + SIDE + 16, summary, anchor="middle", bold=True))
+    keys = [Key("operands, in the warp's registers", Color.REGISTERS), Key("sums", Color.COMPUTE)]
+    return Diagram("One operation by a warp", shapes, description=summary, height=TOP + SIDE + 28, keys=keys)

@@ -1,0 +1,51 @@
+"""What lesson 11 says, asserted on the engine and on the measurements that it quotes."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gpulab
+from gpulab import silicon
+from gpulab.widgets import RooflineLab, TilingLab, labs
+from gpulab.widgets.labs.roofline import ridge
+
+LOADS = "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum"
+TURNS = "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum"
+
+
+def test_arithmetic_is_nearly_free_left_of_the_ridge_and_is_the_limit_right_of_it():
+    one, sixteen, many = (RooflineLab(fmas=fmas).profile for fmas in (1, 16, 1024))
+    assert sixteen.seconds < 1.2 * one.seconds
+    assert 0.85 < many.flops["fp32"] / many.seconds / many.device.peak_fp32_flops < 1
+    assert round(ridge(gpulab.device("H100"))) == 20
+    assert ridge(gpulab.device("RTX 4090")) > 128 / 4
+
+
+def test_tiles_cut_the_loads_far_more_than_the_time():
+    direct, tiled = (TilingLab(tiles=name).profile for name in ("direct", "16 × 16"))
+    assert direct.counters[LOADS] == pytest.approx(16 * tiled.counters[LOADS], rel=0.01)
+    assert 1.15 < direct.seconds / tiled.seconds < 2
+    for profile in (direct, tiled):
+        assert profile.dram_bytes < 16 * 2**20
+        assert max(profile.utilization, key=profile.utilization.get) == "l1"
+
+
+def test_reuse_in_registers_relieves_shared_memory():
+    tiled, held = (TilingLab(tiles=name).profile for name in ("16 × 16", "registers too"))
+    assert held.counters[TURNS] < tiled.counters[TURNS] / 3
+    assert held.seconds < tiled.seconds / 1.8
+
+
+def test_the_unmeasured_kernel_multiplies_matrices():
+    a, b, c = np.random.default_rng(0).random((3, 128, 128), np.float32)
+    gpulab.Kernel.from_file(Path(labs.__file__).with_name("matmul_registers.cu")).run((2, 2), (16, 16), [a, b, c, 128])
+    np.testing.assert_allclose(c, a @ b, rtol=1e-4)
+
+
+def test_the_measurements_quoted():
+    times = {each.launch.id: round(each.microseconds) for each in silicon.measured()}
+    assert [times[f"fmas_per_load/fmas={fmas}"] for fmas in (1, 16, 1024)] == [55, 57, 540]
+    assert [times[f"matmul_tiled/n=1024,tile={tile}"] for tile in (8, 16, 32)] == [436, 276, 245]
+    assert times["matmul_direct/n=1024"] == 416
+    assert round(2 * 1024**3 / 416e-6 / gpulab.device("H100").peak_fp32_flops, 2) == 0.08

@@ -1,0 +1,47 @@
+"""What lesson 12 says, asserted on the engine and on the measurements that it quotes."""
+
+import pytest
+
+from gpulab import silicon
+from gpulab.widgets import HistogramLab, ReductionLab
+from gpulab.widgets.labs.reduction import TREES, rounds
+
+
+def test_who_adds_in_each_tree():
+    modulo, strided, halving = map(rounds, TREES)
+    assert [len(each.additions) for each in halving] == [32, 16, 8, 4, 2, 1]
+    assert [set(each.additions.values()) for each in modulo] == [set(each.additions.values()) for each in strided]
+    assert [len(each.warps) for each in modulo] == [2, 2, 2, 2, 2, 1]
+    assert {len(each.warps) for each in strided + halving} == {1}
+    assert [max(each.turns for each in tree) for tree in (modulo, strided, halving)] == [1, 2, 1]
+
+
+def test_each_tree_beats_the_last_and_the_loop_beats_them_all():
+    seconds = [ReductionLab(variant=variant).profile.seconds for variant in ("shuffle", *TREES, "loop + shuffle")]
+    assert seconds == sorted(seconds, reverse=True)
+    assert seconds[0] > 6 * seconds[-1]
+
+
+def test_a_thread_for_each_element_queues_on_the_total():
+    assert ReductionLab(variant="shuffle").profile.utilization["atomics"] > 0.9
+
+
+def test_private_bins_help_far_more_than_more_bins():
+    one, many = (HistogramLab(bins=bins).profile.seconds for bins in (1, 256))
+    assert one < 8 * many
+    assert HistogramLab(bins=256, private=True).profile.seconds / 4 < many / 30  # it counts four times the values
+
+
+def test_the_measurements_quoted():
+    real = {each.launch.id: each for name in ("course", "probes") for each in silicon.measured(name)}
+    assert [round(real[f"reduce_{tree}/block=256"].microseconds) for tree in TREES] == [161, 100, 78]
+    assert [round(real[f"reduce_shuffle/grid={grid}"].microseconds) for grid in (1056, 65536)] == [37, 401]
+    assert real["reduce_shuffle/grid=65536"].seconds / 524_288 == pytest.approx(0.75e-9, rel=0.03)
+
+    def per_ns(kind, values):
+        return [values / real[f"histogram_{kind}/bins={bins}"].seconds / 1e9 for bins in (1, 16, 256)]
+
+    assert [round(rate, 1) for rate in per_ns("global", 2**22)] == [1.4, 5.4, 3.9]
+    assert all(290 < rate < 300 for rate in per_ns("shared", 2**24))
+    together, apart = (real[f"shared_atomics/int,ways={ways}"].seconds / steps for ways, steps in ((1, 64), (32, 256)))
+    assert together > 20 * apart
