@@ -1,0 +1,140 @@
+"""Each mechanism of the model, on the smallest kernel that shows it."""
+
+import numpy as np
+import pytest
+
+import gpulab
+from gpulab import silicon
+
+H100 = gpulab.device("H100")
+LOADED = "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"
+
+
+def profile(body, grid=1, block=32, n=1, **options):
+    kernel = gpulab.Kernel(
+        "__global__ void k(const float* in, float* out, int n) {\n"
+        f"int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;\n{body}\n}}"
+    )
+    arrays = [gpulab.LazyArray(1 << 26, np.float32) for _ in range(2)]
+    return kernel.profile(grid, block, [*arrays, n], **options)
+
+
+def seconds(id):
+    return silicon.launch(id).profile().seconds
+
+
+def test_independent_loads_at_half_occupancy_beat_dependent_ones_at_full():
+    assert seconds("loads/loads=8,dependent=0,blocks_per_sm=4") < seconds("loads/loads=8,dependent=1,blocks_per_sm=8")
+
+
+def test_a_dependent_chain_needs_occupancy():
+    quarter, full = (seconds(f"loads/loads=8,dependent=1,blocks_per_sm={blocks}") for blocks in (2, 8))
+    assert quarter > 2 * full
+
+
+def test_bandwidth_saturates():
+    one, four, eight = (seconds(f"loads/loads=8,dependent=0,blocks_per_sm={blocks}") for blocks in (1, 4, 8))
+    assert one > 1.8 * four
+    assert four == pytest.approx(eight, rel=0.05)
+
+
+def test_a_cap_that_spills_is_slower_in_spite_of_its_occupancy():
+    free, capped = (silicon.launch(f"pressure/values=64,cap={cap},steps=32").profile() for cap in ("none", 32))
+    assert (free.spill_bytes, capped.registers) == (0, 32)
+    assert capped.spill_bytes > 0
+    assert capped.occupancy.ratio > free.occupancy.ratio
+    assert capped.seconds > 5 * free.seconds
+
+
+@pytest.mark.parametrize("latency", [4, 9, 30])
+@pytest.mark.parametrize("trips", [2_000, 20_000_000])
+def test_a_chain_takes_its_latency_per_link_however_long_it_is(latency, trips):
+    chain = "float x = t;\nfor (int k = 0; k < n; ++k) x = x * x + 1;\nout[i] = x;"
+    device = H100.replace(alu_latency_cycles=latency, predicate_latency_cycles=1, branch_cycles=0, fetch_cycles=0)
+    short, long = (profile(chain, n=n, device=device) for n in (0, trips))
+    assert latency <= (long.cycles - short.cycles) / trips + 0.05 < latency + 1
+    assert (long.sample.instruction_share < 1) == (trips > 2_000)
+
+
+@pytest.mark.parametrize(("index", "sectors"), [("i", 4), ("i + 1", 5), ("2 * i", 8), ("8 * i", 32), ("0", 1)])
+def test_sectors_of_a_request(index, sectors):
+    assert profile(f"out[i] = in[{index}];", grid=1000).counters[LOADED] == 1000 * sectors
+
+
+@pytest.mark.parametrize(("stride", "wavefronts"), [(0, 1), (1, 1), (2, 2), (3, 1), (32, 32), (33, 1)])
+def test_wavefronts_of_a_shared_load(stride, wavefronts):
+    counters = profile("__shared__ float s[2048];\ns[t] = t;\n__syncthreads();\nout[i] = s[t * n];", n=stride).counters
+    assert counters["l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum"] == wavefronts
+    assert counters["l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum"] == wavefronts - 1
+
+
+def test_what_all_blocks_read_comes_from_dram_once():
+    counters = profile("out[i] = in[t];", grid=10_000, block=256).counters
+    assert counters["dram__bytes_read.sum"] == pytest.approx(1024, rel=0.5)
+
+
+def test_a_small_result_stays_in_l2():
+    small, large = (profile("out[i] = 1;", grid=grid, block=256).counters for grid in (1 << 12, 1 << 18))
+    assert small["dram__bytes_write.sum"] == 0
+    assert 0.8 < large["dram__bytes_write.sum"] / (1 << 28) < 1
+
+
+def test_atomics_on_one_address_take_turns():
+    one, spread = (profile(f"atomicAdd(&out[{at}], 1.0f);", grid=4096, block=256).seconds for at in ("0", "i"))
+    assert one > 50 * spread
+
+
+def test_every_barrier_of_a_loop_is_issued():
+    loop = "for (int k = 0; k < n; ++k) { __syncthreads(); __syncthreads(); __syncthreads(); }"
+    assert profile(loop, n=100).counters["smsp__inst_executed.sum"] >= 300
+
+
+def test_one_block_more_than_a_wave_costs_a_second_wave():
+    chain = "float x = t;\nfor (int k = 0; k < n; ++k) x = x * x + 1;\nout[i] = x;"
+    full, over = (profile(chain, grid, n=20_000, shared_bytes=200_000).seconds for grid in (132, 133))
+    assert over == pytest.approx(2 * full, rel=0.05)
+
+
+def test_the_sample_finds_the_mean_of_blocks_that_differ():
+    loop = "float x = t;\nfor (int k = 0; k < blockIdx.x % 97; ++k) x = x * x + 1;\nout[i] = x;"
+    assert profile(loop, grid=97 * 500, block=64).flops["fp32"] == pytest.approx(97 * 500 * 64 * 48 * 2, rel=0.03)
+
+
+def test_the_largest_grid_is_only_sampled():
+    empty = profile("", grid=(2**31 - 1, 65535))
+    assert empty.sample.blocks < 2000
+    assert empty.seconds == pytest.approx(empty.sample.of_blocks / 1660e6, rel=0.05)
+
+
+def test_idle_registers_cost_occupancy_and_nothing_else():
+    needed, idle = (profile("out[i] = in[i];", grid=5000, block=256, registers=count) for count in (None, 128))
+    assert (idle.registers, idle.occupancy.ratio, idle.spill_bytes) == (128, 0.25, 0)
+    assert idle.counters["smsp__inst_executed.sum"] == needed.counters["smsp__inst_executed.sum"]
+
+
+@pytest.mark.parametrize("registers", [1, 8, 255])
+def test_any_number_of_registers_gives_a_profile(registers):
+    assert profile("out[i] = in[i] + in[i + 32] * in[i + 64];", registers=registers).registers == registers
+
+
+@pytest.mark.parametrize("registers", [0, 256, 32.5, "32", True])
+def test_impossible_registers_are_refused(registers):
+    with pytest.raises(gpulab.LaunchError, match="registers must be a whole number from 1 to 255"):
+        profile("out[i] = 1;", registers=registers)
+
+
+def test_a_block_that_does_not_fit_says_why():
+    with pytest.raises(gpulab.LaunchError, match=r"No block fits.*registers"):
+        profile("out[i] = 1;", block=1024, registers=128)
+
+
+def test_stalls_are_blamed_on_the_line_that_waits():
+    result = profile("float x = in[i];\nx = sqrtf(x);\nout[i] = x;", grid=500)
+    assert max(result.lines, key=lambda line: line.stalls["long_scoreboard"]).line == 4
+    assert sum(sum(line.stalls.values()) for line in result.lines) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", gpulab.DEVICE_NAMES)
+def test_a_large_copy_comes_near_every_devices_bandwidth(name):
+    copy = profile("((float4*)out)[i] = ((const float4*)in)[i];", grid=1 << 16, block=256, device=name)
+    assert 0.6 < copy.dram_gb_per_s / copy.device.dram_gb_per_s <= 1
