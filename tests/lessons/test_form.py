@@ -8,6 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 LESSONS = sorted((ROOT / "lessons").glob("*.ipynb"))
+START, *NUMBERED = [path for path in LESSONS if path.name[0].isdigit()]
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 
 
@@ -17,6 +18,10 @@ def cells(path, kind):
 
 def prose(path):
     return "\n".join("".join(cell["source"]) for cell in cells(path, "markdown"))
+
+
+def links(markdown):
+    return re.findall(r"\]\((.*?)\)", re.sub(r"```.*?```|`.*?`", "", markdown, flags=re.DOTALL))
 
 
 def squeezed(code):
@@ -47,3 +52,18 @@ def test_it_is_saved_run_with_pictures_and_no_widget_state(path):
             assert "application/vnd.jupyter.widget-view+json" not in data
             if re.search(r"Lab\(|\.at\(", "".join(cell["source"])) and output["output_type"] == "execute_result":
                 assert "image/png" in data or "text/html" in data
+
+
+@every_lesson
+def test_every_link_leads_to_a_page_that_students_get(path):
+    assert set(links(prose(path))) <= {lesson.name for lesson in LESSONS}
+
+
+@pytest.mark.parametrize("path", NUMBERED, ids=lambda path: path.stem)
+def test_the_start_page_gives_a_lesson_its_own_title_prerequisites_and_time(path):
+    number, title = re.match(r"# (\d+)\. (.*)", prose(path)).groups()
+    minutes, builds_on = re.search(r"\*About (\d+) minutes\.(.*?)Choose", prose(path), flags=re.DOTALL).groups()
+    (row,) = [line for line in prose(START).splitlines() if line.startswith(f"| {number} |")]
+    _, link, _, listed, time = (cell.strip() for cell in row.strip("|").split("|"))
+    assert (link, time) == (f"[{title}]({path.name})", minutes)
+    assert [int(each) for each in re.findall(r"\d+", listed)] == [int(name[:2]) for name in links(builds_on)]
