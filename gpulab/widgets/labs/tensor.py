@@ -33,6 +33,7 @@ KERNELS = {
 FRAGMENT, CELL, TOP = 16, 7, 22
 SIDE = FRAGMENT * CELL
 LEFTS = (300, 460, 620)
+TILES, TRACKS_LEFT, TRACK_HEIGHT = 4, 200, 24
 
 
 class TensorLab(Lab):
@@ -62,6 +63,7 @@ class TensorLab(Lab):
             {
                 "Limits": [profiles.utilization(profile, most=4)],
                 "All three": _speeds,
+                "Copying ahead": [_copying_ahead()],
                 "Kernel": [Listing("Source", profile.source, kernel=profile.kernel)],
             },
         ]
@@ -105,3 +107,25 @@ def _picture(on_tensor: bool, source: str, reloads: bool) -> Diagram:
     shapes.append(Text(FULL_WIDTH / 2, TOP + SIDE + 16, summary, anchor="middle", bold=True))
     keys = [Key("operands, in the warp's registers", Color.REGISTERS), Key("sums", Color.COMPUTE)]
     return Diagram("One operation by a warp", shapes, description=summary, height=TOP + SIDE + 28, keys=keys)
+
+
+def _copying_ahead() -> Diagram:
+    """One block's tiles, where a copy takes as long as the arithmetic on it."""
+    slot = (FULL_WIDTH - TRACKS_LEFT) / (2 * TILES)
+    slots_per_tile = {"Ordinary loads,\none buffer": 2, "Asynchronous copies,\ntwo buffers": 1}
+    shapes: list[Shape] = []
+    for row, (name, period) in enumerate(slots_per_tile.items()):
+        top = row * 3 * TRACK_HEIGHT
+        shapes.append(Text(0, top + TRACK_HEIGHT, name, bold=True))
+        for track, (verb, color) in enumerate((("copy", Color.MEMORY), ("use", Color.COMPUTE))):
+            y, height = top + track * TRACK_HEIGHT, TRACK_HEIGHT - 3
+            shapes.append(Box(TRACKS_LEFT, y, 2 * TILES * slot - 2, height))
+            lefts = (TRACKS_LEFT + (tile * period + track) * slot for tile in range(TILES))
+            shapes += [Box(x, y, slot - 2, height, color, label=f"{verb} tile {n}") for n, x in enumerate(lefts, 1)]
+    bottom = 5 * TRACK_HEIGHT + 10
+    shapes += [
+        Path([(TRACKS_LEFT, bottom), (FULL_WIDTH - 2, bottom)], Color.MUTED, arrow=True),
+        Text((TRACKS_LEFT + FULL_WIDTH) / 2, bottom + 12, "Time, for one block", Color.MUTED, size=11, anchor="middle"),
+    ]
+    description = "With two buffers, each tile is copied while the one before it is used"
+    return Diagram("Copying ahead", shapes, note="a sketch, not simulated", description=description, height=bottom + 22)
