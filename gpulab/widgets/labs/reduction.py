@@ -23,7 +23,7 @@ from gpulab.charts import (
     Text,
     profiles,
 )
-from gpulab.charts.formats import count, number, percent, plural
+from gpulab.charts.formats import count, plural
 from gpulab.devices import WARP_SIZE
 from gpulab.widgets import Lab, Steps
 from gpulab.widgets.labs import _landing
@@ -58,14 +58,14 @@ class ReductionLab(Lab):
     def draw(self) -> Rows:
         block_size = self.block_size
         profile, measured = _reduce(self.variant, block_size)
-        self.profile, gpu = profile, profile.device
+        self.profile = profile
         conflicts = sum(line.bank_conflicts for line in profile.lines)
-        of_peak = f"{percent(profile.dram_gb_per_s / gpu.dram_gb_per_s)} of the peak"
+        time, bandwidth, *_ = profiles.headline(profile, measured).items
         figures = [
-            profiles.time_readout(profile, measured),
+            time,
             Readout("Warp instructions", count(profile.counters["smsp__inst_executed.sum"]), "estimate"),
             Readout("Bank conflicts", count(conflicts), alarm=conflicts > 0),
-            Readout("DRAM bandwidth", f"{number(profile.dram_gb_per_s)} GB/s", of_peak),
+            bandwidth,
         ]
         return [
             profiles.diagnose(profile),

@@ -31,7 +31,6 @@ from gpulab.charts import (
 )
 from gpulab.charts.formats import number, percent, size
 from gpulab.devices import Device, device
-from gpulab.timing.profile import Profile
 from gpulab.widgets import DeviceChoice, Lab, Steps
 from gpulab.widgets.labs._replay import replay
 from gpulab.widgets.simulation import Simulation, curve, microseconds
@@ -89,9 +88,8 @@ def _roofline(runs: dict[int, Simulation], fmas: int, gpu: Device) -> Plot:
     marks: list[Any] = [
         Line(f"{gpu.dram_gb_per_s:,.0f} GB/s × intensity", [low, corner], [peak * low / corner, peak], Color.MEMORY),
         Line(f"{number(peak)} TFLOP/s", [corner, high], [peak, peak], Color.COMPUTE),
-        Points("simulated", [*map(_intensity, runs)], [_flops(n) / runs[n].profile.seconds / TERA for n in runs]),
     ]
-    for each in curve("", dict(runs.items()), lambda run: run.seconds)[1:]:
+    for each in curve("simulated", runs, lambda run: run.seconds):
         speeds = [_flops(int(n)) / seconds / TERA for n, seconds in zip(each.x, each.y, strict=True)]
         marks.append(replace(each, x=[_intensity(int(n)) for n in each.x], y=speeds))
     marks.append(Points.now(_intensity(fmas), _flops(fmas) / runs[fmas].profile.seconds / TERA))
@@ -101,12 +99,11 @@ def _roofline(runs: dict[int, Simulation], fmas: int, gpu: Device) -> Plot:
 
 
 def _floors(run: Simulation, fmas: int) -> Bars:
-    profile: Profile = run.profile
-    gpu, whole = profile.device, "The launch (estimate)"
+    gpu, whole = run.profile.device, "The launch (estimate)"
     times = {
         "Bytes ÷ bandwidth": ELEMENT_BYTES * ELEMENTS / gpu.dram_gb_per_s / 1e3,
         "FLOP ÷ peak speed": _flops(fmas) / gpu.peak_fp32_flops * 1e6,
-        whole: microseconds(profile),
+        whole: microseconds(run.profile),
     }
     series = Series("", list(times.values()), [Color.MEMORY, Color.COMPUTE, Color.MODEL])
     bars = Bars("Two floors under the time", Axis("Time (µs)"), list(times), [series], width=FULL_WIDTH)

@@ -78,7 +78,8 @@ class LayoutLab(Lab):
         name = list(LAYOUTS)[self.separate]
         self.profile, launch = runs[name].profile, silicon.launch(LAYOUTS[name])
         store = _landing.accesses(measured_kernel(launch.kernel), WARP_SIZE, launch.lazy_arrays())[-1]
-        return [profiles.diagnose(self.profile), _figures(runs[name]), _picture(store), bars("Time", runs)]
+        tabs = {"Kernel": [Listing("Source", self.profile.source)], "Both": [bars("Time", runs, width=FULL_WIDTH)]}
+        return [profiles.diagnose(self.profile), _figures(runs[name]), _picture(store), tabs]
 
 
 @cache
@@ -118,7 +119,7 @@ def _picture(access: Access) -> Diagram:
     offsets, sectors = _landing.offsets(access), access.sectors
     pitch = min(WIDEST_SECTOR, ROOM / len(sectors))
     first = _landing.LEFT + (ROOM - pitch * len(sectors)) / 2
-    gap = 2 if sectors[-1] - sectors[0] < len(sectors) else 7
+    gap = 4 if sectors[-1] - sectors[0] < len(sectors) else 9
     lefts = {sector: first + place * pitch + gap / 2 for place, sector in enumerate(sectors)}
     byte_width = (pitch - gap) / SECTOR_BYTES
     shapes: list[Shape] = [_landing.row_name(SECTOR_TOP + SECTOR_HEIGHT / 2, "Sectors")]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gpulab import Kernel, LazyArray
-from gpulab.charts import FULL_WIDTH, Box, Color, Diagram, Key, Path, Rows, Shape, Text, profiles
-from gpulab.charts.formats import plural
+from gpulab.charts import FULL_WIDTH, Box, Color, Diagram, Key, Path, Readout, Readouts, Rows, Shape, Text, profiles
+from gpulab.charts.formats import count, plural
 from gpulab.execution.footprints import BANKS, Access
 from gpulab.widgets import Lab, Steps
 from gpulab.widgets.labs import _landing
@@ -34,9 +34,16 @@ class TransposeLab(Lab):
         padding = self.padding
         profile, measured = _transpose(padding)
         self.profile = profile
+        conflicts = sum(line.bank_conflicts for line in profile.lines)
+        time, bandwidth, *_ = profiles.headline(profile, measured).items
+        figures = [
+            time,
+            Readout("Bank conflicts", count(conflicts), "extra turns, in the whole grid", alarm=conflicts > 0),
+            bandwidth,
+        ]
         return [
             profiles.diagnose(profile),
-            profiles.headline(profile, measured),
+            Readouts("", figures),
             _picture(_landing.accesses(_kernel(padding), BLOCK, _arguments())),
             {"Time": _times, "Line by line": lambda: [profiles.source_lines(profile)]},
         ]
