@@ -6,6 +6,7 @@ saves a picture of each lab (and of each of its tabs) at 1,280 pixels, and print
 """
 
 import argparse
+import itertools
 import json
 import os
 import secrets
@@ -22,6 +23,7 @@ from playwright.sync_api import expect, sync_playwright
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 PATIENCE_MS = 180_000
+RELAYOUT_MS = 900  # bqplot fits a chart to its space 300 ms after it comes into view
 
 
 def find_chromium():
@@ -147,6 +149,7 @@ def photograph(page, stem):
                 tab.click()
                 page.mouse.move(0, 0)
                 settle(page)
+            page.wait_for_timeout(RELAYOUT_MS)
             path = f"{stem}-{number}{'abcdefgh'[index]}.png"
             lab.screenshot(path=path)
             print(path, "{width:.0f} x {height:.0f}".format(**lab.bounding_box()))
@@ -155,11 +158,13 @@ def photograph(page, stem):
 def photograph_page(page, stem):
     scroller = page.locator(".jp-WindowedPanel-outer")
     height = scroller.evaluate("element => element.clientHeight")
-    total = page.locator(".jp-Cell").last.evaluate("cell => cell.offsetTop + cell.offsetHeight")
-    for number, top in enumerate(range(0, total, height - 40)):
-        scroller.evaluate("(element, top) => element.scrollTo(0, top)", top)
+    for number in itertools.count():  # cells get their true heights only as they come into view
+        scroller.evaluate("(element, top) => element.scrollTo(0, top)", number * (height - 40))
+        page.wait_for_timeout(RELAYOUT_MS)
         scroller.screenshot(path=f"{stem}-page{number}.png")
         print(f"{stem}-page{number}.png")
+        if page.locator(".jp-Cell").last.evaluate("cell => cell.getBoundingClientRect().bottom <= innerHeight"):
+            return
 
 
 def main():
