@@ -130,18 +130,19 @@ def lane_accesses(step: Step) -> Diagram:
             shapes.append(Box(_left(lane), top + 19, PITCH - 2, 9, color, radius=2, tip=tip))
         targets = _sectors(access, top + 28) if access.sectors else _banks(access, top + 28) * bool(access.wavefronts)
         shapes += targets
-        top += 86 if targets else 38
+        top += 90 if targets else 38
     rows = [
         (access.verb, lane, element, access.offsets[lane], access.banks[lane])
         for access in step.accesses
         for lane, element in enumerate(access.elements)
         if element
     ]
-    more = f"the first {MOST_ACCESSES} of {len(step.accesses)} accesses" if len(step.accesses) > MOST_ACCESSES else ""
+    notes = [f"a sector is {SECTOR_BYTES} bytes"] * any(access.sectors for access in step.accesses)
+    notes += [f"the first {MOST_ACCESSES} of {len(step.accesses)} accesses"] * (len(step.accesses) > MOST_ACCESSES)
     return Diagram(
         "Memory",
         shapes,
-        note=more,
+        note="; ".join(notes),
         description=" ".join(access.summary for access in step.accesses),
         height=top,
         data=Table("Memory", ("Access", "Lane", "Element", "Offset (bytes)", "Bank"), rows, width=FULL_WIDTH),
@@ -167,7 +168,12 @@ def _sectors(access: Access, top: float) -> list[Shape]:
             tip = str(access.elements[lane])
             shapes.append(Box(left, top + 30, max(width - 1, 1), ROW, color, radius=1, tip=tip))
             shapes.append(_wire(lane, left + width / 2, top, color))
+    shapes += [Path(_bracket(left, left + pitch - 5, top + 31 + ROW), Color.MUTED, width=1) for left in lefts.values()]
     return shapes
+
+
+def _bracket(left: float, right: float, top: float) -> list[tuple[float, float]]:
+    return [(left, top), (left, top + 4), (right, top + 4), (right, top)]
 
 
 def _banks(access: Access, top: float) -> list[Shape]:

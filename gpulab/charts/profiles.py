@@ -52,7 +52,8 @@ def time_readout(profile: Profile, measured: Sequence[Measurement] = ()) -> Read
     details = [f"{each.gpu} measured {duration(each.seconds)}" for each in measured]
     if not profile.device.validated:
         details.insert(0, "not validated")
-    return Readout("Estimated time", duration(profile.seconds), "; ".join(details) or f"on the {profile.device.name}")
+    detail = "; ".join(details) or f"on the simulated {profile.device.name}"
+    return Readout("Estimated time", duration(profile.seconds), detail)
 
 
 def registers_readout(profile: Profile) -> Readout:

@@ -54,6 +54,15 @@ def test_the_close_up_can_be_stepped_and_shows_a_lost_cycle(lab):
     assert " eligible. Warp " in told[0]
 
 
+def test_a_full_sm_shows_a_warp_that_is_ready_but_not_picked(lab):
+    lab.set(warps=64, latency=1)
+    assert "Ready, not picked" in {state for _, state, *_ in lab.charts["One scheduler"].table().rows}
+
+
+def test_an_idle_memory_answers_a_little_sooner_than_the_700_cycles_measured():
+    assert 550 < H100.dram_latency_cycles < 700
+
+
 def test_the_measurements_quoted():
     times = {each.launch.id: round(each.seconds * 1e6) for each in silicon.measurements("vector_add")}
     limits = (",blocks_per_sm=1", ",blocks_per_sm=2", ",blocks_per_sm=4", "")

@@ -52,6 +52,11 @@ def test_four_warps_or_four_chains_cover_arithmetic():
     assert issued(1, 16) == pytest.approx(issued(1, 4), rel=0.15)
 
 
+def test_the_close_up_of_one_chain_has_an_issue_every_four_cycles():
+    rows = ChainsLab().charts["One scheduler"].table().rows
+    assert [start for _, state, start, _ in rows if state == "Issuing"] == list(range(0, 48, 4))
+
+
 def test_restrict_also_solves_the_exercise():
     assert put_loads_in_flight.check(put_loads_in_flight.starter.replace("float* ", "float* __restrict__ "))
 

@@ -36,6 +36,11 @@ def test_which_barriers_are_enough(lab, after_write, after_read, neighbour, race
         assert [(finding.kind, finding.lines) for finding in lab.findings] == [("race", (5, 7))] * races
 
 
+def test_a_race_across_a_barrier_is_said_to_be_with_the_next_round(lab):
+    assert "next round" in repr(lab.at(after_write=BLOCK))
+    assert "next round" not in repr(lab.at(after_write=NONE))
+
+
 def test_with_no_barrier_the_compiler_reads_the_seat_once():
     out = np.zeros(64, np.int32)
     Kernel(SOURCE).run(1, 64, [out])

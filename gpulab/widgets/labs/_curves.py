@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpulab import LazyArray
-from gpulab.charts import Axis, Color, Plot, Points, Rule, profiles
+from gpulab.charts import Axis, Color, Listing, Plot, Points, Rule, profiles
 from gpulab.devices import WARP_SIZE, Device
 from gpulab.timing.profile import Profile
 from gpulab.widgets.simulation import Simulation, curve, measured_kernel, microseconds, remembered, simulate
@@ -48,6 +48,11 @@ def loads(count: int, dependent: bool, block_size: int, registers: int | None, s
     compiled = measured_kernel("loads", LOADS=count, DEPENDENT=int(dependent))
     launch = (blocks_for(n, block_size), block_size, args)
     return simulate(compiled, *launch, shared_bytes=shared, device=gpu, registers=registers)
+
+
+def loads_source(profile: Profile, count: int, dependent: bool) -> Listing:
+    defines = f"LOADS = {count}, DEPENDENT = {dependent:d}"
+    return Listing("Source", profile.source, kernel="loads", note=defines, remarks=profiles.waits(profile))
 
 
 def gb_per_s(run: Any) -> float:

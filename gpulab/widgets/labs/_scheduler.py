@@ -37,20 +37,28 @@ class Stretch(NamedTuple):
 
 
 def stretch(profile: Profile, *, busiest: bool) -> Stretch:
-    """The cycles in which the scheduler issues most, or else typical ones."""
+    """The cycles in which the scheduler issues most, or else typical ones, as far as can be on the hottest line."""
     timeline, schedulers = profile.timeline, profile.device.schedulers_per_sm
     padding = ((0, 0), (0, max(0, CYCLES - timeline.states.shape[1])))
     states = np.pad(timeline.states[::schedulers], padding, constant_values=EMPTY_SLOT)
     lines = np.pad(timeline.lines[::schedulers], padding)
     issued = (states == State.SELECTED).any(axis=0)
-    issues = np.convolve(issued, np.ones(CYCLES, int), mode="valid")
+    issues = _in_each_stretch(issued)
     starts = np.flatnonzero(issues == (issues.max() if busiest else np.bincount(issues).argmax()))
+    if not busiest:
+        hottest = np.bincount(lines[states != EMPTY_SLOT]).argmax()
+        elsewhere = _in_each_stretch(((states != EMPTY_SLOT) & (lines != hottest)).sum(axis=0))[starts]
+        starts = starts[elsewhere == elsewhere.min()]
     starts = starts[issued[starts]] if issued[starts].any() else starts  # begin with an issue
     start = starts[len(starts) // 2]
     shown = np.s_[(states != EMPTY_SLOT).any(axis=1), start : start + CYCLES]
     return Stretch(
         f"its busiest {CYCLES} cycles" if busiest else f"{CYCLES} typical cycles", states[shown], lines[shown]
     )
+
+
+def _in_each_stretch(by_cycle: NDArray[np.integer | np.bool_]) -> NDArray[np.int64]:
+    return np.convolve(by_cycle, np.ones(CYCLES, np.int64), mode="valid")
 
 
 def close_up(seen: Stretch, cycle: int | None = None) -> Diagram:

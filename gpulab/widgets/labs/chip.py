@@ -21,7 +21,7 @@ class Part(NamedTuple):
 def _per_sm(figure: str) -> Callable[[Device], str]:
     def text(gpu: Device) -> str:
         count = getattr(gpu, figure)
-        return f"{count} an SM, {count * gpu.sm_count:,} in all" if count else "none"
+        return f"{count} per SM, {count * gpu.sm_count:,} in all" if count else "none"
 
     return text
 
@@ -31,8 +31,8 @@ def _integer_lanes(gpu: Device) -> str:
 
 
 def _near_memory(gpu: Device) -> str:
-    apart = f"{size(gpu.l1_bytes)} and {size(gpu.shared_bytes_per_sm)} an SM, apart"
-    return f"{size(gpu.l1_bytes)} an SM, in one store" if gpu.unified_l1 else apart
+    apart = f"{size(gpu.l1_bytes)} and {size(gpu.shared_bytes_per_sm)} per SM, apart"
+    return f"{size(gpu.l1_bytes)} per SM, in one store" if gpu.unified_l1 else apart
 
 
 PARTS = {
@@ -79,7 +79,7 @@ PARTS = {
     "Register file": Part(
         Color.REGISTERS,
         "It holds the variables of all the waiting threads at once, so that turning to another warp costs nothing.",
-        lambda gpu: f"{size(4 * gpu.registers_per_sm)} an SM, {size(4 * gpu.registers_per_sm * gpu.sm_count)} in all",
+        lambda gpu: f"{size(4 * gpu.registers_per_sm)} per SM, {size(4 * gpu.registers_per_sm * gpu.sm_count)} in all",
     ),
     "FP32 lanes": Part(
         Color.COMPUTE,
@@ -113,7 +113,7 @@ PARTS = {
     "TMA": Part(
         Color.MEMORY,
         "The tensor memory accelerator copies whole tiles between device and shared memory, while threads compute.",
-        lambda gpu: "one an SM" if _floorplan.has_tma(gpu) else "none",
+        lambda gpu: "one per SM" if _floorplan.has_tma(gpu) else "none",
     ),
 }
 
@@ -130,31 +130,27 @@ class ChipLab(Lab):
     def draw(self) -> Rows:
         gpus, part = (device(self.device), device(self.other)), PARTS[self.part]
         figures = " ".join(f"{gpu.name}: {part.figure(gpu)}." for gpu in dict.fromkeys(gpus))
-        sides = list(zip(gpus, ("first", "second"), strict=True))
         return [
             Verdict(self.part, part.meaning, part.color, advice=figures),
             {
-                "The chip": [
-                    [_chip(gpu, side, self.part) for gpu, side in sides],
-                    [_sm(gpu, side, self.part) for gpu, side in sides],
-                ],
+                "The chip": [[draw(gpu, self.part) for gpu in gpus] for draw in (_chip, _sm)],
                 "Peak rates": [_peaks(gpus), _parts(gpus, self.part)],
                 "Pascal to Blackwell": [_generations(gpus)],
             },
         ]
 
 
-def _chip(gpu: Device, side: str, part: str) -> Diagram:
+def _chip(gpu: Device, part: str) -> Diagram:
     shapes = _floorplan.picked(_floorplan.chip(gpu, HALF_WIDTH), part)
-    note = f"{gpu.name} ({gpu.architecture}), {gpu.sm_count} SMs"
+    note = f"{gpu.architecture}, {gpu.sm_count} SMs"
     description = f"{gpu.gpc_count} GPCs, {size(gpu.l2_bytes)} of L2, {size(gpu.dram_bytes)} of {gpu.dram_kind}"
-    return _clickable(f"The {side} chip", shapes, note, description, _floorplan.CHIP_HEIGHT)
+    return _clickable(f"{gpu.name}: the chip", shapes, note, description, _floorplan.CHIP_HEIGHT)
 
 
-def _sm(gpu: Device, side: str, part: str) -> Diagram:
+def _sm(gpu: Device, part: str) -> Diagram:
     shapes = _floorplan.picked(_floorplan.sm(gpu, HALF_WIDTH), part)
     description = f"{gpu.schedulers_per_sm} partitions, {gpu.fp32_lanes} FP32 and {gpu.fp64_lanes} FP64 lanes"
-    return _clickable(f"An SM of the {side}", shapes, "each small square is a lane", description, _floorplan.SM_HEIGHT)
+    return _clickable(f"{gpu.name}: one SM", shapes, "each small square is a lane", description, _floorplan.SM_HEIGHT)
 
 
 def _clickable(title: str, shapes: list[Shape], note: str, description: str, height: int) -> Diagram:

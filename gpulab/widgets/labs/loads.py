@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpulab.charts import FULL_WIDTH, Axis, Box, Color, Diagram, Key, Listing, Rows, Shape, Table, Text, profiles
+from gpulab.charts import FULL_WIDTH, Axis, Box, Color, Diagram, Key, Rows, Shape, Table, Text, profiles
 from gpulab.charts.formats import number, percent
 from gpulab.charts.plots import Scale
 from gpulab.charts.sketch import Frame, x_axis
@@ -37,7 +37,7 @@ class LoadsLab(Lab):
                 "Timeline": [profiles.warp_timeline(profile, height=190)],
                 "Time and bandwidth": lambda: [_curves.loads_against_occupancy(count, profile)],
                 "Warp states": lambda: [profiles.warp_states(profile, measured)],
-                "Kernel": [Listing("Source", profile.source, remarks=profiles.waits(profile))],
+                "Kernel": [_curves.loads_source(profile, count, self.dependent)],
             },
         ]
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from gpulab import silicon
 from gpulab.charts import Color, Listing, Rows, Verdict
-from gpulab.charts.formats import percent
 from gpulab.widgets import Lab, Steps, simulate
 from gpulab.widgets.labs import _masks
 from gpulab.widgets.labs._masks import Stretch
@@ -50,7 +49,7 @@ class LoopsLab(Lab):
         if needed > 0.95 * longest:
             verdict = Verdict("The lanes end together", text, Color.WORK)
         else:
-            advice = f"{percent(1 - needed / longest)} of the lanes' time is spent waiting."
+            advice = "Lanes that have finished wait, masked off."
             verdict = Verdict("Limited by the longest lane", text, Color.WASTE, advice=advice)
         return [
             verdict,

@@ -79,13 +79,14 @@ class RaceLab(Lab):
         history, out = interleave(warps, self.order)
         right = _right_answer(self.neighbour)
         self.wrong = sum(got != wanted for got, wanted in zip(out, right, strict=True))
+        write_is_guarded = not _variant(self.after_write, "__syncthreads()", self.neighbour).findings
         remarks = {
             WRITE_LINE: Remark("this write races", Color.WASTE),
             READ_LINE: Remark("with this read", Color.WASTE),
         }
         listing = Listing("", source, remarks=remarks if self.findings else {})
         return [
-            _verdict(self.findings, self.wrong),
+            _verdict(self.findings, self.wrong, write_is_guarded),
             {
                 "Two warps": [_history(history, out, right), listing],
                 "The cost of a barrier": lambda: [_cost()],
@@ -112,11 +113,12 @@ def _right_answer(neighbour: str) -> list[int]:
     return out.tolist()
 
 
-def _verdict(findings: Findings, wrong: int) -> Verdict:
+def _verdict(findings: Findings, wrong: int, write_is_guarded: bool) -> Verdict:
     if not findings:
         return Verdict("Right in every order", "A barrier lies between each write and each read of a seat.", Color.WORK)
     title = f"{wrong} of the {THREADS} results {'is' if wrong == 1 else 'are'} wrong" if wrong else "Right, but by luck"
-    return Verdict(title, findings[0].what, Color.WASTE)
+    advice = "The write is that of the next round." if write_is_guarded else ""
+    return Verdict(title, findings[0].what, Color.WASTE, advice=advice)
 
 
 def _history(history: list[Event], out: list[int | None], right: list[int]) -> Diagram:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpulab.charts import Listing, Rows, profiles
+from gpulab.charts import Rows, profiles
 from gpulab.charts.formats import size
 from gpulab.devices import device
 from gpulab.widgets import DeviceChoice, Lab, Slider, Steps, Switch
@@ -26,7 +26,6 @@ class SMLab(Lab):
         settings = (self.loads, self.dependent, self.block_size, self.registers, self.shared_bytes)
         profile, measured = _curves.loads(*settings, device(self.device))
         self.profile = profile
-        defines = f"LOADS = {self.loads}, DEPENDENT = {self.dependent:d}"
         return [
             profiles.diagnose(profile),
             profiles.headline(profile, measured),
@@ -36,8 +35,6 @@ class SMLab(Lab):
                 "Occupancy staircases": lambda: [profiles.staircases(profile.occupancy, height=156)],
                 "Time and bandwidth": lambda: [_curves.loads_against_occupancy(settings[0], profile)],
                 "States explained": lambda: [profiles.state_guide(profile), profiles.schedulers(profile)],
-                "Kernel": [
-                    Listing("Source", profile.source, kernel="loads", note=defines, remarks=profiles.waits(profile))
-                ],
+                "Kernel": [_curves.loads_source(profile, self.loads, self.dependent)],
             },
         ]

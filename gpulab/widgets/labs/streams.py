@@ -10,7 +10,7 @@ import numpy as np
 import gpulab
 from gpulab import LazyArray, silicon
 from gpulab.charts import Axis, Color, Line, Listing, Plot, Points, Readout, Readouts, Rows, Verdict
-from gpulab.charts.formats import duration, number, percent, plural, size
+from gpulab.charts.formats import duration, percent, plural, size
 from gpulab.charts.schedule import ENGINES, schedule_chart
 from gpulab.host.link import link
 from gpulab.host.streams import Schedule, pipeline
@@ -36,7 +36,7 @@ class StreamsLab(Lab):
     title = "Chunks and streams"
     chunks = Steps("Chunks", CHUNKS, value=4)
     streams = Steps("Streams", (1, 2, 3, 4))
-    steps = Steps("Steps in the kernel", STEPS, value=3072)
+    steps = Steps("Steps in the kernel", STEPS, value=3072, format="{:,}".format)
     pinned = Switch("Host memory", "pageable", "pinned", value=True)
 
     def draw(self) -> Rows:
@@ -45,9 +45,9 @@ class StreamsLab(Lab):
         whole = _schedule(pinned, steps, 1, 1)
         measured_ms = measured()[pinned, steps, chunks, streams]
         figures = [
-            Readout("Estimated time", duration(schedule.seconds), "on the H100"),
+            Readout("Estimated time", duration(schedule.seconds), "on the simulated H100"),
             Readout("Measured time", duration(measured_ms / 1e3), "on a real H100"),
-            Readout("Speed-up", f"{number(whole.seconds / schedule.seconds)}×", "over one chunk"),
+            Readout("Speed-up", f"{whole.seconds / schedule.seconds:.2f}×", "over one chunk"),
             Readout("SMs at work", percent(schedule.busy_seconds("compute") / schedule.seconds), "of the time"),
             Readout("A chunk", size(4 * ELEMENTS / chunks), "each way"),
         ]
