@@ -133,7 +133,7 @@ def _scattered(profile: Profile) -> Verdict | None:
         return None
     worst = max(lines, key=lambda line: line.global_sectors)
     touched = number(worst.global_sectors / worst.global_requests)
-    text = f"Line {worst.line} touches {touched} sectors a request, where 32 neighbouring floats would touch 4."
+    text = f"The accesses of line {worst.line} average {touched} sectors a request; 32 neighbouring floats need 4."
     advice = "Let neighbouring lanes use neighbouring addresses."
     return Verdict("Limited by scattered accesses", text, Color.WASTE, advice=advice)
 
@@ -171,10 +171,11 @@ def _waiting(profile: Profile) -> Verdict:
         f"and {percent(1 - profile.issued_warps)} of issue slots go unused."
     )
     occupancy = profile.occupancy
+    resident_blocks = occupancy.blocks_per_sm * profile.device.sm_count
     if occupancy.ratio < SATURATED and state in ("long_scoreboard", "short_scoreboard", "wait"):
         limits = " and ".join(RESOURCE_LABELS[resource] for resource in occupancy.limiters)
         advice += f" Occupancy is held to {exact_percent(occupancy.ratio)} by {limits}."
-    elif state == "long_scoreboard":
+    elif state == "long_scoreboard" and profile.sample.of_blocks >= SATURATED * resident_blocks:
         advice = "There is little room for more warps, so give each thread more independent loads."
     return Verdict(f"Limited by {name[0].lower()}{name[1:]}", text, STATES[state].color, advice=advice)
 
