@@ -29,6 +29,10 @@ def test_a_tile_moves_the_column_to_the_banks_and_padding_clears_it():
     assert max(padded.profile.utilization, key=padded.profile.utilization.get) == "dram"
 
 
+def test_mild_conflicts_hide_behind_dram():
+    assert TransposeLab(padding=4).profile.seconds < 1.1 * TransposeLab(padding=1).profile.seconds
+
+
 def test_skewed_reads_also_solve_the_exercise():
     skewed = clear_the_conflicts.starter.replace("[lane][0]", "[lane][lane]")
     assert clear_the_conflicts.check(skewed.replace("[lane][k]", "[lane][(k + lane) % 32]"))

@@ -34,7 +34,8 @@ def test_tiles_cut_the_loads_far_more_than_the_time():
 def test_reuse_in_registers_relieves_shared_memory():
     tiled, held = (TilingLab(tiles=name).profile for name in ("16 × 16", "registers too"))
     assert held.counters[TURNS] < tiled.counters[TURNS] / 3
-    assert held.seconds < tiled.seconds / 1.8
+    assert tiled.counters[TURNS] == pytest.approx(1.5 * 1024**3 / 32, rel=0.02)
+    assert held.seconds < tiled.seconds / 2
 
 
 def test_the_unmeasured_kernel_multiplies_matrices():

@@ -22,6 +22,12 @@ def test_each_tree_beats_the_last_and_the_loop_beats_them_all():
     assert seconds[0] > 6 * seconds[-1]
 
 
+def test_modulo_pays_in_instructions_and_strided_in_bank_conflicts():
+    profiles = modulo, strided, _ = [ReductionLab(variant=tree).profile for tree in TREES]
+    assert modulo.counters["smsp__inst_executed.sum"] > 1.5 * strided.counters["smsp__inst_executed.sum"]
+    assert [any(line.bank_conflicts for line in each.lines) for each in profiles] == [False, True, False]
+
+
 def test_a_thread_for_each_element_queues_on_the_total():
     assert ReductionLab(variant="shuffle").profile.utilization["atomics"] > 0.9
 

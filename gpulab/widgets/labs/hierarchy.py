@@ -48,7 +48,8 @@ CHASES = {  # two lengths of one pointer chase: their difference leaves out the 
 
 LEVEL_WIDTH = 132
 LEVEL_STEP = (FULL_WIDTH - LEVEL_WIDTH - 10) / 3
-MIDDLE, WIDEST_FLOW = 88, 46
+WIDEST_FLOW = 46
+FLOW_Y = 150 - WIDEST_FLOW / 2  # along the foot of the stores, where L1 always is
 
 
 class Level(NamedTuple):
@@ -122,8 +123,8 @@ def _levels(profile: Profile) -> list[Level]:
 def _verdict(levels: list[Level], footprint_bytes: int) -> Verdict:
     busiest = max(levels, key=lambda level: level.answered)
     home = next(at for at, level in enumerate(levels) if footprint_bytes <= level.capacity_bytes)
-    too_small = f"is too large for {levels[home - 1].name} but " if home else ""
-    text = f"The array {too_small}fits in {levels[home].name}."
+    too_small = f", but {levels[home - 1].name} can keep only a part of it" if home else ""
+    text = f"The array fits in {levels[home].name}{too_small}."
     color = Color.MEMORY if busiest.name == "DRAM" else Color.CACHE
     return Verdict(f"{busiest.name} answers {percent(busiest.answered)} of the loads", text, color)
 
@@ -161,15 +162,13 @@ def _picture(profile: Profile, levels: list[Level]) -> Diagram:
 
 def _store(left: float, top: float, height: float, level: Level) -> Box:
     color = Color.MEMORY if level.name == "DRAM" else Color.CACHE
-    label = f"{level.name}: {size(level.capacity_bytes)}"
-    answers = f"answers {percent(level.answered)}"
-    label += f"\n{answers}" if height > 40 else ""
-    return Box(left, top, LEVEL_WIDTH, height, color, shade=0.55, radius=6, label=label, size=12, tip=answers)
+    label = f"{level.name}: {size(level.capacity_bytes)}\nanswers {percent(level.answered)}"
+    return Box(left, top, LEVEL_WIDTH, height, color, shade=0.55, radius=6, label=label, size=12)
 
 
 def _split_store(left: float, level: Level, total_bytes: int) -> list[Shape]:
     """L1 and shared memory divide one store between them."""
-    shared_height = min(102, max(20, 124 * (1 - level.capacity_bytes / total_bytes)))
+    shared_height = min(124 - WIDEST_FLOW, max(20, 124 * (1 - level.capacity_bytes / total_bytes)))
     label = f"Shared: {size(total_bytes - level.capacity_bytes)}"
     return [
         Box(left, 26, LEVEL_WIDTH, shared_height - 2, Color.SHARED, shade=0.5, radius=6, label=label, size=12),
@@ -179,7 +178,7 @@ def _split_store(left: float, level: Level, total_bytes: int) -> list[Shape]:
 
 def _flow(right: float, moved_bytes: float) -> list[Shape]:
     """An arrow out of a level, as thick as the traffic."""
-    left, half, y = right - LEVEL_STEP + LEVEL_WIDTH + 3, max(0.5, WIDEST_FLOW * moved_bytes / LOADED_BYTES / 2), MIDDLE
+    left, half, y = right - LEVEL_STEP + LEVEL_WIDTH + 3, max(0.5, WIDEST_FLOW * moved_bytes / LOADED_BYTES / 2), FLOW_Y
     neck = left + 14
     outline = [(right - 3, y - half), (neck, y - half), (neck, y - half - 5), (left, y)]
     outline += [(x, 2 * y - above) for x, above in reversed(outline[:-1])]

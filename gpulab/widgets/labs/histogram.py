@@ -7,7 +7,7 @@ from typing import Any
 
 from gpulab import silicon
 from gpulab.charts import FULL_WIDTH, Axis, Box, Color, Diagram, Path, Readout, Readouts, Rows, Shape, Text, profiles
-from gpulab.charts.formats import count, number, plural
+from gpulab.charts.formats import count, number, percent, plural
 from gpulab.execution.footprints import Access
 from gpulab.widgets import Lab, Steps, Switch
 from gpulab.widgets.labs import _landing
@@ -40,7 +40,7 @@ class HistogramLab(Lab):
             profiles.time_readout(profile, measured),
             Readout("Values", count(values), f"in {plural(blocks, 'block')}"),
             Readout("Counted in a nanosecond", number(values / profile.seconds / 1e9), "estimate"),
-            Readout("Atomics that reach L2", count(in_l2), f"{number(in_l2 / values)} for each value"),
+            Readout("Atomics that reach L2", count(in_l2), f"{percent(in_l2 / values)} of the values"),
         ]
         return [
             profiles.diagnose(profile),
@@ -65,7 +65,8 @@ def _rates() -> Rows:
         return silicon.launch(ids[name]).args[-1]["value"] / run.seconds / 1e9
 
     runs = {name: replay(launch_id) for name, launch_id in ids.items()}
-    return [bars("Rate", runs, Axis("Values counted in a nanosecond", log=True, low=0.5), per_ns, width=FULL_WIDTH)]
+    axis = Axis("Values counted in a nanosecond (logarithmic)", log=True, low=0.5)
+    return [bars("Rate", runs, axis, per_ns, width=FULL_WIDTH)]
 
 
 def _picture(update: Access, bins: int, blocks: int) -> Diagram:

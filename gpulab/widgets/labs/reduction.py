@@ -117,6 +117,7 @@ def _picture(tree: list[Round]) -> Diagram:
     place = "part[0] to part[63], in shared memory" if in_shared else "sum, in a register of each of 64 threads"
     shapes: list[Shape] = [Text(0, 8, place, Color.MUTED, size=11), *_values(0, set(range(DRAWN_THREADS)), color)]
     shapes += [Text(_lane_x(WARP_SIZE * w), 8, f"Lanes of warp {w}", Color.MUTED, size=11) for w in (0, 1)]
+    shapes.append(Text(COST_LEFT, 8, "Warps, bank turns" if in_shared else "Warps", Color.MUTED, size=11))
     rows = []
     for index, each in enumerate(tree):
         top = TOP + index * ROUND_HEIGHT
@@ -135,7 +136,7 @@ def _picture(tree: list[Round]) -> Diagram:
         note="for a block of 64 threads",
         description=f"warps by round: {[row[2] for row in rows]}; turns: {[row[3] for row in rows]}",
         height=TOP + 6 * ROUND_HEIGHT + 20,
-        keys=[Key("a lane that adds", Color.WORK), Key("a lane wasted in a busy warp", Color.WASTE, shade=0.4)],
+        keys=[Key("a lane with useful work", Color.WORK), Key("a lane wasted in a busy warp", Color.WASTE, shade=0.4)],
         data=table,
     )
 
