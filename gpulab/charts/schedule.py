@@ -78,7 +78,8 @@ def run_report(run: ProgramRun) -> Report:
         for each in run.launches[:MOST_LAUNCHES]
     ]
     note = "estimates" + (f"; the first {MOST_LAUNCHES}" if len(run.launches) > MOST_LAUNCHES else "")
-    launches = Table("Launches", ("Launch", "Line", "Stream", "Time", "Occupancy"), rows, note=note, width=FULL_WIDTH)
+    columns = ("Launch", "Line", "Stream", "Time", "Achieved occupancy")
+    launches = Table("Launches", columns, rows, note=note, width=FULL_WIDTH)
     return Report(
         repr(run), [Heading(repr(run)), *[schedule_chart(run.timeline)] * run.is_timed, *[launches] * bool(rows)]
     )

@@ -56,4 +56,5 @@ def test_the_measurements_quoted():
     assert figures(64, "none") == (62, 32, 72)
     assert figures(64, 32) == (1015, 82, 32)
     assert figures(8, "none")[:2] == (60, 88)
+    assert figures(128, "none")[:2] == (78, 12)
     assert figures(64, 64)[0] == pytest.approx(3 * 62, rel=0.05)

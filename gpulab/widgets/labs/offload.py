@@ -94,7 +94,7 @@ class OffloadLab(Lab):
         trips = [self._round_trip(n) for n in SIZES]
         on_cpu = [self.reuse * cpu_time(self.cpu, self.work, n).seconds * 1e6 for n in SIZES]
         on_gpu = [trip.seconds * 1e6 for trip in trips]
-        marks = [
+        marks: list[Line | Points] = [
             Line("CPU", SIZES, on_cpu, Color.ALTERNATIVE, dashed=self.cpu != THIS_COMPUTER),
             Line("GPU, with copies", SIZES, on_gpu, Color.MODEL),
             Line("its kernels alone", SIZES, [trip.busy_seconds("compute") * 1e6 for trip in trips], Color.COMPUTE),
@@ -102,7 +102,9 @@ class OffloadLab(Lab):
         ]
         last_loss = max((n for n, cpu, gpu in zip(SIZES, on_cpu, on_gpu, strict=True) if cpu <= gpu), default=0)
         wins = [n for n in SIZES if n > last_loss]
-        note = f"from {wins[0]} × {wins[0]} on" if wins else "not at the largest size"
+        never = all(cpu <= gpu for cpu, gpu in zip(on_cpu, on_gpu, strict=True))
+        loses = "at none of these sizes" if never else "not at the largest size"
+        note = f"from {wins[0]} × {wins[0]} on" if wins else loses
         y = Axis("Time (µs)", log=True)
         return Plot("Where the GPU wins", SIZE_AXIS, y, marks, note=f"{note} (estimate)", height=250)
 

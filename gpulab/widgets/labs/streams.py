@@ -54,9 +54,9 @@ class StreamsLab(Lab):
         return [
             _verdict(schedule, pinned, chunks, streams),
             Readouts("", figures),
-            schedule_chart(schedule.spans, until_seconds=whole.seconds),
             {
-                "Time": lambda: [_time_against_chunks(pinned, steps, chunks, streams)],
+                "Timeline": [schedule_chart(schedule.spans, until_seconds=whole.seconds)],
+                "Time against chunks": lambda: [_time_against_chunks(pinned, steps, chunks, streams)],
                 "Kernel": [Listing("Source", SOURCE, note=f"steps = {steps:,}")],
             },
         ]
