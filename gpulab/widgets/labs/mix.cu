@@ -7,8 +7,8 @@ __global__ void mix(float* out, REAL a, unsigned key, int steps) {
 #pragma unroll
         for (int step = 0; step < 8; ++step) {
             for (int i = 0; i < FMAS; ++i) x = x * a + REAL(0.5);
-            for (int i = 0; i < INTS; i += 2) bits = (bits >> 3) ^ (bits | key);  // 2 instructions
-            for (int i = 0; i < SINES; ++i) angle = __sinf(angle);  // an FP32 multiply, then the SFU
+            for (int i = 0; i < INTS; i += 2) bits = (bits >> 3) ^ (bits | key);
+            for (int i = 0; i < SINES; ++i) angle = __sinf(angle);
         }
     out[blockIdx.x * blockDim.x + threadIdx.x] = x + bits + angle;
 }
