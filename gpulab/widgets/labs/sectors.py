@@ -78,8 +78,12 @@ class LayoutLab(Lab):
         name = list(LAYOUTS)[self.separate]
         self.profile, launch = runs[name].profile, silicon.launch(LAYOUTS[name])
         store = _landing.accesses(measured_kernel(launch.kernel), WARP_SIZE, launch.lazy_arrays())[-1]
-        tabs = {"Kernel": [Listing("Source", self.profile.source)], "Both": [bars("Time", runs, width=FULL_WIDTH)]}
-        return [profiles.diagnose(self.profile), _figures(runs[name]), _picture(store), tabs]
+        return [
+            profiles.diagnose(self.profile),
+            _figures(runs[name]),
+            _picture(store),
+            {"Kernel": [Listing("Source", self.profile.source)], "Both": [bars("Time", runs, width=FULL_WIDTH)]},
+        ]
 
 
 @cache
