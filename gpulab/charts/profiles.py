@@ -61,7 +61,8 @@ def registers_readout(profile: Profile) -> Readout:
     if profile.registers == profile.registers_needed:
         return Readout("Registers a thread", str(profile.registers), "as needed (estimate)")
     spills = profile.registers < profile.registers_needed
-    needed = f"needs about {profile.registers_needed}" + (f"; spills {size(profile.spill_bytes)}" if spills else "")
+    need = profile.registers_needed
+    needed = f"needs ≈{need}; spills {size(profile.spill_bytes)}" if spills else f"needs about {need}"
     return Readout("Registers a thread", f"{profile.registers} given", needed, alarm=spills)
 
 

@@ -37,24 +37,26 @@ class Stretch(NamedTuple):
 
 
 def stretch(profile: Profile, *, busiest: bool) -> Stretch:
-    """The cycles in which the scheduler issues most, or else typical ones, as far as can be on the hottest line."""
+    """The busiest cycles that hold a choice of warps, if any do; or else typical ones, on the hottest line."""
     timeline, schedulers = profile.timeline, profile.device.schedulers_per_sm
     padding = ((0, 0), (0, max(0, CYCLES - timeline.states.shape[1])))
     states = np.pad(timeline.states[::schedulers], padding, constant_values=EMPTY_SLOT)
     lines = np.pad(timeline.lines[::schedulers], padding)
     issued = (states == State.SELECTED).any(axis=0)
     issues = _in_each_stretch(issued)
-    starts = np.flatnonzero(issues == (issues.max() if busiest else np.bincount(issues).argmax()))
-    if not busiest:
+    if busiest:
+        contested = _in_each_stretch((states == State.NOT_SELECTED).any(axis=0)) > 0
+        merit = issues + CYCLES * contested
+        starts = np.flatnonzero(merit == merit.max())
+    else:
+        starts = np.flatnonzero(issues == np.bincount(issues).argmax())
         hottest = np.bincount(lines[states != EMPTY_SLOT]).argmax()
         elsewhere = _in_each_stretch(((states != EMPTY_SLOT) & (lines != hottest)).sum(axis=0))[starts]
         starts = starts[elsewhere == elsewhere.min()]
     starts = starts[issued[starts]] if issued[starts].any() else starts  # begin with an issue
     start = starts[len(starts) // 2]
     shown = np.s_[(states != EMPTY_SLOT).any(axis=1), start : start + CYCLES]
-    return Stretch(
-        f"its busiest {CYCLES} cycles" if busiest else f"{CYCLES} typical cycles", states[shown], lines[shown]
-    )
+    return Stretch(f"{CYCLES} {'busy' if busiest else 'typical'} cycles", states[shown], lines[shown])
 
 
 def _in_each_stretch(by_cycle: NDArray[np.integer | np.bool_]) -> NDArray[np.int64]:

@@ -106,7 +106,7 @@ class ThreadsLab(Lab):
         z, y, x = map(int, np.argwhere(cover.has_data)[self.element])
         picked = [_whose(cover, (z, y, x), self.element), _map(cover, (z, y, x))]
         warps = [_warps(cover, (z, y, x))] if cover.block_at[z, y, x] >= 0 else []
-        return [_figures(cover), {"The map": picked + warps, "Kernel": [Listing("Source", SOURCE)]}]
+        return [_figures(cover), {"The map": [*picked, *warps], "Kernel": [Listing("Source", SOURCE)]}]
 
 
 @cache

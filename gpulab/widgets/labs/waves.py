@@ -86,7 +86,7 @@ def _verdict(blocks: int, busiest: int) -> Verdict:
         return Verdict("An even load", f"Every SM gets {plural(busiest, 'block')}, so all end together.", Color.WORK)
     if blocks < SMS:
         return Verdict("Too few blocks", f"A block is never split, so {plural(idle, 'SM')} get nothing.", Color.WASTE)
-    text = f"The launch ends with its last block. Until then, {idle} of the {SMS} SMs stand idle."
+    text = f"The launch ends with its last block. While that runs, {idle} of the {SMS} SMs stand idle."
     return Verdict("Limited by the tail", text, Color.WASTE, advice=f"{blocks + idle} blocks would take no longer.")
 
 
