@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpulab.devices import Device
+from gpulab.timing.footprint import Footprint
 from gpulab.timing.lowering import Machine
 from gpulab.timing.memory import CLOCKS, LINE, TRAFFIC, Memory
 from gpulab.timing.records import LINE_BYTES, NONE, REQUEST, SECTOR_BYTES, TOUCH, Access, Pipe, Queue, Space
@@ -16,6 +16,7 @@ from gpulab.timing.tracing import Trace
 
 TIMELINE_CYCLES = 2500
 SEED = 20240607
+DELAYS = 4093  # a prime, so that no stride keeps meeting the same one
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Load:
     spans: Any
     requests: Any
     touches: Any
-    line_buffers: NDArray[np.intp]
+    footprint: Footprint
     stack_lines: int
 
 
@@ -38,7 +39,7 @@ class Run:
     settling_cycles: float  # after the last warp has ended, until its stores have arrived
 
 
-def make_load(machine: Machine, trace: Trace, stream: Any, spans: Any, line_buffers: NDArray[np.intp]) -> Load:
+def make_load(machine: Machine, trace: Trace, stream: Any, spans: Any, footprint: Footprint) -> Load:
     """Spills go after the kernel's own stack. Each is a whole line: one word of every lane."""
     requests, touches = trace.requests, trace.touches
     local = requests[requests["space"] == Space.LOCAL]
@@ -50,8 +51,9 @@ def make_load(machine: Machine, trace: Trace, stream: Any, spans: Any, line_buff
         lines["line"], lines["bytes"], lines["sectors"] = own_lines + words, LINE_BYTES, 0b1111
         spills["first_touch"], spills["kind"] = len(touches) + words[:, None], (Access.LOAD, Access.STORE)
         spills["touches"], spills["sectors"], spills["wavefronts"], spills["space"] = 1, 4, 1, Space.LOCAL
+        spills["tag_cycles"] = 1
         requests, touches = np.concatenate([requests, spills.ravel()]), np.concatenate([touches, lines])
-    return Load(machine, stream, spans, requests, touches, line_buffers, own_lines + machine.spill_words)
+    return Load(machine, stream, spans, requests, touches, footprint, own_lines + machine.spill_words)
 
 
 def run(load: Load, device: Device, figures: Any, buffers: Any, resident: int, steady: tuple[int, int]) -> Run:
@@ -91,11 +93,17 @@ def _empty_sm(device: Device, figures: Any, slots: int, resident: int, scoreboar
 
 def _cold_memory(device: Device, figures: Any, load: Load, buffers: Any, slots: int) -> Memory:
     clocks = np.zeros(1, CLOCKS)
-    clocks["newest"], clocks["oldest"], clocks["seed"], clocks["first_wave"] = NONE, NONE, SEED, True
-    lines = np.zeros(len(load.line_buffers) + slots * load.stack_lines, LINE)
+    clocks["newest"], clocks["oldest"], clocks["first_wave"] = NONE, NONE, True
+    clocks["l2_free"] = clocks["dram_free"] = device.cold_constant_cycles  # the time before that cannot be made up for
+    addresses, draws = load.footprint.lines, np.random.default_rng(SEED)
+    lines = np.zeros(len(addresses) + slots * load.stack_lines, LINE)
     lines["buffer"] = len(buffers) - 1
-    lines["buffer"][: len(load.line_buffers)] = load.line_buffers
-    lines["luck"], lines["distance"] = np.random.default_rng(SEED).random((2, len(lines)), np.float32)
+    lines["buffer"][: len(addresses)] = load.footprint.buffers
+    lines["luck"], lines["distance"] = draws.random((2, len(lines)), np.float32)
+    # Neighbouring lines come from one bank of DRAM, so they are held up together.
+    delays = draws.standard_exponential(len(lines) + DELAYS, np.float32)
+    lines["delay"] = delays[DELAYS:]
+    lines["delay"][: len(addresses)] = delays[addresses // device.dram_stretch_bytes % DELAYS]
     in_flight = min(device.l1_misses_in_flight, int(figures["l1_cache_bytes"][0]) // SECTOR_BYTES)
     return Memory(
         figures, clocks, load.touches, lines, buffers, np.zeros(in_flight), np.zeros(device.l1_writes_in_flight)

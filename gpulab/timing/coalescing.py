@@ -17,6 +17,7 @@ from gpulab.timing.records import LINE_BYTES, SECTOR_BYTES, Access, Space
 Addresses = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 WORD_BYTES = 4
+TAG_BANKS = 4
 
 
 @compiled
@@ -49,6 +50,7 @@ def coalesce(
             touch_global(request, active, size, touches)
             if kind >= Access.ATOMIC:
                 count_passes(request, active, touches, scratch[1])
+        request.tag_cycles = count_tag_cycles(request, touches, scratch[1])
         used[1] += request.touches
 
 
@@ -84,6 +86,20 @@ def touch(request: Any, address: int, size: int, touches: Any) -> None:
     request.sectors += touches[at].sectors & sector == 0
     touches[at].sectors |= sector
     touches[at].bytes += size
+
+
+@step
+def count_tag_cycles(request: Any, touches: Any, depth: Any) -> int:
+    """Each bank of L1's tags looks up a line a cycle. Neighbouring lines are in different banks; others fall by a hash."""
+    depth[:TAG_BANKS] = 0
+    deepest = 0
+    for at in range(request.first_touch, request.first_touch + request.touches):
+        line = touches[at].line
+        scrambled = line // TAG_BANKS * 0x1E3779B97F4A7C15
+        bank = (line ^ (scrambled ^ scrambled >> 29) * 0x3F58476D1CE4E5B9 >> 40) & (TAG_BANKS - 1)
+        depth[bank] += 1
+        deepest = max(deepest, depth[bank])
+    return deepest
 
 
 @step

@@ -10,16 +10,17 @@ from gpulab.timing.sampling import Share
 from gpulab.timing.sharing import usable_l2_bytes
 
 OF_THE_DEVICE = (
-    "barrier_arrival_cycles barrier_latency_cycles block_refill_cycles branch_cycles burst_cycles cold_constant_cycles"
-    " cold_fetch_cycles constant_cycles constant_latency_cycles drain_cycles dram_access_bytes dram_busy_cycles"
-    " dram_jitter_cycles dram_latency_cycles dram_turnaround_cycles fence_cycles fetch_cycles first_fetch_cycles"
-    " l1_fill_cycles l1_miss_cycles l2_spread_cycles l1_return_cycles l1_latency_cycles l1_lines_per_cycle l2_latency_cycles"
-    " constant_replay_cycles parameter_cycles operand_read_cycles idle_request_cycles float_atomic_factor dram_queue_cycles sfu_latency_cycles shared_latency_cycles"
-    " shared_retry_cycles shuffle_cycles start_credit_cycles warp_start_cycles"
+    "barrier_arrival_cycles barrier_latency_cycles block_refill_cycles branch_cycles burst_cycles"
+    " cold_constant_cycles cold_fetch_cycles constant_cycles constant_latency_cycles constant_replay_cycles"
+    " drain_cycles dram_busy_cycles dram_jitter_cycles dram_latency_cycles dram_queue_cycles dram_turnaround_cycles"
+    " fence_cycles fetch_cycles first_fetch_cycles float_atomic_factor idle_request_cycles l1_fill_cycles"
+    " l1_latency_cycles l1_miss_cycles l1_return_cycles l2_latency_cycles l2_spread_cycles operand_read_cycles"
+    " parameter_cycles parameter_wait_share sfu_latency_cycles shared_latency_cycles shared_retry_cycles"
+    " shuffle_cycles start_credit_cycles warp_start_cycles"
 ).split()
 OF_THE_LAUNCH = (
-    "atomic_pass_cycles block_start_cycles dram_byte_cycles first_stack_line l1_cache_bytes l2_sector_cycles"
-    " l2_share_bytes stack_lines l2_write_line_cycles l2_write_sector_cycles l2_atomic_sector_cycles"
+    "atomic_pass_cycles block_start_cycles dram_byte_cycles first_stack_line l1_cache_bytes l2_atomic_sector_cycles"
+    " l2_sector_cycles l2_share_bytes l2_write_line_cycles l2_write_sector_cycles port_sector_cycles stack_lines"
 ).split()
 FIGURES = record(**dict.fromkeys(OF_THE_DEVICE + OF_THE_LAUNCH, "f8"))
 CARVE_OUTS_KIB = (8, 16, 32, 64, 100, 132, 164, 196)
@@ -35,6 +36,7 @@ def figures_for(
     carved_out = shared_carve_out_bytes(occupancy) if device.unified_l1 else 0
     figures["l1_cache_bytes"] = max((device.l1_bytes - carved_out) * device.l1_usable_share, SMALLEST_CACHE_BYTES)
     figures["l2_sector_cycles"] = SECTOR_BYTES / l2_bytes_per_cycle(device, share.sms)
+    figures["port_sector_cycles"] = SECTOR_BYTES / device.sm_port_bytes_per_cycle
     busy = share.sms / device.sm_count
     port_cycles = SECTOR_BYTES / device.sm_write_bytes_per_cycle
     figures["l2_write_sector_cycles"] = max(device.l2_write_sector_cycles * busy, port_cycles)

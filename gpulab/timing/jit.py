@@ -32,7 +32,7 @@ class _Announcer(event.Listener):
     def on_start(self, started: event.Event) -> None:
         function = started.data["dispatcher"].py_func
         if function.__qualname__.endswith(_VERSION.hexdigest()[:8]):
-            logging.getLogger("gpulab.progress").info("Compiling the SM simulator (once, about 20 s)")
+            logging.getLogger("gpulab.progress").info("Compiling the SM simulator (once, about 30 s)")
 
     def on_end(self, ended: event.Event) -> None:
         pass

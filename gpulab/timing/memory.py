@@ -25,10 +25,19 @@ LINE = record(
     l2_age="f8",  # how many bytes had entered L2 when it was last used
     distance="f4",  # from this SM to the line's part of L2, from 0 to 1
     luck="f4",  # a draw from 0 to 1 that settles which side of a probability the line falls on
+    delay="f4",  # how slow its stretch of DRAM is, against the mean
 )
 
 # What the rest of the grid does to one array. See sharing.py.
-BUFFER = record(fetched_share="f8", first_cold_share="f8", cold_share="f8", written_share="f8", filled_share="f8")
+BUFFER = record(
+    fetched_share="f8",  # of the lines that this SM is missing, those that DRAM delivers for it and not for another
+    first_cold_share="f8",  # those that it must wait for DRAM to deliver, in the first wave
+    cold_share="f8",  # and later
+    unmerged_share="f8",  # of its reads of L2, those that no neighbouring SM makes at the same moment
+    written_share="f8",  # of the sectors that it makes dirty, those that reach DRAM during the launch
+    filled_share="f8",  # of those that it writes in part, the ones whose rest is read from DRAM
+    access_bytes="f8",  # a smaller access costs DRAM as much as one of this size
+)
 
 CLOCKS = record(
     l1_free="f8",
@@ -45,7 +54,6 @@ CLOCKS = record(
     oldest="i8",
     misses="i8",
     writes="i8",
-    seed="i8",
     first_wave="?",  # no block has ended yet, so all SMs are still in step
 )
 
@@ -85,7 +93,7 @@ def serve(memory: Memory, request: Any, stack: int, now: float, traffic: Any) ->
         return serve_shared(memory, request, now, traffic)
     figures, clocks = memory.figures[0], memory.clocks[0]
     turn = start = max(now, min(clocks.l1_free, clocks.global_turn))
-    tag_cycles, data_cycles = request.touches / figures.l1_lines_per_cycle, float(request.wavefronts)
+    tag_cycles, data_cycles = float(request.tag_cycles), float(request.wavefronts)
     done = 0.0
     for touch in memory.touches[request.first_touch : request.first_touch + request.touches]:
         number = touch.line + (stack if request.space == Space.LOCAL else 0)
@@ -119,7 +127,7 @@ def serve_shared(memory: Memory, request: Any, now: float, traffic: Any) -> tupl
 
 @step
 def pass_through_l1(memory: Memory, shared: bool, cycles: float, now: float, traffic: Any) -> float:
-    """Shared and global requests take turns, so neither queue waits for all of the other. Returns when this is through."""
+    """Shared and global requests take turns, so neither queue waits for all of the other. Returns when it is done."""
     clocks = memory.clocks[0]
     traffic.l1_cycles += cycles
     clocks.l1_free = max(now, clocks.l1_free) + cycles
@@ -138,7 +146,8 @@ def read(memory: Memory, number: int, sectors: int, now: float, traffic: Any) ->
     traffic.l1_hits += count(sectors & ~missing)
     keep_in_l1(memory, number, sectors)
     if missing:
-        cycles = count(missing) * figures.l2_sector_cycles
+        unmerged_cycles = figures.l2_sector_cycles * memory.buffers[line.buffer].unmerged_share
+        cycles = count(missing) * max(unmerged_cycles, figures.port_sector_cycles)
         clocks.l2_free = max(clocks.l2_free, now - figures.burst_cycles) + cycles
         traffic.l2_read_sectors += count(missing)
         traffic.l2_read_cycles += cycles
@@ -165,10 +174,10 @@ def fetch(memory: Memory, line: Any, sectors: int, now: float, traffic: Any) -> 
     traffic.l2_misses += count(missing) * buffer.fetched_share
     traffic.dram_read_bytes += size * buffer.fetched_share
     memory.clocks[0].l2_entered_bytes += size * buffer.fetched_share
-    served = use_dram(memory, size, buffer.fetched_share, False, now, traffic)
+    served = use_dram(memory, buffer, size, buffer.fetched_share, False, now, traffic)
     if line.luck >= (buffer.first_cold_share if memory.clocks[0].first_wave else buffer.cold_share):
         return from_l2
-    return served + dram_latency(memory)
+    return served + dram_latency(memory, line)
 
 
 @step
@@ -199,11 +208,11 @@ def write(memory: Memory, number: int, touch: Any, kind: int, now: float, traffi
         clocks.l2_entered_bytes += absent * buffer.fetched_share
         if partial:  # the rest of the sector must come from DRAM, unless other stores complete it in time
             traffic.dram_read_bytes += absent * buffer.filled_share
-            use_dram(memory, absent, buffer.filled_share, False, now, traffic)
+            use_dram(memory, buffer, absent, buffer.filled_share, False, now, traffic)
     dirtied = count(touch.sectors & ~line.dirty_sectors) * SECTOR_BYTES
     if dirtied and buffer.written_share > 0:
         traffic.dram_write_bytes += dirtied * buffer.written_share
-        ends = max(ends, use_dram(memory, dirtied, buffer.written_share, True, now, traffic))
+        ends = max(ends, use_dram(memory, buffer, dirtied, buffer.written_share, True, now, traffic))
     line.l2_sectors |= touch.sectors
     line.dirty_sectors |= touch.sectors
     clocks.writes = take_room(memory.write_ends, clocks.writes, packets(touch), ends)
@@ -211,10 +220,10 @@ def write(memory: Memory, number: int, touch: Any, kind: int, now: float, traffi
 
 
 @step
-def use_dram(memory: Memory, size: int, share: float, writing: bool, now: float, traffic: Any) -> float:
+def use_dram(memory: Memory, buffer: Any, size: int, share: float, writing: bool, now: float, traffic: Any) -> float:
     """Take a turn on the DRAM bus for this SM's share of `size` bytes. Returns when the turn comes."""
     figures, clocks = memory.figures[0], memory.clocks[0]
-    cycles = max(size, figures.dram_access_bytes) * share * figures.dram_byte_cycles
+    cycles = max(size, buffer.access_bytes) * share * figures.dram_byte_cycles
     clocks.dram_free = max(clocks.dram_free, now - figures.burst_cycles) + cycles
     traffic.dram_cycles += cycles
     served = max(now, clocks.dram_free)
@@ -226,18 +235,13 @@ def use_dram(memory: Memory, size: int, share: float, writing: bool, now: float,
 
 
 @step
-def dram_latency(memory: Memory) -> float:
+def dram_latency(memory: Memory, line: Any) -> float:
     """Most lines come quickly and a few slowly, the more so when DRAM is busy or turns round for writes."""
     figures, clocks = memory.figures[0], memory.clocks[0]
     load = min(clocks.load, 1.0)
     mean = figures.dram_jitter_cycles + figures.dram_busy_cycles * load * load
     mean += figures.dram_turnaround_cycles * clocks.write_load
-    clocks.seed = clocks.seed * 48271 % 2147483647
-    return (
-        figures.dram_latency_cycles
-        + figures.dram_queue_cycles * load * load
-        - mean * math.log(clocks.seed / 2147483647)
-    )
+    return figures.dram_latency_cycles + figures.dram_queue_cycles * load * load + mean * line.delay
 
 
 @step

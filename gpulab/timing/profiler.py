@@ -12,7 +12,7 @@ from gpulab.execution import Launch
 from gpulab.timing import bench, sampling, sharing, streams, waves
 from gpulab.timing.counters import Tally
 from gpulab.timing.figures import figures_for
-from gpulab.timing.footprint import Footprint, footprint
+from gpulab.timing.footprint import footprint
 from gpulab.timing.lowering import Machine, lower
 from gpulab.timing.profile import Profile, Sample, Timeline
 from gpulab.timing.sampling import Share
@@ -36,7 +36,6 @@ class Traced:
     neighbours: sharing.Neighbours
     trace: Trace
     counts: streams.Counts
-    footprint: Footprint
     load: bench.Load
 
 
@@ -76,15 +75,14 @@ def trace_launch(
     if wider > traced:
         sample = trace(launch, machine, sampling.spread(wider, share), 2 * WIDEST_WORK, on_fault)
         counts = streams.count(sample, machine)
-    touched = footprint(sample, launch)
     stream, spans = streams.streams(sample, machine, counts, sampling.choose(counts.work, simulated, share))
-    load = bench.make_load(machine, sample, stream, spans, touched.buffers)
-    return Traced(launch, machine, fit, share, near, sample, counts, touched, load)
+    load = bench.make_load(machine, sample, stream, spans, footprint(sample, launch))
+    return Traced(launch, machine, fit, share, near, sample, counts, load)
 
 
 def time_launch(traced: Traced, device: Device) -> Profile:
     launch, machine, share, load, counts = traced.launch, traced.machine, traced.share, traced.load, traced.counts
-    simulated, touched = len(load.spans), traced.footprint
+    simulated, touched = len(load.spans), load.footprint
     figures = figures_for(
         device, traced.occupancy, share, sharing.hottest_share(touched), len(touched.lines), load.stack_lines
     )

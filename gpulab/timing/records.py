@@ -108,6 +108,7 @@ REQUEST = record(
     wavefronts="i2",
     bytes="i2",
     ideal_wavefronts="i1",
+    tag_cycles="i1",  # for L1 to look its lines up
     space="i1",
     kind="i1",
     continued="?",  # the next request belongs to the same instruction

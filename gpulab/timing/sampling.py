@@ -38,9 +38,12 @@ class Share:
 
 
 def pilot_blocks(launch: Launch) -> tuple[NDArray[np.int64], list[int]]:
-    """A block in the middle and the one before it along each axis, and those axes."""
+    """A block in the middle and the one before it along each axis, and those axes.
+
+    Its indices are odd: at an even one, the two might stand on either side of a row or a tile.
+    """
     strides = 1, launch.grid[0], launch.grid[0] * launch.grid[1]
-    middle = sum(stride * (size // 2) for stride, size in zip(strides, launch.grid, strict=True))
+    middle = sum(stride * min(size // 2 | 1, size - 1) for stride, size in zip(strides, launch.grid, strict=True))
     axes = [axis for axis in range(3) if launch.grid[axis] > 1]
     return np.array([middle, *(middle - strides[axis] for axis in axes)], np.int64), axes
 
@@ -65,7 +68,7 @@ def spread(count: int, share: Share) -> NDArray[np.int64]:
 
 
 def widened_count(work: NDArray[np.float64], simulated: int, share: Share, block_warps: int, affordable: float) -> int:
-    """Blocks that differ much need a larger sample to find their mean. `affordable` is how many times larger it may be."""
+    """Blocks that differ much need a larger sample to find their mean: up to `affordable` times as large."""
     wanted = (work.std() / work.mean() / WANTED_ERROR) ** 2
     count = min(wanted, len(work) * affordable, WIDEST_WARPS / block_warps)
     return share.grid_blocks if count >= share.grid_blocks else int(count) // simulated * simulated

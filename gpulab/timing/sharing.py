@@ -33,6 +33,7 @@ class Neighbours:
     fresh: Values  # what no recent neighbour has touched
     in_step: Values  # what a neighbour asks for at the same point in its code
     awaited: Values  # the same, if that neighbour started so shortly before that the data is still on its way
+    isolated: Values  # what is alone in its row of DRAM, which must be opened for it alone
 
 
 def neighbours(pilot: Footprint, axes: list[int], launch: Launch, device: Device, start_cycles: float) -> Neighbours:
@@ -42,16 +43,18 @@ def neighbours(pilot: Footprint, axes: list[int], launch: Launch, device: Device
     fresh, awaited = np.ones(pieces.shape), np.zeros(pieces.shape)
     for rank, axis in enumerate(axes, 1):
         shared, distance = (pieces["among"] >> rank & 1) > 0, math.prod(launch.grid[:axis])
-        if distance * own.sum() * PIECE_BYTES < usable_l2_bytes(device):
+        if distance * (own * fresh).sum() * PIECE_BYTES < usable_l2_bytes(device):
             fresh[shared] /= launch.grid[axis]  # the first block along the axis has no such neighbour
         awaited[shared] = np.maximum(awaited[shared], math.exp(-distance * start_cycles / device.dram_latency_cycles))
     in_step = pieces["lag"] <= IN_STEP_VISITS
+    _, rows, lines_in_row = np.unique(pilot.lines // device.dram_row_bytes, return_inverse=True, return_counts=True)
+    isolated = (lines_in_row[rows] == 1)[:, None]
     total = _sums(pilot, own, count)
 
     def share_of(values: Any, otherwise: float) -> Values:
         return np.divide(_sums(pilot, own * values, count), total, out=np.full(count, otherwise), where=total > 0)
 
-    return Neighbours(share_of(fresh, 1.0), share_of(in_step, 0.0), share_of(in_step * awaited, 0.0))
+    return Neighbours(share_of(fresh, 1.0), share_of(in_step, 0.0), share_of(in_step * awaited, 0.0), share_of(isolated, 0.0))
 
 
 def buffers(sample: Footprint, traced: int, near: Neighbours, share: Share, launch: Launch, device: Device) -> Any:
@@ -66,7 +69,12 @@ def buffers(sample: Footprint, traced: int, near: Neighbours, share: Share, laun
         * scale
     )
     late = np.maximum(asked * near.fresh - distinct, 0)
-    lost = 1 - _kept(distinct[late > distinct / 10].sum() * PIECE_BYTES, _orderly(sample, count), device)
+    # Partly written sectors do not stay in L2 as long.
+    stored_bytes = _sums(sample, pieces["stored_bytes"], count)
+    stored_sectors = _sums(sample, pieces["weight"] * np.bitwise_count(pieces["stored_sectors"]), count)
+    piecemeal = stored_bytes < COMPLETE * stored_sectors * SECTOR_BYTES
+    room_bytes = usable_l2_bytes(device) * np.where(piecemeal, device.l2_partial_share, 1)
+    lost = 1 - _kept(distinct[late > distinct / 10].sum() * PIECE_BYTES, room_bytes, _orderly(sample, count))
     fetched = distinct + late * lost
     first_requests = share.sms * np.minimum(_distinct(sample, share.blocks / traced, count), sizes)
 
@@ -75,12 +83,12 @@ def buffers(sample: Footprint, traced: int, near: Neighbours, share: Share, laun
     table["fetched_share"][:-1] = fetched_share
     table["first_cold_share"][:-1] = fetched_share + (1 - fetched_share) * near.in_step
     table["cold_share"][:-1] = fetched_share + (1 - fetched_share) * near.awaited
+    table["unmerged_share"][:-1] = 1 - device.l2_merged_share * near.in_step
+    table["access_bytes"] = device.dram_access_bytes + device.dram_row_miss_bytes * np.append(near.isolated, 0)
 
-    # What was written last is still in L2 when the launch ends. Partly written sectors do not stay as long.
-    stored_sectors = _sums(sample, pieces["weight"] * np.bitwise_count(pieces["stored_sectors"]), count)
+    # What was written last is still in L2 when the launch ends.
     sectors_a_piece = stored_sectors / np.maximum(_sums(sample, pieces["weight"], count), 1e-9)
-    stored_bytes = _sums(sample, pieces["stored_bytes"], count) * scale
-    partial = np.append(stored_bytes < COMPLETE * distinct * sectors_a_piece * SECTOR_BYTES, False)
+    partial = np.append(stored_bytes * scale < COMPLETE * distinct * sectors_a_piece * SECTOR_BYTES, False)
     staying_bytes = usable_l2_bytes(device) * np.where(partial, device.l2_partial_share, 1)
     traffic_bytes = max(fetched.sum() * PIECE_BYTES, 1)
     table["written_share"] = table["fetched_share"] * np.maximum(1 - staying_bytes / traffic_bytes, 0)
@@ -122,6 +130,6 @@ def _orderly(sample: Footprint, count: int) -> Values:
     )
 
 
-def _kept(reused_bytes: float, orderly: Values, device: Device) -> Values:
+def _kept(reused_bytes: float, room_bytes: Values, orderly: Values) -> Values:
     """The chance that a piece is still in L2 at its next use. A sweep in order is the worst case for a cache."""
-    return min(usable_l2_bytes(device) / max(reused_bytes, 1), 1) ** (1 + orderly)
+    return np.minimum(room_bytes / max(reused_bytes, 1), 1) ** (1 + orderly)

@@ -2,8 +2,8 @@
 
 Blocks arrive and their warps take slots. In every cycle each scheduler looks at its warps. A warp is *eligible* if the
 results that its next instruction needs have come and the unit it needs is free. The scheduler issues one eligible warp;
-every other warp spends the cycle in a state that says why it did not issue. When a block's last warp ends, another block
-takes its place. That is all there is to hiding latency: while one warp waits, another issues.
+every other warp spends the cycle in a state that says why it did not issue. When a block's last warp ends, another
+block takes its place. That is all there is to hiding latency: while one warp waits, another issues.
 
 The loop jumps over cycles in which nothing can change, and books a warp's waiting when the wait is over.
 """
@@ -41,7 +41,7 @@ WARP = record(
     stores_sent="i8",
     stores_done="i8",
 )
-BLOCK = record(warps="i8", waiting="i8", free_at="i8")
+BLOCK = record(warps="i8", waiting="i8", arrived_at="i8", free_at="i8")
 SCHEDULER = record(warps="i8", wake_at="i8", last_warp="i8", dispatch_free="i8", special_free="i8")
 PROGRESS = record(
     started="i8",  # blocks
@@ -220,12 +220,15 @@ def dispatch(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot:
         done = leaves + figures.sfu_latency_cycles
     elif op.action == Action.CONSTANT:
         leaves = progress.constant_free = max(now, progress.constant_free) + figures.parameter_cycles
-        done = max(leaves, clocks.l1_free) + figures.constant_latency_cycles
+        behind_loads = max(clocks.l1_free - leaves, 0.0) * figures.parameter_wait_share
+        done = leaves + behind_loads + figures.constant_latency_cycles
     elif op.action == Action.SHUFFLE:
         leaves = pass_through_l1(memory, True, figures.shuffle_cycles, float(now), traffic)
         done = leaves + figures.shared_latency_cycles
     elif op.action == Action.BARRIER:
         leaves = progress.barrier_free = max(now, progress.barrier_free) + figures.barrier_arrival_cycles
+        block = sm.blocks[warp.block]  # a warp has arrived only when its stores have gone before it
+        block.arrived_at = max(block.arrived_at, int(leaves), warp.stores_sent)
     elif op.action == Action.FENCE:
         hold(warp, State.MEMBAR.value, max(now, warp.stores_done) + int(figures.fence_cycles))
 
@@ -289,7 +292,7 @@ def open_barrier(sm: SM, block: int, now: int) -> None:
     if sm.blocks[block].waiting == 0 or sm.blocks[block].waiting < sm.blocks[block].warps:
         return
     sm.blocks[block].waiting = 0
-    opens = int(max(now, sm.progress[0].barrier_free) + sm.figures[0].barrier_latency_cycles)
+    opens = int(max(now, sm.blocks[block].arrived_at) + sm.figures[0].barrier_latency_cycles)
     for slot in range(len(sm.warps)):
         warp = sm.warps[slot]
         if warp.resident and warp.block == block:

@@ -87,15 +87,15 @@ def _merge(group: dict[int, Op], width: int, facts: Facts, place: dict[Op, int])
 
 
 def _atomic(op: Op, instruction: Instruction, facts: Facts) -> list[Op]:
-    """Integer atomics on one address are first combined within the warp. Shared memory has none for floats."""
-    is_float = instruction.modifiers[-1][0] == "f"
+    """32-bit integer atomics on one address are first combined within the warp. Shared memory has none for floats."""
+    is_float, is_wide = instruction.modifiers[-1][0] == "f", instruction.modifiers[-1].endswith("64")
     swaps = "cas" in instruction.modifiers or "exch" in instruction.modifiers
     op.access = Access.ATOMIC
     extra = replace(op, outputs=(), instruction=None)
-    if op.kind == "atomic_shared" and not swaps and (is_float or instruction.modifiers[-1].endswith("64")):
+    if op.kind == "atomic_shared" and not swaps and (is_float or is_wide):
         op.access, op.outputs = Access.RETRIED_ATOMIC, op.outputs or (COPIES_IN_FLIGHT,)
         return [replace(extra, kind="retry"), op, replace(extra, kind="retried", inputs=op.outputs)]
-    if is_float or swaps:
+    if is_float or is_wide or swaps:
         op.access = Access.FLOAT_ATOMIC if is_float else Access.ATOMIC
         return [op]
     if op.kind == "atomic_shared" and instruction.inputs[-1] == Immediate(1) and not op.outputs:

@@ -56,6 +56,7 @@ KINDS = {
     "add": Kind(Pipe.INT),  # the scheduler moves it to "imad" when that pipe has less to do
     "imad": Kind(Pipe.MULTIPLY),
     "wide": Kind(Pipe.MULTIPLY, passes=2),
+    "high": Kind(Pipe.MULTIPLY, passes=2),  # the upper half of a product
     "dadd": Kind(Pipe.FP64, flops=("fp64", 1)),
     "dfma": Kind(Pipe.FP64, flops=("fp64", 2)),
     "mma": Kind(Pipe.TENSOR, flops=("tensor", 128)),  # 16 x 8 x 16

@@ -20,7 +20,8 @@ ALIAS_REACH = 32  # stores that a load may be shown to be independent of
 # What the assembler assumes when it plans; the real latencies come from the simulation.
 PLANNED_CYCLES = {"copy": 0, "load": 300, "atomic": 300, "dfma": 8, "dadd": 8, "mma": 24, "test": 13}
 PLANNED_VARIABLE_CYCLES, PLANNED_FIXED_CYCLES = 32, 4
-UNMOVABLE = ("branch", "skip", "converge")
+UNMOVABLE = ("branch", "skip", "converge", "barrier")
+GLOBAL_LOAD_REGISTERS = 4  # that global loads may always take for a head start on shared ones
 
 Needs = dict[Op, list[Op]]
 
@@ -95,7 +96,19 @@ def leanest(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, i
 
 
 def hoist(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int], budget: int) -> list[Op]:
-    """List scheduling: issue next what is ready soonest, loads and their addresses first, within `budget` registers."""
+    """Global loads take longest, so they get the first pick of the registers, ahead of loads from shared memory."""
+    if {"load", "load_shared"} <= {op.kind for op in ops}:
+        room = max(budget - GLOBAL_LOAD_REGISTERS, max(pressures(ops, live_out, widths)) + GLOBAL_LOAD_REGISTERS)
+        urgent = _feeding([op for op in ops if op.kind == "load"], ops, needs)
+        ops = _schedule(ops, needs, live_out, widths, room, urgent, reach=1)
+    urgent = _feeding([op for op in ops if KINDS[op.kind].variable_latency and op.outputs], ops, needs)
+    return _schedule(ops, needs, live_out, widths, budget, urgent, LOOK_AHEAD)
+
+
+def _schedule(
+    ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int], budget: int, urgent: set[Op], reach: int
+) -> list[Op]:
+    """List scheduling: issue next what is ready soonest, of the urgent and `reach` others, within `budget` registers."""
     place = {op: at for at, op in enumerate(ops)}
     pressure = pressures(ops, live_out, widths)
     followers: Needs = {op: [] for op in ops}
@@ -105,7 +118,6 @@ def hoist(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int
             followers[earlier].append(op)
         for name in op.reads:
             readers.setdefault(name, set()).add(place[op])
-    urgent = _feeding_loads(ops, needs)
     unmet = {op: len(needs[op]) for op in ops}
     ready_at = dict.fromkeys(ops, 0)
     ready: tuple[list[int], list[int]] = ([], [])  # places of the urgent instructions, and of the others
@@ -125,7 +137,7 @@ def hoist(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int
 
     while len(order) < len(ops):
         head = min(places[0] for places in ready if places)
-        candidates = [ops[at] for places in ready for at in places[:LOOK_AHEAD]]
+        candidates = [ops[at] for at in ready[0][:LOOK_AHEAD] + ready[1][:reach]]
         for op in sorted(candidates, key=earliest):
             grown = growth(op)
             if place[op] == head or grown <= 0 or max(pressure[head : place[op]]) + grown <= budget:
@@ -148,11 +160,11 @@ def hoist(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int
     return order
 
 
-def _feeding_loads(ops: list[Op], needs: Needs) -> set[Op]:
-    urgent: set[Op] = set()
+def _feeding(loads: list[Op], ops: list[Op], needs: Needs) -> set[Op]:
+    """The loads, and all that computes their addresses."""
+    urgent = set(loads)
     for op in reversed(ops):
-        if op in urgent or (KINDS[op.kind].variable_latency and op.outputs):
-            urgent.add(op)
+        if op in urgent:
             urgent.update(earlier for earlier in needs[op] if any(name in op.reads for name in earlier.outputs))
     return urgent
 

@@ -82,7 +82,7 @@ def _arithmetic(instruction: Instruction) -> str:
     if "wide" in modifiers:
         return "widen" if opcode == "mul" else "address"
     if "hi" in modifiers and opcode in ("mul", "mad"):
-        return "multiply_high64" if column else "wide"
+        return "multiply_high64" if column else "high"
     if column == 2 and ("approx" in modifiers or "full" in modifiers):
         return "fast_divide" if opcode == "div" else "sfu" if "ftz" in modifiers else "scaled_sfu"
     if recipe in ("fadd", "fmul") and ROUNDINGS.intersection(modifiers):

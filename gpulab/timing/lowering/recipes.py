@@ -42,11 +42,11 @@ RECIPES = {
     "multiply_high64": "wide wide ~wide wide int int",
     "first_bit": "sfu add",
     "count64": "~sfu sfu add",
-    "reciprocal_u32": "sfu ~add ~int sfu add sfu ~add imad wide",
-    "quotient_u32": "wide add imad test ~add add test add ~int",
-    "reciprocal_s32": "int sfu ~int sfu add sfu ~add add imad wide",
-    "quotient_s32": "~int wide add imad test ~add add test ~int*2 add add ~int",
-    "divide64": f"int int {CHECKED} sfu sfu add sfu imad wide wide add imad int add int add ~add*6 ~int*2",
+    "reciprocal_u32": "sfu ~add ~int sfu add sfu ~add imad high",
+    "quotient_u32": "high add imad test ~add add test add ~int",
+    "reciprocal_s32": "int sfu ~int sfu add sfu ~add add imad high",
+    "quotient_s32": "~int high add imad test ~add add test ~int*2 add add ~add*2 ~int",
+    "divide64": f"int int {CHECKED} sfu sfu add sfu imad high high add imad int add int add ~add*6 ~int*2",
     # Floats
     "fmul": "fadd",
     "exact": "fadd",  # has a rounding mode, so it may not be fused

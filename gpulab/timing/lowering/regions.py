@@ -15,7 +15,7 @@ from gpulab.timing.records import Action
 
 PREDICATED_OPS = 8  # the most instructions in an arm that is predicated
 # If one trip has no more instructions than this, nvcc makes versions of the loop that run so many at once.
-UNROLLING = ((9, (4, 16)), (60, (4,)), (120, (2,)))
+UNROLLING = ((12, (4, 16)), (60, (4,)), (120, (2,)))
 
 
 @dataclass(eq=False)
@@ -61,7 +61,9 @@ def _grow(region: Region, selection: Selection, predecessors: list[set[int]]) ->
     arms = range(head + 1, join)
     predicated = [op for arm in arms for op in selection.blocks[arm] if op.kind not in ("branch", "copy")]
     both_ways = join not in blocks[head].successors
-    if min(blocks[head].successors) <= head or len(predicated) > PREDICATED_OPS * (1 + both_ways):
+    # The assembler is slower to predicate what a further condition, waiting for a load, would hold up.
+    waits = any(len(blocks[op.block].successors) > 1 for op in predicated if op.kind == "load")
+    if min(blocks[head].successors) <= head or len(predicated) > PREDICATED_OPS * (1 + both_ways) / (1 + waits):
         return False
     ends_kernel = (
         bool(arms) and [op.kind for op in selection.blocks[join]] == ["branch"] and not blocks[join].successors
@@ -83,7 +85,7 @@ def _grow(region: Region, selection: Selection, predecessors: list[set[int]]) ->
 
 
 def _can_predicate(block: BasicBlock, ops: list[Op]) -> bool:
-    plain = all(op.kind not in ("barrier", "skip", "converge", "shuffle") for op in ops)
+    plain = all(op.kind not in ("barrier", "skip", "converge", "shuffle", "atomic_shared") for op in ops)
     forward = bool(block.successors) and min(block.successors) > block.index
     return plain and forward and not _ends_in(block, "call", "brx")
 

@@ -30,10 +30,10 @@ FUSIONS = {
 FREE_FUSIONS = {
     ("widen", "add64"): "address",
     ("extend", "shift_left64"): "widen",
-    ("extend", "add64"): "address",
+    ("extend", "add64"): "add64",
     ("extend", "multiply64"): "widen",
 }
-SCALAR_KINDS = ("scalar", "constant", "index", "add", "int", "imad", "wide", "copy")
+SCALAR_KINDS = ("scalar", "constant", "index", "add", "int", "imad", "wide", "high", "copy")
 WIDTHS = {"pred": 0, "b64": 2, "u64": 2, "s64": 2, "f64": 2, "b128": 4}
 
 
