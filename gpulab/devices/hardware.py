@@ -134,6 +134,7 @@ class Device:
     l2_write_line_cycles: float = figure("cycles", "The least time for an SM to send L2 any part of a line", zero=True, most=100_000)
     l2_usable_share: float = figure("", "The share of L2 that holds distinct data: large ones keep a copy in each half", most=1)
     l2_partial_share: float = figure("", "How long a partly written sector stays in L2, against a whole one", zero=True, most=1)
+    l2_spared_share: float = figure("", "The share of L2 that even the largest stacks leave to other data", most=1)
     l2_merged_share: float = figure("", "Of the reads that SMs make together, the share that L2 serves as one", zero=True, most=1)
     l2_spread_cycles: float = figure("cycles", "How much longer the farthest part of L2 takes than the nearest", zero=True, most=100_000)
     atomic_cycles: float = figure("cycles", "Time for L2 to do one atomic update of a sector", zero=True, most=100_000)

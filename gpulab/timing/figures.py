@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpulab.devices import Device, Occupancy
-from gpulab.timing.records import SECTOR_BYTES, record
+from gpulab.timing.records import LINE_BYTES, SECTOR_BYTES, record
 from gpulab.timing.sampling import Share
 from gpulab.timing.sharing import usable_l2_bytes
 
@@ -42,7 +42,10 @@ def figures_for(
     figures["l2_write_sector_cycles"] = max(device.l2_write_sector_cycles * busy, port_cycles)
     figures["l2_write_line_cycles"] = max(device.l2_write_line_cycles * busy, 3 * port_cycles)
     figures["l2_atomic_sector_cycles"] = max(device.l2_atomic_sector_cycles * busy, port_cycles)
-    figures["l2_share_bytes"] = usable_l2_bytes(device) / share.sms
+    # The resident warps' stacks are written again and again, so they crowd out whatever was used before them.
+    stack_bytes = min(share.resident, share.blocks) * occupancy.warps_per_block * stack_lines * LINE_BYTES
+    l2_bytes = usable_l2_bytes(device) / share.sms
+    figures["l2_share_bytes"] = max(l2_bytes - stack_bytes, l2_bytes * device.l2_spared_share)
     figures["dram_byte_cycles"] = share.sms / dram_bytes_per_cycle(device)
     figures["atomic_pass_cycles"] = share.sms * hottest_share * device.atomic_cycles
     figures["block_start_cycles"] = share.sms * device.block_start_cycles

@@ -38,14 +38,17 @@ class Share:
 
 
 def pilot_blocks(launch: Launch) -> tuple[NDArray[np.int64], list[int]]:
-    """A block in the middle and the one before it along each axis, and those axes.
+    """A block in the middle, its neighbours that start before it, and the axis that most sets each of them apart.
 
     Its indices are odd: at an even one, the two might stand on either side of a row or a tile.
     """
     strides = 1, launch.grid[0], launch.grid[0] * launch.grid[1]
     middle = sum(stride * min(size // 2 | 1, size - 1) for stride, size in zip(strides, launch.grid, strict=True))
     axes = [axis for axis in range(3) if launch.grid[axis] > 1]
-    return np.array([middle, *(middle - strides[axis] for axis in axes)], np.int64), axes
+    before = [(axis, strides[axis]) for axis in axes]
+    diagonal = [(axis, strides[axis] - strides[lower]) for axis in axes for lower in axes[: axes.index(axis)]]
+    before += [(axis, back) for axis, back in diagonal if back > 0]
+    return np.array([middle, *(middle - back for _, back in before)], np.int64), [axis for axis, _ in before]
 
 
 def simulated_count(share: Share, block_warps: int, block_instructions: float) -> int:

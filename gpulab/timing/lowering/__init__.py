@@ -36,15 +36,14 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
     selections = [Selection(function, function is entry.function) for function in functions]
     lowered = [(each.function, find_regions(each), each.widths) for each in selections]
 
-    needs, least = {}, 0
+    needs, least, limit = {}, 0, _register_limit(entry, device, cap)
     for selection, (function, regions, widths) in zip(selections, lowered, strict=True):
         find_live_out(regions, function)
         for region in regions:
             needs[region] = ordering.dependences(region.ops, selection.facts)
-            region.ops = ordering.leanest(region.ops, needs[region], region.live_out, widths)
+            region.ops = ordering.leanest(region.ops, needs[region], region.live_out, widths, limit - reserved)
             least = max(least, reserved, *(reserved + live for live in pressures(region.ops, region.live_out, widths)))
 
-    limit = _register_limit(entry, device, cap)
     budget = min(limit, next((step for step in OCCUPANCY_STEPS if step >= least), limit))
     peaks = []
     for _, regions, widths in lowered:

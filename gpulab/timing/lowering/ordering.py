@@ -78,8 +78,8 @@ def _may_clash(load: Op, store: Op, facts: Facts) -> bool:
     return arrays[0] == arrays[1] or not all(arrays)
 
 
-def leanest(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int]) -> list[Op]:
-    """The source's order, or computing each value just before it is wanted, whichever takes fewer registers."""
+def leanest(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int], limit: int) -> list[Op]:
+    """The source's order, unless computing each value just before it is wanted takes fewer registers, and fits."""
     place = {op: at for at, op in enumerate(ops)}
     wanted = {name for op in ops for name in op.reads} - live_out
     lazy: dict[Op, None] = {}
@@ -91,8 +91,8 @@ def leanest(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, i
                 lazy[stack.pop()[0]] = None
             else:
                 stack.append((first, iter(sorted(needs[first], key=place.__getitem__))))
-    orders = [ops, list(lazy)] if len(lazy) == len(ops) else [ops]
-    return min(orders, key=lambda order: max(pressures(order, live_out, widths), default=0))
+    as_written, lazily = (max(pressures(order, live_out, widths), default=0) for order in (ops, list(lazy)))
+    return list(lazy) if len(lazy) == len(ops) and lazily < min(as_written, limit + 1) else ops
 
 
 def hoist(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int], budget: int) -> list[Op]:

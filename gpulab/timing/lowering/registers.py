@@ -6,10 +6,13 @@ they are made, and loads them again before each use.
 """
 
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpulab.compiler.program import Function
 from gpulab.timing.lowering.ops import Op
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
 LOOP_WEIGHT = 8  # a use inside a loop counts as this many outside it
 RELOAD_REACH = 6  # a value that was in a register this few instructions ago still is
 MOST_STAGING = 15  # registers set aside so that reloads can be issued ahead of their uses
+
+Places = int  # a bit for each instruction
 
 
 def find_live_out(regions: list["Region"], function: Function) -> None:
@@ -47,13 +52,13 @@ def find_live_out(regions: list["Region"], function: Function) -> None:
 def pressures(ops: list[Op], live_out: set[str], widths: dict[str, int]) -> list[int]:
     """The registers in use just after each instruction."""
     live = set(live_out)
-    count = sum(widths[name] for name in live)
+    total = sum(widths[name] for name in live)
     counts = []
     for op in reversed(ops):
-        counts.append(count)
-        count -= sum(widths[name] for name in live.intersection(op.outputs))
+        counts.append(total)
+        total -= sum(widths[name] for name in live.intersection(op.outputs))
         live.difference_update(op.outputs)
-        count += sum(widths[name] for name in set(op.reads) - live)
+        total += sum(widths[name] for name in set(op.reads) - live)
         live.update(op.reads)
     return counts[::-1]
 
@@ -61,44 +66,63 @@ def pressures(ops: list[Op], live_out: set[str], widths: dict[str, int]) -> list
 def spill(regions: list["Region"], function: Function, widths: dict[str, int], excess: int) -> int:
     """Rewrite the regions to use `excess` fewer registers. Returns how many words of local memory that takes."""
     staging = 1 if excess <= 8 else min(MOST_STAGING, excess * 2 // 3)
+    over = np.array([live for region in regions for live in pressures(region.ops, region.live_out, widths)])
+    lives = [life for life in _lives(regions, function) if widths[life.name]]
     words: dict[str, int] = {}
-    used = 0
-    for name in _victims(regions, function, widths, excess + staging):
-        words[name], used = used, used + widths[name]
+    taken: list[Places] = []  # where each word holds a value: those that are never live together share one
+    for life in _victims(lives, widths, over - over.max() + excess + staging):
+        width = widths[life.name]
+        free = (word for word in count(0, width) if not any(each & life.places for each in taken[word : word + width]))
+        words[life.name] = first = next(free)
+        taken += [0] * (first + width - len(taken))
+        taken[first : first + width] = [each | life.places for each in taken[first : first + width]]
     for region in regions:
         region.ops = _with_spills(region.ops, words, widths, lead=3 * staging)
-    return used
+    return len(taken)
 
 
-def _victims(regions: list["Region"], function: Function, widths: dict[str, int], relief: int) -> list[str]:
-    """Wherever too much is live, give up the value that relieves most of the crowded code for each access it costs."""
-    spans: dict[str, list[slice]] = {}
-    cost: Counter[str] = Counter()
+@dataclass(eq=False)
+class Life:
+    """One value, and what it would cost to spill it."""
+
+    name: str
+    places: Places = 0  # after which it is live
+    accesses: float = 0
+
+
+def _lives(regions: list["Region"], function: Function) -> list[Life]:
+    places: Counter[str] = Counter()
+    accesses: Counter[str] = Counter()
     start = 0
     for region in regions:
         weight = LOOP_WEIGHT ** sum(loop.first <= region.first <= loop.last for loop in function.loops) / region.trips
         ends = dict.fromkeys(region.live_out, start + len(region.ops))
-        for at in reversed(range(len(region.ops))):
-            op = region.ops[at]
+        for at, op in reversed(list(enumerate(region.ops, start))):
             for name in op.outputs:
-                spans.setdefault(name, []).append(slice(start + at, ends.pop(name, start + at)))
+                places[name] |= (1 << ends.pop(name, at)) - (1 << at)
             for name in op.reads:
-                ends.setdefault(name, start + at)
-            cost.update(dict.fromkeys(op.outputs + op.reads, weight))
+                ends.setdefault(name, at)
+            accesses.update(dict.fromkeys(op.outputs + op.reads, weight))
         for name, end in ends.items():
-            spans.setdefault(name, []).append(slice(start, end))
+            places[name] |= (1 << end) - (1 << start)
         start += len(region.ops)
-    over = np.array([live for region in regions for live in pressures(region.ops, region.live_out, widths)])
-    over -= over.max() - relief
-    lengths = {name: sum(span.stop - span.start for span in its) for name, its in spans.items() if widths[name]}
-    candidates = sorted((name for name in lengths if lengths[name] > RELOAD_REACH), key=lambda name: name)
-    victims = []
-    for name in sorted(candidates, key=lambda name: cost[name] / lengths[name]):
-        if any((over[span] > 0).any() for span in spans[name]):
-            victims.append(name)
-            for span in spans[name]:
-                over[span] -= widths[name]
-    return victims
+    return [Life(name, places[name], accesses[name]) for name in sorted(places)]
+
+
+def _victims(lives: list[Life], widths: dict[str, int], over: NDArray[np.int64]) -> Iterator[Life]:
+    """Where too much is live, give up the value that relieves most of the crowded code for each access it costs."""
+    lives = [life for life in lives if life.places.bit_count() > RELOAD_REACH]
+    while crowded := int.from_bytes(np.packbits(over > 0, bitorder="little").tobytes(), "little"):
+        at = int(np.argmax(over > 0))
+        here = (life for life in lives if life.places >> at & 1)
+        victim = min(here, key=lambda life: life.accesses / (life.places & crowded).bit_count(), default=None)
+        if victim is None:
+            over[at] = 0
+            continue
+        lives.remove(victim)
+        packed = np.frombuffer(victim.places.to_bytes(-(-len(over) // 8), "little"), np.uint8)
+        over -= widths[victim.name] * np.unpackbits(packed, count=len(over), bitorder="little")
+        yield victim
 
 
 def _with_spills(ops: list[Op], words: dict[str, int], widths: dict[str, int], lead: int) -> list[Op]:
