@@ -320,6 +320,7 @@ def start_block(sm: SM, work: Work, books: Books, now: int) -> None:
         warp.at, warp.end = work.spans[progress.started, rank, 0], work.spans[progress.started, rank, 1]
         warp.op, warp.weight = work.stream[warp.at].op, work.stream[warp.at].weight
         warp.booked = now + int(rank * figures.warp_start_cycles)
+        books.clocks[progress.phase].warp_cycles -= warp.booked - now  # it is not there yet
         warp.fetch_until = max(warp.booked + int(figures.first_fetch_cycles), int(figures.cold_fetch_cycles))
         book(sm, books, slot, State.NO_INSTRUCTION.value, warp.fetch_until)
         hold(warp, State.IMC_MISS.value, int(figures.cold_constant_cycles))
