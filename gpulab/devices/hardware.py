@@ -12,11 +12,20 @@ from typing import Any
 from gpulab.errors import DeviceError
 
 WARP_SIZE = 32
+MOST = 100_000  # of anything that the simulator counts through
 
 
 def figure(unit: str, meaning: str, *, zero: bool = False, most: float = math.inf) -> Any:
     """Declare a figure. A number must be above 0 (or may be 0, if `zero`) and no more than `most`."""
     return dataclasses.field(metadata={"unit": unit, "meaning": meaning, "zero": zero, "most": most})
+
+
+def delay(meaning: str) -> Any:
+    return figure("cycles", meaning, zero=True, most=MOST)
+
+
+def share(meaning: str) -> Any:
+    return figure("", meaning, zero=True, most=1)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -80,76 +89,80 @@ class Device:
     # Latencies: from issuing an instruction until one that depends on it can issue
     alu_latency_cycles: int = figure("cycles", "Latency of an FP32 or integer operation", most=10_000)
     fp64_latency_cycles: int = figure("cycles", "Latency of an FP64 operation", most=10_000)
-    shared_latency_cycles: int = figure("cycles", "Latency of a load from shared memory", most=100_000)
-    l1_latency_cycles: int = figure("cycles", "Latency of a load that hits in L1", most=100_000)
-    l2_latency_cycles: int = figure("cycles", "Latency of a load that hits in L2", most=100_000)
-    dram_latency_cycles: int = figure("cycles", "Latency of a load from idle DRAM", most=100_000)
+    shared_latency_cycles: int = figure("cycles", "Latency of a load from shared memory", most=MOST)
+    l1_latency_cycles: int = figure("cycles", "Latency of a load that hits in L1", most=MOST)
+    l2_latency_cycles: int = figure("cycles", "Latency of a load that hits in L2", most=MOST)
+    dram_latency_cycles: int = figure("cycles", "Latency of a load from idle DRAM", most=MOST)
 
     # The SM's front end
-    predicate_latency_cycles: int = figure("cycles", "From a comparison until a branch can use it", most=100_000)
-    constant_latency_cycles: float = figure("cycles", "Latency of reading a parameter, a constant or a thread's index", zero=True, most=100_000)
-    sfu_latency_cycles: float = figure("cycles", "Latency of a special function", zero=True, most=100_000)
-    mma_latency_cycles: int = figure("cycles", "Latency of a tensor-core instruction", most=100_000)
+    predicate_latency_cycles: int = figure("cycles", "From a comparison until a branch can use it", most=MOST)
+    constant_latency_cycles: float = delay("Latency of reading a parameter, a constant or a thread's index")
+    sfu_latency_cycles: float = delay("Latency of a special function")
+    mma_latency_cycles: int = figure("cycles", "Latency of a tensor-core instruction", most=MOST)
     mma_efficiency: float = figure("", "The share of the tensor cores' peak that wmma can reach", most=1)
-    wide_dispatch_cycles: int = figure("cycles", "How long a 64-bit multiply-add holds the register file's port", most=100)
-    branch_cycles: float = figure("cycles", "Time to work out where a taken branch leads", zero=True, most=100_000)
-    fetch_cycles: float = figure("cycles", "Time to fetch the instructions there", zero=True, most=100_000)
-    first_fetch_cycles: float = figure("cycles", "Time to fetch a new warp's first instruction", zero=True, most=100_000)
-    cold_fetch_cycles: float = figure("cycles", "The same at a launch's start, when the instruction cache is empty", zero=True, most=100_000)
-    cold_constant_cycles: float = figure("cycles", "When a launch's parameters first reach the constant cache", zero=True, most=100_000)
-    constant_cycles: float = figure("cycles", "Time that one address holds the constant cache", zero=True, most=100_000)
-    parameter_cycles: float = figure("cycles", "The same for a parameter or a thread's index", zero=True, most=100_000)
-    parameter_wait_share: float = figure("", "The share of L1's backlog that reading a parameter waits for", zero=True, most=1)
-    constant_replay_cycles: float = figure("cycles", "Latency that each further address adds to a read of constant memory", zero=True, most=100_000)
-    shuffle_cycles: float = figure("cycles", "Time that a shuffle holds the path through shared memory", zero=True, most=100_000)
-    operand_read_cycles: float = figure("cycles", "From a store's leaving its queue until its registers are free", zero=True, most=100_000)
-    idle_request_cycles: float = figure("cycles", "Time that a load or store with no active lane holds L1", zero=True, most=100_000)
-    barrier_arrival_cycles: float = figure("cycles", "Time for the barrier unit to count one warp", zero=True, most=100_000)
-    barrier_latency_cycles: float = figure("cycles", "From the last warp's arrival at a barrier until it opens", zero=True, most=100_000)
-    fence_cycles: float = figure("cycles", "What a fence waits beyond the warp's own stores", zero=True, most=100_000)
-    drain_cycles: float = figure("cycles", "From a warp's last instruction until it has left", zero=True, most=100_000)
-    sfu_queue_depth: int = figure("instructions", "Special functions that may wait, for each scheduler", most=100_000)
-    mio_queue_depth: int = figure("instructions", "Shared-memory instructions that may wait, for each scheduler", most=100_000)
-    lg_queue_depth: int = figure("instructions", "Local and global memory instructions that may wait, for each scheduler", most=100_000)
+    wide_dispatch_cycles: int = figure("cycles", "Time that a 64-bit multiply-add holds the register file", most=100)
+    branch_cycles: float = delay("Time to work out where a taken branch leads")
+    fetch_cycles: float = delay("Time to fetch the instructions there")
+    first_fetch_cycles: float = delay("Time to fetch a new warp's first instruction")
+    cold_fetch_cycles: float = delay("The same at a launch's start, when the instruction cache is empty")
+    cold_constant_cycles: float = delay("When a launch's parameters first reach the constant cache")
+    constant_cycles: float = delay("Time that one address holds the constant cache")
+    parameter_cycles: float = delay("The same for a parameter or a thread's index")
+    parameter_wait_share: float = share("The share of L1's backlog that reading a parameter waits for")
+    constant_replay_cycles: float = delay("Latency that each further address adds to a read of constant memory")
+    shuffle_cycles: float = delay("Time that a shuffle holds the path through shared memory")
+    operand_read_cycles: float = delay("From a store's leaving its queue until its registers are free")
+    idle_request_cycles: float = delay("Time that a load or store with no active lane holds L1")
+    barrier_arrival_cycles: float = delay("Time for the barrier unit to count one warp")
+    barrier_latency_cycles: float = delay("From the last warp's arrival at a barrier until it opens")
+    fence_cycles: float = delay("What a fence waits beyond the warp's own stores")
+    drain_cycles: float = delay("From a warp's last instruction until it has left")
+    sfu_queue_depth: int = figure("instructions", "Special functions that may wait at a scheduler", most=MOST)
+    mio_queue_depth: int = figure("instructions", "Shared-memory accesses that may wait at a scheduler", most=MOST)
+    lg_queue_depth: int = figure("instructions", "Local and global accesses that may wait at a scheduler", most=MOST)
 
     # Starting blocks
-    launch_overhead_us: float = figure("µs", "The part of a launch's duration in which no SM works", zero=True, most=100_000)
-    block_start_cycles: float = figure("cycles", "The chip starts at most one block in this time", zero=True, most=100_000)
-    start_credit_cycles: float = figure("cycles", "How far an SM that was full may catch up on its turns", zero=True, most=100_000)
-    warp_start_cycles: float = figure("cycles", "Time for an SM to set up one warp", zero=True, most=100_000)
-    block_refill_cycles: float = figure("cycles", "From a block's end until another can take its place", zero=True, most=100_000)
+    launch_overhead_us: float = figure("µs", "The part of a launch in which no SM works", zero=True, most=MOST)
+    block_start_cycles: float = delay("The chip starts at most one block in this time")
+    start_credit_cycles: float = delay("How far an SM that was full may catch up on its turns")
+    warp_start_cycles: float = delay("Time for an SM to set up one warp")
+    block_refill_cycles: float = delay("From a block's end until another can take its place")
 
     # The memory system's pace
     l1_usable_share: float = figure("", "The share of L1's cache part that holds data in practice", most=1)
-    l1_fill_cycles: float = figure("cycles", "Time that a missed line holds L1 when it arrives", zero=True, most=100_000)
-    l1_return_cycles: float = figure("cycles", "Time that each wavefront of a load delays the same warp's next load", zero=True, most=100_000)
-    l1_miss_cycles: float = figure("cycles", "Time for L1 to ask L2 for a line that it lacks", zero=True, most=100_000)
-    l1_misses_in_flight: int = figure("sectors", "Sectors that an SM can be waiting for", most=100_000)
-    l1_writes_in_flight: int = figure("sectors", "Sectors that can be on their way from an SM to L2", most=100_000)
-    shared_retry_cycles: float = figure("cycles", "Time that each retry of a shared-memory atomic holds L1", zero=True, most=100_000)
-    sm_port_bytes_per_cycle: float = figure("bytes", "The most that one SM can read from L2 in a cycle", most=100_000)
-    sm_write_bytes_per_cycle: float = figure("bytes", "The most that one SM can write to L2 in a cycle", most=100_000)
-    l2_bytes_per_cycle_per_sm: float = figure("bytes", "What L2 delivers in a cycle, divided by the SMs", most=100_000)
-    l2_write_sector_cycles: float = figure("cycles", "Time for an SM to send L2 a sector", zero=True, most=100_000)
-    l2_write_line_cycles: float = figure("cycles", "The least time for an SM to send L2 any part of a line", zero=True, most=100_000)
-    l2_usable_share: float = figure("", "The share of L2 that holds distinct data: large ones keep a copy in each half", most=1)
-    l2_partial_share: float = figure("", "How long a partly written sector stays in L2, against a whole one", zero=True, most=1)
+    l1_fill_cycles: float = delay("Time that a missed line holds L1 when it arrives")
+    l1_return_cycles: float = delay("Time that each wavefront of a load delays the same warp's next load")
+    l1_miss_cycles: float = delay("Time for L1 to ask L2 for a line that it lacks")
+    l1_misses_in_flight: int = figure("sectors", "Sectors that an SM can be waiting for", most=MOST)
+    l1_writes_in_flight: int = figure("sectors", "Sectors that can be on their way from an SM to L2", most=MOST)
+    shared_retry_cycles: float = delay("Time that each retry of a shared-memory atomic holds L1")
+    sm_port_bytes_per_cycle: float = figure("bytes", "The most that one SM can read from L2 in a cycle", most=MOST)
+    sm_write_bytes_per_cycle: float = figure("bytes", "The most that one SM can write to L2 in a cycle", most=MOST)
+    l2_bytes_per_cycle_per_sm: float = figure("bytes", "What L2 delivers in a cycle, divided by the SMs", most=MOST)
+    l2_write_sector_cycles: float = delay("Time for an SM to send L2 a sector")
+    l2_write_line_cycles: float = delay("The least time for an SM to send L2 any part of a line")
+    l2_usable_share: float = figure(
+        "", "The share of L2 that holds distinct data: large ones keep a copy in each half", most=1
+    )
+    l2_partial_share: float = share("How long a partly written sector stays in L2, against a whole one")
     l2_spared_share: float = figure("", "The share of L2 that even the largest stacks leave to other data", most=1)
-    l2_merged_share: float = figure("", "Of the reads that SMs make together, the share that L2 serves as one", zero=True, most=1)
-    l2_spread_cycles: float = figure("cycles", "How much longer the farthest part of L2 takes than the nearest", zero=True, most=100_000)
-    atomic_cycles: float = figure("cycles", "Time for L2 to do one atomic update of a sector", zero=True, most=100_000)
-    l2_atomic_sector_cycles: float = figure("cycles", "Time for each SM to update a sector in L2, when all SMs do", zero=True, most=100_000)
-    float_atomic_factor: float = figure("", "How much longer lanes take that add floats to the same word", zero=True, most=100)
-    burst_cycles: float = figure("cycles", "How much idle time of L2 and DRAM an SM may make up for in a burst", zero=True, most=100_000)
+    l2_merged_share: float = share("Of the reads that SMs make together, the share that L2 serves as one")
+    l2_spread_cycles: float = delay("How much longer the farthest part of L2 takes than the nearest")
+    atomic_cycles: float = delay("Time for L2 to do one atomic update of a sector")
+    l2_atomic_sector_cycles: float = delay("Time for each SM to update a sector in L2, when all SMs do")
+    float_atomic_factor: float = figure(
+        "", "How much longer lanes take that add floats to the same word", zero=True, most=100
+    )
+    burst_cycles: float = delay("How much idle time of L2 and DRAM an SM may make up for in a burst")
     dram_efficiency: float = figure("", "The share of the bus's peak rate that DRAM sustains", most=1)
-    dram_access_bytes: float = figure("bytes", "A smaller access costs DRAM as much as one of this size", zero=True, most=100_000)
+    dram_access_bytes: float = figure("bytes", "The least that an access costs DRAM", zero=True, most=MOST)
+    dram_row_miss_bytes: float = figure("bytes", "What a lone access to a row adds to that", zero=True, most=MOST)
     dram_row_bytes: int = figure("bytes", "What DRAM opens at a time")
-    dram_row_miss_bytes: float = figure("bytes", "What the least cost grows by for a lone access to a row", zero=True, most=100_000)
     dram_stretch_bytes: int = figure("bytes", "Neighbouring addresses that share one bank's delay")
-    dram_jitter_cycles: float = figure("cycles", "Mean of the varying part of idle DRAM's latency", zero=True, most=100_000)
-    dram_busy_cycles: float = figure("cycles", "What that mean gains when DRAM is fully busy", zero=True, most=100_000)
-    dram_queue_cycles: float = figure("cycles", "What the fixed part of the latency gains then", zero=True, most=100_000)
-    dram_turnaround_cycles: float = figure("cycles", "What it would gain if DRAM did nothing but write", zero=True, most=100_000)
+    dram_jitter_cycles: float = delay("Mean of the varying part of idle DRAM's latency")
+    dram_busy_cycles: float = delay("What that mean gains when DRAM is fully busy")
+    dram_queue_cycles: float = delay("What the fixed part of the latency gains then")
+    dram_turnaround_cycles: float = delay("What it would gain if DRAM did nothing but write")
 
     def __post_init__(self) -> None:
         for key in FIGURES:

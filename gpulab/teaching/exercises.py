@@ -48,7 +48,7 @@ class _EngineExercise(Trial, Question):
         """`build` has the macros and header folders of the student's own Kernel. The exercise's macros win."""
         chosen = {key: value for key, value in settings.items() if key.isupper()}
         defines = {**build.get("defines", {}), **self.defines, **chosen}
-        options = build | {"defines": defines, "max_registers": settings.get("max_registers")}
+        options: dict[str, Any] = build | {"defines": defines, "max_registers": settings.get("max_registers")}
         if isinstance(source, Path):
             return gpulab.Kernel.from_file(source, name=name, **options)
         return gpulab.Kernel(source, name=name, **options)

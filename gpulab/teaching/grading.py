@@ -151,6 +151,7 @@ def _unchecked_source(name: str, exercise: Question, submission: Submission, is_
     paths = [Path(path) for path in submission.cuda_files]
     candidates: list[str | Path] = [path for path in paths if path.stem == name]
     if isinstance(exercise, KernelExercise):
-        candidates += [source for source in [*paths, *reversed(submission.sources)] if exercise._kernel_name(source)]
+        sources: list[str | Path] = [*paths, *reversed(submission.sources)]
+        candidates += [source for source in sources if exercise._kernel_name(source)]
     candidates += paths if is_alone and len(paths) == 1 else []
     return candidates[0] if candidates else None

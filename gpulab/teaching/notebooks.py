@@ -112,7 +112,7 @@ class Session:
         """A cell's outputs as nbval sees them: in order, with nothing cleared or updated afterwards."""
         request = self._client.execute(source, allow_stdin=False, stop_on_error=False)
         deadline = time.monotonic() + seconds
-        outputs = []
+        outputs: list[Any] = []
         while True:
             message = self._next_message(deadline, seconds)
             if message["parent_header"].get("msg_id") != request:

@@ -90,7 +90,7 @@ def touch(request: Any, address: int, size: int, touches: Any) -> None:
 
 @step
 def count_tag_cycles(request: Any, touches: Any, depth: Any) -> int:
-    """Each bank of L1's tags looks up a line a cycle. Neighbouring lines are in different banks; others fall by a hash."""
+    """Each bank of L1's tags looks up a line a cycle. Neighbours are in different banks; others fall by a hash."""
     depth[:TAG_BANKS] = 0
     deepest = 0
     for at in range(request.first_touch, request.first_touch + request.touches):

@@ -58,7 +58,7 @@ class Tally:
         weights = requests["weight"] * np.float64(self.scale)
         values = 1, requests["sectors"], requests["wavefronts"], requests["wavefronts"] - requests["ideal_wavefronts"]
         return {
-            name: np.bincount(places, weights * value, int(np.prod(shape))).reshape(shape)
+            name: np.bincount(places, weights * value, int(np.prod(shape))).reshape(shape).astype(np.float64)
             for name, value in zip(SUMMED, values, strict=True)
         }
 

@@ -14,16 +14,19 @@ from numba.core import event
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _VERSION = hashlib.sha256(b"".join(text for path in _SOURCES if b"timing.jit" in (text := path.read_bytes())))
 
-# A helper of a compiled loop. It allocates nothing, so it needs no reference counts, which would triple its cost.
-step: Callable[[Callable[..., Any]], Any] = numba.njit(
-    _nrt=False, forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
-)
+# Compiled code allocates nothing, so it needs no reference counts, which would triple its cost.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def step(function: Callable[..., Any]) -> Any:
+    """A helper of a compiled loop."""
+    return numba.njit(forceinline=True, **_OPTIONS | {"no_cpython_wrapper": True})(function)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     """A loop that Python calls. The caller allocates its arrays."""
     function.__qualname__ += "_" + _VERSION.hexdigest()[:8]
-    return numba.njit(cache=True, nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
 class _Announcer(event.Listener):

@@ -273,7 +273,7 @@ def packets(touch: Any) -> int:
 
 
 @step
-def in_l1(memory: Memory, number: int) -> int:
+def in_l1(memory: Memory, number: int) -> Any:
     return np.int64(memory.lines[number].l1_sectors)
 
 

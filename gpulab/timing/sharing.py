@@ -51,10 +51,10 @@ def neighbours(pilot: Footprint, axes: list[int], launch: Launch, device: Device
     isolated = (lines_in_row[rows] == 1)[:, None]
     total = _sums(pilot, own, count)
 
-    def share_of(values: Any, otherwise: float) -> Values:
+    def share_of(values: Any, otherwise: float = 0.0) -> Values:
         return np.divide(_sums(pilot, own * values, count), total, out=np.full(count, otherwise), where=total > 0)
 
-    return Neighbours(share_of(fresh, 1.0), share_of(in_step, 0.0), share_of(in_step * awaited, 0.0), share_of(isolated, 0.0))
+    return Neighbours(share_of(fresh, 1.0), share_of(in_step), share_of(in_step * awaited), share_of(isolated))
 
 
 def buffers(sample: Footprint, traced: int, near: Neighbours, share: Share, launch: Launch, device: Device) -> Any:
@@ -111,7 +111,7 @@ def usable_l2_bytes(device: Device) -> float:
 
 
 def _sums(footprint: Footprint, values: Any, count: int) -> Values:
-    return np.bincount(footprint.buffers, values[:, 0] + values[:, 1], count)
+    return np.bincount(footprint.buffers, values[:, 0] + values[:, 1], count).astype(np.float64)
 
 
 def _distinct(sample: Footprint, scale: float, count: int) -> Values:

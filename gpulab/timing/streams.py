@@ -60,8 +60,7 @@ def streams(trace: Trace, machine: Machine, counts: Counts, chosen: NDArray[np.i
     lengths = counts.lengths[chosen]
     stream, ends = np.empty(lengths.sum(), STEP), np.zeros(len(warps), np.int64)
     follow(_walk(trace, machine), warps, stream, ends, np.zeros_like(counts.by_op), np.zeros(len(warps)))
-    ends = ends.reshape(lengths.shape)
-    return stream, np.stack([ends - lengths, ends], axis=-1)
+    return stream, np.stack([ends - lengths.ravel(), ends], axis=-1).reshape(*lengths.shape, 2)
 
 
 def _walk(trace: Trace, machine: Machine) -> _Walk:

@@ -77,7 +77,7 @@ class _Tracer(Observer):
     def enter(self, block: BasicBlock, mask: NDArray[np.bool_]) -> None:
         if mask is not self.last_mask:
             self.lanes.append(self._by_warp(np.bitwise_count(np.packbits(mask).view(np.uint32))))
-            self.last_mask, self.active_warps = mask, np.count_nonzero(self.lanes[-1])
+            self.last_mask, self.active_warps = mask, int(np.count_nonzero(self.lanes[-1]))
         number = self.machine.block_numbers[block]
         self.visits.append((number, len(self.lanes) - 1))
         self.work += self.active_warps * self.sizes[number] * WORK_PER_INSTRUCTION

@@ -10,7 +10,7 @@ import gpulab
 
 NORMAL = NormalDist()
 SAME_NAME = """sin cos tan asin acos atan sinh cosh tanh asinh atanh exp exp2 expm1 log log2 log10 log1p sqrt cbrt
-    erf erfc lgamma fabs floor ceil trunc""".split()  # noqa: SIM905
+    erf erfc lgamma fabs floor ceil trunc""".split()
 OF_TWO = ["pow", "atan2", "fmod", "hypot", "remainder", "copysign"]
 
 

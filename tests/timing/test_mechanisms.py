@@ -138,3 +138,21 @@ def test_stalls_are_blamed_on_the_line_that_waits():
 def test_a_large_copy_comes_near_every_devices_bandwidth(name):
     copy = profile("((float4*)out)[i] = ((const float4*)in)[i];", grid=1 << 16, block=256, device=name)
     assert 0.6 < copy.dram_gb_per_s / copy.device.dram_gb_per_s <= 1
+
+
+@pytest.mark.parametrize("function", ["__sinf", "__expf", "rsqrtf"])
+def test_every_trip_of_a_short_loop_uses_the_special_function_unit(function):
+    loop = f"float x = t;\nfor (int k = 0; k < n; ++k) x = {function}(x);\nout[i] = x;"
+    warps, trips = 32, 4096
+    assert profile(loop, block=32 * warps, n=trips).cycles > warps * trips * 32 / H100.sfu_lanes
+
+
+def test_a_stencil_fetches_its_halos_from_dram_once():
+    kernel = gpulab.Kernel("""__global__ void k(const float* in, float* out, int n) {
+        int at = ((blockIdx.z + 1) * n + blockIdx.y * 4 + threadIdx.y) * n + blockIdx.x * 32 + threadIdx.x;
+        out[at] = in[at - 1] + in[at + 1] + in[at - n] + in[at + n] + in[at - n * n] + in[at + n * n];
+    }""")
+    n = 320
+    arrays = [gpulab.LazyArray(n * n * (n + 2), np.float32) for _ in range(2)]
+    counters = kernel.profile((n // 32, n // 4, n), (32, 4), [*arrays, n]).counters
+    assert counters["dram__bytes_read.sum"] == pytest.approx(4 * n**3, rel=0.1)

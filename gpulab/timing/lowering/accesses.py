@@ -52,8 +52,8 @@ def _merge_neighbours(ops: list[Op], facts: Facts) -> list[Op]:
                 if key not in open_groups:
                     groups.append(open_groups.setdefault(key, {}))
                 open_groups[key].setdefault(address.offset, op)
-        for key in [key for key in open_groups if getattr(key[3], "name", None) in op.outputs]:
-            del open_groups[key]
+        for stale in [each for each in open_groups if getattr(each[3], "name", None) in op.outputs]:
+            del open_groups[stale]
     place = {op: at for at, op in enumerate(ops)}
     for group in groups:
         for width in (16, 8):
@@ -107,7 +107,7 @@ def _atomic(op: Op, instruction: Instruction, facts: Facts) -> list[Op]:
 
 
 def _fragment(op: Op, instruction: Instruction, widths: dict[str, int]) -> list[Op]:
-    """A fragment moves in four accesses. PTX gives a 16 x 16 half fragment eight registers, but the machine uses four."""
+    """A fragment moves in four accesses. PTX gives a 16 x 16 half fragment eight registers; the SM uses four."""
     if op.kind.startswith("load") and instruction.modifiers[1] in ("a", "b"):
         widths.update(dict.fromkeys(op.outputs[4:], 0))
     extra = replace(op, outputs=(), inputs=op.inputs[:1], instruction=None)

@@ -108,7 +108,7 @@ def hoist(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int
 def _schedule(
     ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int], budget: int, urgent: set[Op], reach: int
 ) -> list[Op]:
-    """List scheduling: issue next what is ready soonest, of the urgent and `reach` others, within `budget` registers."""
+    """List scheduling: of the urgent and `reach` others, issue what is ready soonest, within `budget` registers."""
     place = {op: at for at, op in enumerate(ops)}
     pressure = pressures(ops, live_out, widths)
     followers: Needs = {op: [] for op in ops}

@@ -1,12 +1,13 @@
 """Regions: the stretches of code within which the assembler may reorder instructions.
 
 A short `if` does not branch. Its instructions are issued whatever the condition, under a predicate, which joins the
-blocks around it into one region. A short counted loop also gets a second, longer region that runs several trips at once.
+blocks around it into one region. A short counted loop also gets a longer region that runs several trips at once.
 """
 
 import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from gpulab.compiler.program import BasicBlock
 from gpulab.timing.lowering.ops import KINDS, Op
@@ -150,11 +151,10 @@ def _copies(ops: list[Op]) -> int:
 
 def _pointer_steps(ops: list[Op]) -> list[Op]:
     """The two halves of a 64-bit pointer's step by a constant."""
-    pairs = zip(ops, ops[1:], strict=False)
     return [
         op
-        for low, high in pairs
-        if low.inputs and low.inputs == high.outputs and high.inputs == low.outputs
+        for low, high in pairwise(ops)
+        if (low.kind, high.kind) == ("int", "add") and low.inputs == high.outputs and high.inputs == low.outputs
         for op in (low, high)
     ]
 
