@@ -1,5 +1,6 @@
 """How the simulator's inner loops are compiled: by Numba, once, then from its disk cache."""
 
+import functools
 import hashlib
 import logging
 from collections.abc import Callable
@@ -15,18 +16,18 @@ _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _VERSION = hashlib.sha256(b"".join(text for path in _SOURCES if b"timing.jit" in (text := path.read_bytes())))
 
 # Compiled code allocates nothing, so it needs no reference counts, which would triple its cost.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_njit: Any = functools.partial(numba.njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def step(function: Callable[..., Any]) -> Any:
     """A helper of a compiled loop."""
-    return numba.njit(forceinline=True, **_OPTIONS | {"no_cpython_wrapper": True})(function)
+    return _njit(forceinline=True, no_cpython_wrapper=True)(function)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     """A loop that Python calls. The caller allocates its arrays."""
     function.__qualname__ += "_" + _VERSION.hexdigest()[:8]
-    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    return _njit(cache=True, nogil=True)(function)
 
 
 class _Announcer(event.Listener):
