@@ -42,12 +42,11 @@ class StreamsLab(Lab):
     def draw(self) -> Rows:
         steps, chunks, streams, pinned = self.steps, self.chunks, self.streams, self.pinned
         self.schedule = schedule = _schedule(pinned, steps, chunks, streams)
-        whole = _schedule(pinned, steps, 1, 1)
-        measured_ms = measured()[pinned, steps, chunks, streams]
+        measured_ms, whole_ms = measured()[pinned, steps, chunks, streams], measured()[pinned, steps, 1, 1]
         figures = [
             Readout("Estimated time", duration(schedule.seconds), "on the simulated H100"),
             Readout("Measured time", duration(measured_ms / 1e3), "on a real H100"),
-            Readout("Speed-up", f"{whole.seconds / schedule.seconds:.2f}×", "over one chunk"),
+            Readout("Measured speed-up", f"{whole_ms / measured_ms:.2f}×", "over one chunk"),
             Readout("SMs at work", percent(schedule.busy_seconds("compute") / schedule.seconds), "of the time"),
             Readout("A chunk", size(4 * ELEMENTS / chunks), "each way"),
         ]
@@ -55,7 +54,7 @@ class StreamsLab(Lab):
             _verdict(schedule, pinned, chunks, streams),
             Readouts("", figures),
             {
-                "Timeline": [schedule_chart(schedule.spans, until_seconds=whole.seconds)],
+                "Timeline": [schedule_chart(schedule.spans, until_seconds=whole_ms / 1e3)],
                 "Time against chunks": lambda: [_time_against_chunks(pinned, steps, chunks, streams)],
                 "Kernel": [Listing("Source", SOURCE, note=f"steps = {steps:,}")],
             },
