@@ -106,5 +106,6 @@ def grade(arguments: argparse.Namespace) -> None:
         for name, paths in students.items():
             result = grader.grade(name, paths)
             files.write_atomically(arguments.out / f"{name}.json", json.dumps(result, indent=2).encode() + b"\n")
-            print(f"{name}: {result['score']} of {result['out_of']}", flush=True)
+            note = "".join(f"  ({error.splitlines()[0][:100]})" for error in result["errors"][:1])
+            print(f"{name}: {result['score']} of {result['out_of']}{note}", flush=True)
     print(f"The results are in {arguments.out}.")

@@ -13,14 +13,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from IPython import get_ipython
-
 from gpulab.errors import LessonError
 from gpulab.teaching import notebooks, submissions
 from gpulab.teaching.exercises import KernelExercise
 from gpulab.teaching.programs import ProgramExercise
 from gpulab.teaching.questions import Prediction, Question
-from gpulab.teaching.submissions import Submission
+from gpulab.teaching.submissions import Submission, questions_in_kernel
 from gpulab.teaching.verdict import Point, Verdict
 from gpulab.teaching.warming import warm_engine
 
@@ -77,9 +75,10 @@ class Grader(ExitStack):
     def _running_judge(self) -> notebooks.Session:
         if self._judge is None:
             self._judge = self.enter_context(notebooks.session(self._path.parent, {}))
-            for number, code in notebooks.code_cells(self._path).items():
-                if error := notebooks.error_in(self._judge.run(code, LOAD_SECONDS)):
-                    raise LessonError(f"The exercises cannot be loaded. {self._path}, cell {number}: {error}")
+            try:
+                self._judge.run_file(self._path, LOAD_SECONDS)
+            except LessonError as error:
+                raise LessonError(f"The exercises cannot be loaded. {error}") from None
             self._judge.call(warm_up, seconds=LOAD_SECONDS)
         return self._judge
 
@@ -96,14 +95,9 @@ def _exercise_file(exercises: str) -> Path:
 # What follows runs in the judge.
 
 
-def _questions() -> dict[str, Question]:
-    variables = get_ipython().user_ns.items()
-    return {name: value for name, value in variables if isinstance(value, Question) and not name.startswith("_")}
-
-
 def warm_up() -> None:
     """Pay for every one-time build now, so that none counts against some student's time."""
-    questions = _questions().values()
+    questions = questions_in_kernel().values()
     if any(getattr(question, "limits", None) or getattr(question, "rules", None) for question in questions):
         warm_engine()
     for question in questions:
@@ -112,19 +106,19 @@ def warm_up() -> None:
 
 
 def exercise_names(only: list[str]) -> list[str]:
-    questions = _questions()
+    questions = questions_in_kernel()
     for name in only:
         if name not in questions:
             raise LessonError(f"There is no exercise called {name!r}. There are: {', '.join(questions)}.")
     names = only or [name for name, question in questions.items() if not isinstance(question, Prediction)]
     if not names:
-        raise LessonError("That file defines no exercise, and imports none by name.")
+        raise LessonError("That file has no exercise. Give each one a variable, as in `fix_it = KernelExercise(...)`.")
     return names
 
 
 def judge_one(name: str, graded: list[str], stored: str) -> dict[str, Any]:
     submission = Submission(**json.loads(Path(stored).read_bytes()))
-    questions = _questions()
+    questions = questions_in_kernel()
     question = questions[name]
     answer = _checked_answer(name, questions, submission)
     if answer is None and isinstance(question, WRITTEN):

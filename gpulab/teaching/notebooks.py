@@ -84,9 +84,14 @@ def is_run(cell: NotebookNode) -> bool:
 
 def code_cells(path: Path) -> dict[int, str]:
     """The code to run, by cell number. A Python file is one cell."""
+    return {number: cell.source for number, cell in _cells_to_run(path).items()}
+
+
+def _cells_to_run(path: Path) -> dict[int, NotebookNode]:
     if path.suffix.lower() == ".py":
-        return {1: f"__file__ = {str(path.resolve())!r}\nexec(compile(open(__file__, 'rb').read(), __file__, 'exec'))"}
-    return {number: cell.source for number, cell in enumerate(read(path).cells, start=1) if is_run(cell)}
+        code = f"__file__ = {str(path.resolve())!r}\nexec(compile(open(__file__, 'rb').read(), __file__, 'exec'))"
+        return {1: nbformat.v4.new_code_cell(code)}
+    return {number: cell for number, cell in enumerate(read(path).cells, start=1) if is_run(cell)}
 
 
 def error_in(outputs: list[NotebookNode]) -> str | None:
@@ -123,6 +128,12 @@ class Session:
                 outputs.append(nbformat.v4.output_from_msg(message))
             elif message["msg_type"] == "status" and message["content"]["execution_state"] == "idle":
                 return outputs
+
+    def run_file(self, path: Path, cell_seconds: float) -> None:
+        """Run a notebook or a Python file to its end, or raise the first error that it is not marked to have."""
+        for number, cell in _cells_to_run(path).items():
+            if error := unexpected_error(cell, self.run(cell.source, cell_seconds)):
+                raise LessonError(f"{path}, cell {number}: {error}")
 
     def call(self, function: Callable[..., Any], *arguments: Any, seconds: float) -> Any:
         """Call one of gpulab's functions in the kernel. Its arguments and its result are plain data."""

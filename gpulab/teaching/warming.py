@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 import gpulab
-from gpulab.errors import LessonError
 from gpulab.teaching import notebooks
 
 SOURCE = "__global__ void warm(float* x) { x[blockIdx.x * blockDim.x + threadIdx.x] += 1; }"
@@ -25,7 +24,4 @@ def warm_engine() -> None:
 def warm_lesson(path: Path) -> None:
     """Runs a notebook and keeps nothing of it but its compiled kernels and programs."""
     with tempfile.TemporaryDirectory() as scratch, notebooks.session(Path(scratch), {}) as session:
-        for number, cell in enumerate(notebooks.read(path).cells, start=1):
-            outputs = session.run(cell.source, CELL_SECONDS) if notebooks.is_run(cell) else []
-            if error := notebooks.unexpected_error(cell, outputs):
-                raise LessonError(f"{path.name}, cell {number}: {error}")
+        session.run_file(path, CELL_SECONDS)

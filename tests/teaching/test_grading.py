@@ -30,6 +30,14 @@ NOTEBOOKS = {
         "import time\nwhile True: time.sleep(1)",
         "warps.check(8)",
     ],
+    "broke_it_later": [
+        IMPORT,
+        "%%cuda\n" + RIGHT,
+        "%%cuda\n" + RIGHT.replace("2;", "two;"),
+        "exit()",
+        "import time; time.sleep(0.5); doubling.check(twice)",
+        "import os; assert os.environ['PIP_DRY_RUN']; warps.check(8)",
+    ],
     "own_answer_key": [EXERCISES.replace("answer=8", "answer=7"), "warps.check(7)"],
 }
 FILES = {
@@ -62,6 +70,7 @@ def results(tmp_path_factory):
         ("typo", "failed", "unanswered", "threadidx"),
         ("a_kernel_never_ends", "failed", "unanswered", "end"),
         ("python_never_ends", "failed", "passed", "cell 4: it did not end within 6 s"),
+        ("broke_it_later", "failed", "passed", "The kernel does not compile"),
         ("own_answer_key", "unanswered", "failed", "too low"),
         ("torn", "unanswered", "unanswered", "not a Jupyter notebook"),
         ("essay", "unanswered", "unanswered", "There is no .cu"),
@@ -80,6 +89,17 @@ def test_each_student_gets_a_result(results, student, doubling, warps, words):
 def test_a_sound_notebook_has_no_errors_and_a_broken_cell_is_named(results):
     assert results["complete"]["errors"] == []
     assert "cell 2: CompileError" in results["python_never_ends"]["errors"][0]
+    assert len(results["broke_it_later"]["errors"]) == 1  # and no later cell is blamed for exit()
+
+
+def test_a_lesson_that_takes_its_questions_from_a_module_and_shows_an_error(tmp_path, capsys):
+    (tmp_path / "questions.py").write_text(EXERCISES)
+    cells = ["import questions as lesson", "# NBVAL_RAISES_EXCEPTION\n1 / 0", "lesson.warps.check(...)"]
+    for name, answer in (("lesson", "..."), ("student", "8")):
+        notebook = notebooks.from_cells(("code", cell.replace("...", answer)) for cell in cells)
+        notebooks.write(tmp_path / f"{name}.ipynb", notebook)
+    assert main(["grade", str(tmp_path / "lesson.ipynb"), str(tmp_path / "student.ipynb"), f"-o{tmp_path}/out"]) == 0
+    assert "student: 1 of 1  (student.ipynb, cell 2: ZeroDivisionError" in capsys.readouterr().out
 
 
 def test_a_whole_program_is_graded_from_its_file(tmp_path):
