@@ -9,6 +9,7 @@ from typing import Any
 
 from gpulab.devices import DEVICE_NAMES, Device, device, occupancy, sources
 from gpulab.devices.hardware import BYTE_UNITS, FIGURES, with_unit
+from gpulab.errors import DeviceError
 
 DEVICE_HELP = "a name (H100), a compute capability (sm_86) or a .toml file"
 
@@ -22,7 +23,7 @@ def add_commands(commands: Any) -> None:
 
     parser = commands.add_parser("occupancy", help="work out, step by step, how many blocks fit on an SM")
     parser.add_argument("named", nargs="*", metavar="DEVICE", help=f"{DEVICE_HELP} (default: H100)")
-    parser.add_argument("-d", "--device", default="H100", help="the same, as an option")
+    parser.add_argument("-d", "--device", help="the same, as an option")
     parser.add_argument(
         "-b", "--block-size", type=_block, required=True, metavar="THREADS", help="such as 256 or 16x16"
     )
@@ -36,6 +37,8 @@ def add_commands(commands: Any) -> None:
 
 def show_devices(arguments: argparse.Namespace) -> None:
     name = " ".join(arguments.device)  # so that RTX 5070 needs no quotes
+    if arguments.sources and not name:
+        raise DeviceError("Sources are for one device at a time, as in: gpulab devices H100 --sources")
     if arguments.json:
         print(json.dumps(asdict(device(name)) if name else [asdict(device(each)) for each in DEVICE_NAMES], indent=2))
     elif name:
@@ -61,7 +64,9 @@ def _print_table(rows: Sequence[tuple[str, ...]]) -> None:
 
 
 def show_occupancy(arguments: argparse.Namespace) -> None:
-    name = " ".join(arguments.named) or arguments.device
+    name = " ".join(arguments.named) or arguments.device or "H100"
+    if arguments.device not in (None, name):
+        raise DeviceError(f"Name one device, not both {name} and {arguments.device}.")
     fit = occupancy(name, arguments.block_size, arguments.registers, arguments.shared_bytes)
     if arguments.json:
         keys = ("blocks_per_sm", "warps", "ratio", "limiters", "limits", "textbook_blocks_per_sm", "problem")
@@ -71,9 +76,10 @@ def show_occupancy(arguments: argparse.Namespace) -> None:
 
 
 def _block(text: str) -> tuple[int, ...]:
-    if not re.fullmatch(r"\d+(x\d+){0,2}", text):
+    extents = [extent.strip() for extent in re.split("[xX×]", text)]
+    if len(extents) > 3 or not all(extent.isdecimal() for extent in extents):
         raise argparse.ArgumentTypeError(f"{text!r} is not a block such as 256 or 16x16")
-    return tuple(map(int, text.split("x")))
+    return tuple(map(int, extents))
 
 
 def _bytes(text: str) -> int:

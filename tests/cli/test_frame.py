@@ -32,6 +32,8 @@ def test_an_error_is_one_clean_line(capsys):
         ("grade mine.ipynb empty", "no submissions"),
         ("app mine.ipynb", "not a Jupyter notebook"),
         ("app NoLab", "SMLab"),
+        ("devices --sources", "one device at a time"),
+        ("occupancy T4 -d A100 -b 32", "not both T4 and A100"),
         ("measure nothing", "is not a set"),
     ],
 )
@@ -66,6 +68,7 @@ def test_no_command_shows_the_help(capsys):
         ("devices h100 --sources", "arch_traits.h"),
         ("occupancy -b 64 -r 40", "Plain division says 25 blocks"),
         ("occupancy --device sm_86 --block-size 16x16 --shared-bytes 48KiB", "2 blocks per SM, 16 of 48 warps"),
+        ("occupancy -b 16×8X2", "blocks of 256 threads"),
         ("occupancy T4 -b 1024 -r 65", "No block fits"),
     ],
 )
