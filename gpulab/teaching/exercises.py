@@ -15,12 +15,15 @@ import gpulab
 from gpulab.compiler.source import read_source
 from gpulab.devices import occupancy
 from gpulab.errors import Error, LessonError
+from gpulab.execution.checking.findings import TITLES
 from gpulab.teaching import markup
+from gpulab.teaching.metrics import METRICS
 from gpulab.teaching.questions import Question
-from gpulab.teaching.trial import Trial
+from gpulab.teaching.trial import Trial, check_mistakes
 from gpulab.teaching.verdict import Point, Verdict
 
 SHAPES = ("grid", "block")
+STAGES = ("compiles", "launch", "check", "results")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -29,6 +32,8 @@ class _EngineExercise(Trial, Question):
     mistakes: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        check_mistakes(self.mistakes, [*STAGES, *TITLES, *{**METRICS, **self.limits}, *self.rules])
         if not self._conditions():  # which also refuses a misspelt limit
             raise LessonError("Any answer would pass. Give the exercise a reference, limits or rules.")
 
@@ -68,6 +73,11 @@ class KernelExercise(_EngineExercise):
 
     starter: str
     settings: Mapping[str, Any] = field(default_factory=dict)  # what else the student may choose, with its default
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.starter, str):
+            raise LessonError("starter must be CUDA source in a string. For a kernel, give its `.source`.")
 
     def _combine(self, answer: Any, settings: dict[str, Any]) -> Any:
         if answer is None or answer is Ellipsis:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from numbers import Real
 from typing import NamedTuple
 
 from gpulab.errors import LessonError
@@ -70,7 +71,14 @@ def metric(name: str) -> Metric:
 
 
 def describe(name: str, bound: Bound) -> str:
-    return f"{metric(name).label}: {_bound_text(bound)}"
+    label = metric(name).label
+    ends = bound if isinstance(bound, tuple | list) else (None, bound)
+    if len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
+        raise LessonError(f"The limit {name!r} must be a number, or (least, most), not {bound!r}.")
+    least, most = _ends(bound)
+    if least > (min(most, 1) if name == "occupancy" else most):
+        raise LessonError(f"No answer could meet the limit {bound!r} on: {label}.")
+    return f"{label}: {_bound_text(bound)}"
 
 
 def judge(name: str, bound: Bound, profile: Profile) -> Point:

@@ -9,10 +9,11 @@ from typing import Any
 from gpulab import host
 from gpulab.compiler import read_source
 from gpulab.devices import DeviceLike
-from gpulab.errors import Error
+from gpulab.errors import Error, LessonError
 from gpulab.host.results import ProgramRun
 from gpulab.teaching import markup
 from gpulab.teaching.questions import Question
+from gpulab.teaching.trial import check_mistakes, check_rules
 from gpulab.teaching.verdict import Point, Verdict
 
 SHOWN_CHARACTERS = 600
@@ -28,6 +29,12 @@ class ProgramExercise(Question):
     rules: Mapping[str, Callable[[ProgramRun], Any]] = field(default_factory=dict)  # a condition in words, and its test
     mistakes: Mapping[str, str] = field(default_factory=dict)  # why a rule is usually broken, by its words
     device: DeviceLike = "H100"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.prints, str):
+            raise LessonError(f"prints must be text in quotes, not {self.prints!r}.")
+        check_rules(self.rules)
+        check_mistakes(self.mistakes, ["check", "results", *self.rules])
 
     def _combine(self, answer: Any, settings: dict[str, Any]) -> Any:
         return super()._combine(answer.source if isinstance(answer, ProgramRun) else answer, settings)

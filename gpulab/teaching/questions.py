@@ -9,6 +9,7 @@ import re
 import string
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from numbers import Real
 from typing import Any, ClassVar
 
 from gpulab.errors import LessonError
@@ -140,6 +141,13 @@ class NumberExercise(Question):
     tolerance: float = 0  # as a share of the right answer
     unit: str = ""
     mistakes: Mapping[float, str] = field(default_factory=dict)  # usual wrong answers, and where each comes from
+
+    def __post_init__(self) -> None:
+        for number in [*self.mistakes, *([] if callable(self.answer) else [self.answer])]:
+            if not isinstance(number, Real):
+                raise LessonError(f"The answer and the mistakes must be numbers, with no quotes, not {number!r}.")
+        if not 0 <= self.tolerance < 1:
+            raise LessonError(f"tolerance is a share of the answer, such as 0.05 for 5%, not {self.tolerance!r}.")
 
     def _judge(self, answer: Any) -> Verdict:
         number = self._number(answer)

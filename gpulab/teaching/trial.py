@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import gpulab
-from gpulab.devices import DeviceLike
+from gpulab.devices import DeviceLike, device
 from gpulab.errors import Error, LessonError
 from gpulab.teaching import metrics
 from gpulab.teaching.verdict import Point
@@ -40,8 +40,20 @@ class Trial:
     device: DeviceLike = "H100"
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        """An author's slip shows where the exercise is defined, and not at a student's first answer."""
+        device(self.device)
+        for case in filter(None, [*self._cases(), self.profile_inputs]):
+            if not callable(case) or not inspect.signature(case).parameters:
+                raise LessonError('inputs must be a function of a random generator: lambda rng: {"x": rng.random(8)}.')
+        if self.reference is not None and not callable(self.reference):
+            raise LessonError('reference must be a function of the inputs, as in lambda x: {"out": 2 * x}.')
+        if not isinstance(self.limits, Mapping):
+            raise LessonError('limits must map names to bounds, as in {"sectors_per_request": 4}.')
+        check_rules(self.rules)
+
     def _cases(self) -> list[Inputs]:
-        return [self.inputs] if callable(self.inputs) else list(self.inputs)
+        return list(self.inputs) if isinstance(self.inputs, Sequence) else [self.inputs]
 
     def _conditions(self) -> list[str]:
         conditions = [] if self.reference is None else ["The right results on random inputs, and a clean `check`"]
@@ -87,10 +99,13 @@ class Trial:
 
     def _run_and_compare(self, kernel: "gpulab.Kernel", arguments: Values, settings: Values) -> str:
         assert self.reference is not None
+        if any(isinstance(value, gpulab.LazyArray) for value in arguments.values()):
+            raise LessonError("Results are compared, so inputs must be NumPy arrays. Put LazyArrays in profile_inputs.")
+        arrays = [name for name, value in arguments.items() if isinstance(value, np.ndarray)]
         originals = {name: np.copy(value) if np.ndim(value) else value for name, value in arguments.items()}
         expected = call_with(self.reference, {**settings, **originals})
-        if not isinstance(expected, Mapping) or not expected or not expected.keys() <= arguments.keys():
-            raise LessonError(f'reference must return arrays by name, as in {{"out": ...}}, out of {list(arguments)}.')
+        if not isinstance(expected, Mapping) or not expected or not expected.keys() <= set(arrays):
+            raise LessonError(f'reference must return arrays by name, as in {{"out": ...}}, out of {arrays}.')
         kernel.run(**self._launch(arguments, settings))
         differences = (
             difference(name, arguments[name], originals[name], right, self.tolerance)
@@ -126,6 +141,17 @@ class Trial:
             value = settings.get(part, getattr(self, part))
             known[part] = call_with(value, known) if callable(value) else value
         return {part: known[part] for part in ("grid", "block", "shared_bytes")} | {"args": list(arguments.values())}
+
+
+def check_rules(rules: object) -> None:
+    if not isinstance(rules, Mapping) or not all(map(callable, rules.values())):
+        raise LessonError("rules must map each condition, in words, to a function that tests it.")
+
+
+def check_mistakes(mistakes: Mapping[str, str], causes: list[str]) -> None:
+    for cause in mistakes:
+        if cause not in causes:
+            raise LessonError(f"Nothing can fail as {cause!r}, so its advice would never show. Use one of {causes}.")
 
 
 def call_with(function: Callable[..., Any], known: Values) -> Any:

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import gpulab
-from gpulab.errors import LessonError
 from gpulab.teaching import KernelExercise, LaunchExercise
 from gpulab.teaching.trial import difference
 
@@ -33,6 +32,7 @@ TWICE = KernelExercise(
     mistakes={"out_of_bounds": "The last block hangs over.", "sectors_per_request": "Keep neighbours together."},
     explanation="One thread an element.",
 )
+LAZY = gpulab.LazyArray(64, np.float32)
 RACE = "__shared__ float s; s = a[min(i, n - 1)]; if (i < n) out[i] = 2 * s;"
 CONFLICTS = (
     "volatile __shared__ float s[1024]; int j = 32 * threadIdx.x; if (i < n) { s[j] = a[i]; out[i] = 2 * s[j]; }"
@@ -101,9 +101,27 @@ def test_a_launch_is_judged_by_running_the_kernel():
     assert "out[768]" in repr(cover.check(grid=3, block=256))
 
 
-def test_a_reference_must_name_its_arrays():
-    with pytest.raises(LessonError, match="must return arrays by name"):
-        dataclasses.replace(TWICE, reference=lambda a: 2 * a).check(RIGHT)
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        ({"reference": lambda a: 2 * a}, "must return arrays by name"),
+        ({"reference": lambda n: {"n": n}}, "must return arrays by name"),
+        ({"reference": {"out": 1}}, "function of the inputs"),
+        ({"inputs": {"n": 1}}, "function of a random generator"),
+        ({"inputs": lambda: {}}, "function of a random generator"),
+        ({"inputs": lambda _: {"a": LAZY, "out": LAZY, "n": 64}}, "profile_inputs"),
+        ({"starter": None}, "source in a string"),
+        ({"limits": ["registers"]}, "names to bounds"),
+        ({"limits": {"sectors_per_request": "4"}}, "must be a number"),
+        ({"limits": {**TWICE.limits, "occupancy": (50, None)}}, "No answer could meet"),
+        ({"rules": {"Fast": True}}, "function that tests it"),
+        ({"mistakes": {"outofbounds": "?"}}, "would never show.*out_of_bounds"),
+        ({"device": "H1000"}, "Did you mean 'H100'"),
+    ],
+)
+def test_an_authors_slip_is_named(slip, words):
+    with pytest.raises(gpulab.Error, match=words):
+        dataclasses.replace(TWICE, **slip).check(RIGHT)
 
 
 @pytest.mark.parametrize(

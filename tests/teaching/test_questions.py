@@ -1,7 +1,7 @@
 import pytest
 
 from gpulab.errors import LessonError
-from gpulab.teaching import LaunchExercise, NumberExercise, Prediction
+from gpulab.teaching import LaunchExercise, NumberExercise, Prediction, ProgramExercise
 
 FASTER = Prediction(
     "Is `a<b>` faster?",
@@ -82,6 +82,9 @@ def test_the_number_form():
         (lambda: LaunchExercise("?", starter={"block": 1}), "Any answer would pass"),
         (lambda: LaunchExercise("?", starter={"block": 1}, limits={"conflicts": 0}), "no limit called 'conflicts'"),
         (lambda: LaunchExercise("?", starter={"n": 1}, rules={"r": lambda m: m}).check(n=2), "asks for 'm'"),
+        (lambda: NumberExercise("?", answer="4"), "no quotes"),
+        (lambda: NumberExercise("?", answer=4, tolerance=5), "0.05 for 5%"),
+        (lambda: ProgramExercise("?", starter="", prints=3), "text in quotes"),
         (lambda: WARPS.verify(1), "does not pass"),
         (lambda: WARPS.verify(4224, [4225]), "wrong answer passes"),
         (lambda: WARPS.verify(4224, {1: "One SM"}), "without the words"),
