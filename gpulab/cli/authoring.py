@@ -12,6 +12,7 @@ from typing import Any
 from gpulab.errors import Error, LessonError
 
 MOST_SECONDS = 86_400
+NO_CODE_CELLS = 5  # pytest's exit code when it finds nothing to run
 
 
 def add_commands(commands: Any) -> None:
@@ -74,19 +75,22 @@ def refresh(arguments: argparse.Namespace) -> int:
 
 
 def test(arguments: argparse.Namespace) -> int:
+    from gpulab.teaching import notebooks
     from gpulab.teaching.files import find_notebooks
 
     paths = [path.resolve() for path in find_notebooks(arguments.paths)]
     for path in paths:
         if path.suffix != ".ipynb":
             raise LessonError(f"{path} is not a notebook.")
+        notebooks.read(path)  # nbval would report a damaged one with a traceback
     root = os.path.commonpath([path.parent for path in paths])
     # No configuration of the folder's own is read, since it could make the comparison lax.
     isolated = ["-c", os.devnull, f"--rootdir={root}", "--noconftest", "-p", "no:cacheprovider"]
     strict = ["--nbval", "--nbval-current-env", f"--nbval-cell-timeout={arguments.timeout}"]
     command = [sys.executable, "-P", "-m", "pytest", *isolated, *strict, "-p", "gpulab.teaching.regression"]
     environment = {**os.environ, "PYTEST_ADDOPTS": ""}
-    return subprocess.call([*command, "--no-header", *map(str, paths)], env=environment, cwd=root)
+    code = subprocess.call([*command, "--no-header", *map(str, paths)], env=environment, cwd=root)
+    return 0 if code in (0, NO_CODE_CELLS) else 1
 
 
 def grade(arguments: argparse.Namespace) -> None:

@@ -24,6 +24,8 @@ KERNELSPEC = {"display_name": "Python 3", "language": "python", "name": "python3
 OUTPUT_MESSAGES = ("stream", "display_data", "execute_result", "error")
 RESULT = "application/vnd.gpulab.result+json"
 RAISES = {"nbval-raises-exception", "raises-exception"}  # nbval's marks, as comments or as tags
+# What differs at every run, and what is saved in its place: an object's address, and a cell's file in a warning.
+CHANCE = {r" at 0x[0-9a-fA-F]+>": ">", r"(?m)^.*ipykernel_\d+[/\\]\d+\.py": "cell"}
 STARTUP_SECONDS = 120
 MAX_OUTPUTS = 10_000
 
@@ -119,7 +121,7 @@ class Session:
         deadline = time.monotonic() + seconds
         outputs: list[Any] = []
         while True:
-            message = self._next_message(deadline, seconds)
+            message = self._next_message(self._client.iopub_channel, deadline, seconds)
             if message["parent_header"].get("msg_id") != request:
                 continue
             if len(outputs) > MAX_OUTPUTS:
@@ -127,7 +129,11 @@ class Session:
             if message["msg_type"] in OUTPUT_MESSAGES:
                 outputs.append(nbformat.v4.output_from_msg(message))
             elif message["msg_type"] == "status" and message["content"]["execution_state"] == "idle":
-                return outputs
+                break
+        # ipykernel 7.0 to 7.3 may never notice a request that arrives while it is sending the last one's reply.
+        while self._next_message(self._client.shell_channel, deadline, seconds)["parent_header"]["msg_id"] != request:
+            pass
+        return outputs
 
     def run_file(self, path: Path, cell_seconds: float) -> None:
         """Run a notebook or a Python file to its end, or raise the first error that it is not marked to have."""
@@ -143,10 +149,10 @@ class Session:
             raise LessonError(error.removeprefix("LessonError: "))
         return next(output.data[RESULT][0] for output in outputs if RESULT in output.get("data", {}))
 
-    def _next_message(self, deadline: float, seconds: float) -> dict[str, Any]:
+    def _next_message(self, channel: Any, deadline: float, seconds: float) -> dict[str, Any]:
         while time.monotonic() < deadline:
             try:
-                return self._client.get_iopub_msg(timeout=0.5)
+                return channel.get_msg(timeout=0.5)
             except queue.Empty:
                 if not self._manager.is_alive():
                     raise CellStopped("it crashed Python") from None

@@ -5,6 +5,7 @@ Widget state goes: it is large, random, and dead in a saved file. The same lesso
 """
 
 import copy
+import re
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -74,6 +75,11 @@ def _tidy(outputs: list[NotebookNode], count: int) -> list[NotebookNode]:
             if output.output_type == "execute_result":
                 output.execution_count = count
         tidied.append(output)
+    for output in tidied:
+        holder, key = (output, "text") if output.output_type == "stream" else (output.get("data", {}), "text/plain")
+        if key in holder:
+            for pattern, replacement in notebooks.CHANCE.items():
+                holder[key] = re.sub(pattern, replacement, holder[key])
     return tidied
 
 

@@ -10,7 +10,8 @@ from typing import Any
 
 import nbformat
 import pytest
-from nbval.plugin import IPyNbCell
+from nbval.kernel import RunningKernel
+from nbval.plugin import IPyNbCell, IPyNbFile
 
 from gpulab.teaching import notebooks
 
@@ -43,12 +44,22 @@ class Sweep(IPyNbCell):
         return self.path, 0, f"{self.path.name}: sweep of the labs' controls"
 
 
+def pytest_configure() -> None:
+    """nbval keeps no history, and without one IPython shows the result that a final semicolon should hide."""
+
+    def execute(kernel: RunningKernel, source: str, allow_stdin: bool | None = None) -> str:
+        return kernel.kc.execute(source, store_history=True, allow_stdin=allow_stdin, stop_on_error=False)
+
+    RunningKernel.execute_cell_input = execute
+
+
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     extended: list[pytest.Item] = []
     for parent, group in itertools.groupby(items, key=lambda item: item.parent):
         cells = list(group)
         extended += cells
-        if parent is not None and isinstance(cells[0], IPyNbCell):
+        if isinstance(parent, IPyNbFile):
+            parent.sanitize_patterns.update(notebooks.CHANCE)
             sweep, unchecked = nbformat.v4.new_code_cell(SWEEP), defaultdict[str, bool](bool)
             extended.append(SavedOutputs.from_parent(parent, name="saved outputs"))
             extended.append(Sweep.from_parent(parent, name="sweep", cell_num=len(cells), cell=sweep, options=unchecked))

@@ -28,6 +28,7 @@ def test_an_error_is_one_clean_line(capsys):
         ("lessons mine.ipynb --no-launch", "is a file"),
         ("refresh missing", "no file or folder missing"),
         ("refresh mine.ipynb", "not a Jupyter notebook"),
+        ("test mine.ipynb", "not a Jupyter notebook"),
         ("test empty", "no notebooks in"),
         ("grade mine.ipynb empty", "no submissions"),
         ("app mine.ipynb", "not a Jupyter notebook"),

@@ -28,6 +28,8 @@ CELLS = [
     ("code", "# NBVAL_IGNORE_OUTPUT\ntime.time_ns()"),
     ("code", "# NBVAL_RAISES_EXCEPTION\nimport json; json.loads('')"),
     ("code", "from gpulab.teaching import NumberExercise\nNumberExercise('How many?', answer=77)"),
+    ("code", "import warnings; warnings.warn('This names its process'); object()"),
+    ("code", "'A semicolon hides this';"),
 ]
 
 
@@ -48,7 +50,7 @@ def test_refresh_saves_text_and_pictures_and_no_widgets(lesson):
     cells = json.loads(text)["cells"]
     assert cells[1]["outputs"][0]["data"].keys() == {"text/plain", "image/png"}
     assert [output["text"] for output in cells[2]["outputs"]] == [["0\n", "1\n"]]
-    assert [cell["execution_count"] for cell in cells[1:]] == [1, 2, 3, 4, 5]
+    assert [cell["execution_count"] for cell in cells[1:]] == [1, 2, 3, 4, 5, 6, 7]
     assert "vnd.jupyter.widget" not in text
     assert "decoder.py" not in text
 
@@ -98,6 +100,10 @@ def test_gpulab_test_catches_wrong_numbers_unrun_cells_and_labs_that_fail_at_one
     assert main(["test", str(tmp_path)]) == 1
     failures = {line.split(" - ")[0] for line in capfd.readouterr().out.splitlines() if line.startswith("FAILED")}
     assert failures == {"FAILED bad.ipynb::Cell 1", "FAILED bad.ipynb::sweep", "FAILED unrun.ipynb::saved outputs"}
+
+
+def test_a_notebook_of_words_alone_passes(tmp_path):
+    assert main(["test", str(written(tmp_path / "words.ipynb", [("markdown", "Hello")]))]) == 0
 
 
 def test_lessons_copies_the_course_and_never_overwrites_work(tmp_path, capsys):
