@@ -29,6 +29,12 @@ COLAB = {
     "scipy": "1.16.3",
     "traitlets": "5.7.1",
 }
+# From repo2docker 2026.4.0's image for Python 3.11.
+BINDER = {"ipykernel": "7.0.1", "ipython": "9.6.0", "ipywidgets": "8.1.7", "jupyterlab": "4.4.9", "notebook": "7.4.7"}
+
+
+def pinned(versions):
+    return [f"{name}=={version}" for name, version in versions.items()]
 
 
 class Environment:
@@ -53,6 +59,10 @@ class Environment:
     def versions(self):
         packages = json.loads(self.run("uv", "pip", "list", "--quiet", "--format=json"))
         return {package["name"]: package["version"] for package in packages}
+
+    def lesson(self, number):
+        self.run("gpulab", "lessons", "course", "--no-launch")
+        return next(self.folder.glob(f"course/{number}-*.ipynb"))
 
     def borrow_the_compiled_simulator(self):
         """Saves half a minute. Numba compiles afresh if its version or the source differs."""
@@ -100,21 +110,37 @@ def from_wheel(_installed, tmp_path):
 @pytest.fixture(scope="session")
 def _cloned(repository, tmp_path_factory):
     environment = Environment(tmp_path_factory.mktemp("git"))
-    environment.install(f"gpulab[app] @ git+{repository.as_uri()}", "nbgrader")
+    environment.install(f"gpulab[app,lab] @ git+{repository.as_uri()}", "nbgrader")
     environment.borrow_the_compiled_simulator()
     return environment
 
 
 @pytest.fixture
 def from_git(_cloned, tmp_path):
-    """Installed from a git URL, with Voila and nbgrader, and an empty folder."""
+    """Installed from a git URL, with JupyterLab, Voila and nbgrader, and an empty folder."""
     _cloned.folder = tmp_path
     return _cloned
 
 
-@pytest.fixture
-def like_colab(tmp_path):
-    """Colab's libraries, without gpulab."""
-    environment = Environment(tmp_path)
-    environment.install(*(f"{name}=={version}" for name, version in COLAB.items()))
+@pytest.fixture(scope="session")
+def like_colab(wheel, tmp_path_factory):
+    """Colab's libraries, and then the wheel. Notebook 6 is a front end that speaks to ipywidgets 7."""
+    environment = Environment(tmp_path_factory.mktemp("colab"))
+    environment.install("notebook==6.5.7", *pinned(COLAB))
+    environment.versions_before = environment.versions()
+    environment.install(wheel)
+    return environment
+
+
+@pytest.fixture(scope="session")
+def like_binder(repository, tmp_path_factory):
+    """The steps of repo2docker's Dockerfile, with no container. The repository is the home folder."""
+    environment = Environment(tmp_path_factory.mktemp("binder"))
+    environment.folder = shutil.copytree(repository, environment.home / "jovyan")
+    environment.install(*pinned(BINDER))
+    environment.install("--requirements", "binder/requirements.txt")
+    variables = environment.variables.items()
+    environment.variables = {key: value for key, value in variables if not key.startswith(("XDG_", "GPULAB_"))}
+    environment.variables["HOME"] = str(environment.folder)
+    environment.build_log = environment.run("binder/postBuild")
     return environment

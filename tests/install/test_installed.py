@@ -2,15 +2,10 @@
 
 import csv
 import io
-import re
-import runpy
 import shutil
-import socket
-import subprocess
 import zipfile
 
 import pytest
-from playwright.sync_api import expect
 
 from gpulab.teaching import notebooks
 from gpulab.widgets import LABS
@@ -35,11 +30,6 @@ for name, build in ready_made().items():
 """
 
 
-def handed_out(environment, *numbers):
-    environment.run("gpulab", "lessons", "course", "--no-launch")
-    return [next(environment.folder.glob(f"course/{number}-*.ipynb")) for number in numbers]
-
-
 def test_the_wheel_holds_the_course_but_no_solutions(wheel, repository):
     names = zipfile.ZipFile(wheel).namelist()
     lessons = {f"gpulab/course/lessons/{path.name}" for path in (repository / "lessons").glob("*.ipynb")}
@@ -56,49 +46,21 @@ def test_the_wheel_runs_the_commands(from_wheel):
     assert "pip install jupyterlab" in from_wheel.run("gpulab", "lessons", succeeds=False)
 
 
-def test_the_wheel_runs_every_lesson_as_binder_warms_it(from_wheel, repository):
-    printed = from_wheel.run("gpulab", "warm")
-    for lesson in (repository / "lessons").glob("*.ipynb"):
-        assert f"{lesson.name}: ready" in printed
-
-
-def test_on_colabs_versions_nothing_is_upgraded_and_every_lab_updates(like_colab, wheel):
-    before = like_colab.versions()
-    like_colab.install(wheel)
-    assert before.items() <= like_colab.versions().items()
+def test_on_colabs_versions_nothing_is_upgraded_and_every_lab_updates(like_colab):
+    assert like_colab.versions_before.items() <= like_colab.versions().items()
     assert set(like_colab.run("python", "-c", EVERY_LAB_UPDATES).split()) >= set(LABS)
-    like_colab.run("pytest", "--nbval", "--nbval-current-env", *handed_out(like_colab, "05"))
+    like_colab.run("pytest", "--nbval", "--nbval-current-env", like_colab.lesson("05"))
 
 
 def test_an_install_from_git_passes_a_lessons_tests(from_git):
-    from_git.run("gpulab", "test", *handed_out(from_git, "03"))
+    from_git.run("gpulab", "test", from_git.lesson("03"))
 
 
-def test_the_app_serves_labs_that_follow_their_sliders(from_git, repository):
-    browser = runpy.run_path(repository / "scripts/browser.py")
-    if not browser["find_chromium"]():
-        pytest.skip("Chromium is not installed")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = ["gpulab", "app", "--no-browser", f"--port={port}"]
-    server = subprocess.Popen(command, env=from_git.variables, cwd=from_git.folder)
-    try:
-        browser["_wait_for"](port, server)
-        with browser["chromium"]() as (page, _):
-            patiently = {"timeout": browser["PATIENCE_MS"]}
-            page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())  # Voila's fonts
-            page.goto(f"http://127.0.0.1:{port}")
-            figures = page.locator(".gl-stack").first
-            expect(figures).to_contain_text("Occupancy", **patiently)
-            before = figures.text_content()
-            page.get_by_role("slider", name="Threads per block").press("ArrowRight")
-            expect(figures).not_to_have_text(before, **patiently)
-            page.get_by_label("Lab", exact=True).select_option(index=0)
-            expect(page.get_by_role("slider", name="Threads per block")).to_have_count(0, **patiently)
-    finally:
-        server.terminate()
-        server.wait()
+def test_no_cell_is_lost_by_an_ipykernel_that_can_miss_a_request(from_wheel):
+    """Sent back to back, about one request in 500 hung ipykernel 7.0.1."""
+    notebooks.write(from_wheel.folder / "long.ipynb", notebooks.from_cells([("code", "pass")] * 1500))
+    from_wheel.install("--target=old", "--no-deps", "ipykernel==7.0.1")
+    assert "saved" in from_wheel.run("env", "PYTHONPATH=old", "gpulab", "refresh", "--timeout=20", "long.ipynb")
 
 
 def test_the_nbgrader_example(from_git, repository):

@@ -1,0 +1,111 @@
+"""Each way of serving the labs, from a clean install, in a real Chromium."""
+
+import re
+import runpy
+import secrets
+import socket
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect
+
+from gpulab.teaching import notebooks
+
+pytestmark = pytest.mark.install
+
+browser = SimpleNamespace(**runpy.run_path(Path(__file__).parents[2] / "scripts/browser.py"))
+PATIENTLY = {"timeout": browser.PATIENCE_MS}
+TOKEN = secrets.token_hex()
+
+
+@contextmanager
+def served(environment, path, *command):
+    """The page at that path of the server that the command starts."""
+    if not browser.find_chromium():
+        pytest.skip("Chromium is not installed")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    variables = environment.variables | {"JUPYTER_TOKEN": TOKEN}
+    server = subprocess.Popen([*command, "--no-browser", f"--port={port}"], env=variables, cwd=environment.folder)
+    try:
+        browser._wait_for(port, server)
+        with browser.chromium() as (page, _):
+            page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())  # Voila's fonts
+            page.goto(f"http://127.0.0.1:{port}/{path}?token={TOKEN}")
+            yield page
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def one_lab(environment):
+    cells = [("code", "from gpulab.widgets import SMLab\nSMLab()")]
+    notebooks.write(environment.folder / "lab.ipynb", notebooks.from_cells(cells))
+    return "notebooks/lab.ipynb"
+
+
+def by_key(handle):
+    handle.press("ArrowRight")
+
+
+def by_mouse(handle):
+    handle.hover()
+    box, mouse = handle.bounding_box(), handle.page.mouse
+    mouse.down()
+    mouse.move(box["x"] + 60, box["y"], steps=2)
+    mouse.up()
+
+
+def assert_the_lab_follows_its_slider(page, move=by_key):
+    lab = page.locator(".gl:has(.gl-controls)", has_text="One SM at work")
+    lab.scroll_into_view_if_needed()
+    bars = lab.locator(".gl-bars path.line").first
+    expect(bars).to_have_attribute("d", re.compile("M"), **PATIENTLY)  # bqplot has drawn
+    expect(lab.locator("canvas[role=img]")).to_be_visible(**PATIENTLY)  # and so has anywidget
+    figures = lab.locator(".gl-stack").first
+    before = figures.text_content()
+    move(lab.locator(".gl-control [aria-label='Threads per block']"))
+    expect(figures).not_to_have_text(before, **PATIENTLY)
+
+
+def test_gpulab_app_in_voila(from_git):
+    with served(from_git, "", "gpulab", "app") as page:
+        assert_the_lab_follows_its_slider(page)
+        page.get_by_label("Lab", exact=True).select_option(index=0)
+        expect(page.get_by_role("slider", name="Threads per block")).to_have_count(0, **PATIENTLY)
+
+
+def test_gpulab_lessons_opens_the_start_page(from_git):
+    with served(from_git, "", "gpulab", "lessons", "my course", "--allow-root") as page:
+        expect(page.get_by_role("tab", name="00-start.ipynb")).to_be_visible(**PATIENTLY)
+
+
+def test_binder_builds_every_lesson_and_opens_the_start_page(like_binder):
+    for lesson in like_binder.folder.glob("lessons/*.ipynb"):
+        assert f"{lesson.name}: ready" in like_binder.build_log
+    with served(like_binder, "lab", "binder/start", "jupyter-lab", "--allow-root") as page:
+        page.locator(".jp-Notebook a[href*='05-dependent-loads']").first.click()
+        page.get_by_role("tab", name="05-dependent-loads.ipynb").wait_for()
+        page.locator(".jp-NotebookPanel:visible .jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+        page.get_by_role("menuitem", name="Run", exact=True).click()
+        page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+        page.locator(".jp-NotebookPanel:visible .jp-Cell", has_text="SMLab(").first.scroll_into_view_if_needed()
+        assert_the_lab_follows_its_slider(page)
+
+
+def test_notebook_7(like_binder):
+    with served(like_binder, one_lab(like_binder), "binder/start", "jupyter-notebook", "--allow-root") as page:
+        page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for(state="attached")
+        page.locator(".jp-Cell .cm-content").first.press("Control+Enter")
+        assert_the_lab_follows_its_slider(page, by_mouse)
+
+
+def test_notebook_6_with_colabs_versions(like_colab):
+    with served(like_colab, one_lab(like_colab), "jupyter-notebook", "--allow-root") as page:
+        page.wait_for_function("window.Jupyter?.notebook?.kernel?.widget_manager && Jupyter.notebook.kernel.info_reply")
+        page.evaluate("Jupyter.notebook.execute_all_cells()")
+        assert_the_lab_follows_its_slider(page)
