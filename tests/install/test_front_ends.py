@@ -19,6 +19,7 @@ pytestmark = pytest.mark.install
 browser = SimpleNamespace(**runpy.run_path(Path(__file__).parents[2] / "scripts/browser.py"))
 PATIENTLY = {"timeout": browser.PATIENCE_MS}
 TOKEN = secrets.token_hex()
+EXPOSED = ["--allow-root", "--expose-app-in-browser"]
 
 
 @contextmanager
@@ -44,8 +45,15 @@ def served(environment, path, *command):
 
 def one_lab(environment):
     cells = [("code", "from gpulab.widgets import SMLab\nSMLab()")]
-    notebooks.write(environment.folder / "lab.ipynb", notebooks.from_cells(cells))
-    return "notebooks/lab.ipynb"
+    (environment.folder / "mine").mkdir()  # away from a repository's own gpulab/
+    notebooks.write(environment.folder / "mine/lab.ipynb", notebooks.from_cells(cells))
+    return "notebooks/mine/lab.ipynb"
+
+
+def run_all(page, name):
+    session = "window.jupyterapp?.shell.currentWidget?.sessionContext"
+    page.wait_for_function(f"{session}?.name === {name!r} && {session}.session?.kernel?.status === 'idle'")
+    page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
 
 
 def by_key(handle):
@@ -87,20 +95,16 @@ def test_gpulab_lessons_opens_the_start_page(from_git):
 def test_binder_builds_every_lesson_and_opens_the_start_page(like_binder):
     for lesson in like_binder.folder.glob("lessons/*.ipynb"):
         assert f"{lesson.name}: ready" in like_binder.build_log
-    with served(like_binder, "lab", "binder/start", "jupyter-lab", "--allow-root") as page:
+    with served(like_binder, "lab", "binder/start", "jupyter-lab", *EXPOSED) as page:
         page.locator(".jp-Notebook a[href*='05-dependent-loads']").first.click()
-        page.get_by_role("tab", name="05-dependent-loads.ipynb").wait_for()
-        page.locator(".jp-NotebookPanel:visible .jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
-        page.get_by_role("menuitem", name="Run", exact=True).click()
-        page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+        run_all(page, "05-dependent-loads.ipynb")
         page.locator(".jp-NotebookPanel:visible .jp-Cell", has_text="SMLab(").first.scroll_into_view_if_needed()
         assert_the_lab_follows_its_slider(page)
 
 
 def test_notebook_7(like_binder):
-    with served(like_binder, one_lab(like_binder), "binder/start", "jupyter-notebook", "--allow-root") as page:
-        page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for(state="attached")
-        page.locator(".jp-Cell .cm-content").first.press("Control+Enter")
+    with served(like_binder, one_lab(like_binder), "binder/start", "jupyter-notebook", *EXPOSED) as page:
+        run_all(page, "lab.ipynb")
         assert_the_lab_follows_its_slider(page, by_mouse)
 
 
