@@ -30,7 +30,7 @@ NVCC = ["nvcc", "-arch=native", "-w", "--extended-lambda", "-DcudaThreadSynchron
 NUMBER = re.compile(r"[-+]?(?:0x[0-9a-f]+|\d+\.?\d*(?:e[-+]?\d+)?|\binf\b|\bnan\b)", flags=re.IGNORECASE)
 TIMING = re.compile(r"time|elapsed|took|\b(ms|us|s|m?secs?|\w*seconds)\b|\d[mu]?s\b|B/s|bandwidth|flop|speedup", re.I)
 LAST_COLUMN = re.compile(r"\d+\.\d+$")
-OWN_NAMES = re.compile(r"NVIDIA H100( 80GB HBM3| \(simulated\))|0x[0-9a-f]{6,}")
+OWN_NAMES = re.compile(r"NVIDIA H[12]00( 80GB HBM3| \(simulated\))?|0x[0-9a-f]{6,}")
 # Why a program was refused, by the words of the refusal.
 CAUSES = {
     "too long for the interpreter": r"run_seconds|--limit|limits\.steps",
