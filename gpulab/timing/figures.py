@@ -41,13 +41,13 @@ def figures_for(
     port_cycles = SECTOR_BYTES / device.sm_write_bytes_per_cycle
     figures["l2_write_sector_cycles"] = max(device.l2_write_sector_cycles * busy, port_cycles)
     figures["l2_write_line_cycles"] = max(device.l2_write_line_cycles * busy, 3 * port_cycles)
-    figures["l2_atomic_sector_cycles"] = max(device.l2_atomic_sector_cycles * busy, port_cycles)
+    sector_cycles = figures["l2_atomic_sector_cycles"] = max(device.l2_atomic_sector_cycles * busy, port_cycles)
     # The resident warps' stacks are written again and again, so they crowd out whatever was used before them.
     stack_bytes = min(share.resident, share.blocks) * occupancy.warps_per_block * stack_lines * LINE_BYTES
     l2_bytes = usable_l2_bytes(device) / share.sms
     figures["l2_share_bytes"] = max(l2_bytes - stack_bytes, l2_bytes * device.l2_spared_share)
     figures["dram_byte_cycles"] = share.sms / dram_bytes_per_cycle(device)
-    figures["atomic_pass_cycles"] = share.sms * hottest_share * device.atomic_cycles
+    figures["atomic_pass_cycles"] = max(share.sms * hottest_share * device.atomic_cycles, sector_cycles)
     figures["block_start_cycles"] = share.sms * device.block_start_cycles
     figures["first_stack_line"], figures["stack_lines"] = global_lines, stack_lines
     return figures

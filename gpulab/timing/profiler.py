@@ -63,9 +63,8 @@ def trace_launch(
     pilot = trace(launch, machine, blocks, PILOT_WORK, on_fault)
     block_instructions = float(streams.count(pilot, machine).work.mean())
     start_cycles = block_instructions / TYPICAL_ISSUE_RATE / device.schedulers_per_sm / share.sms
-    near = sharing.neighbours(
-        footprint(pilot, launch), axes, launch, device, max(start_cycles, device.block_start_cycles)
-    )
+    start_cycles, first_wave = max(start_cycles, device.block_start_cycles), share.sms * min(share.resident, share.blocks)
+    near = sharing.neighbours(footprint(pilot, launch), axes, launch, device, start_cycles, first_wave)
 
     simulated = sampling.simulated_count(share, launch.block_warps, block_instructions)
     traced = sampling.traced_count(share, simulated, launch.block_warps, block_instructions)

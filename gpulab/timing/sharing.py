@@ -36,7 +36,9 @@ class Neighbours:
     isolated: Values  # what is alone in its row of DRAM, which must be opened for it alone
 
 
-def neighbours(pilot: Footprint, axes: list[int], launch: Launch, device: Device, start_cycles: float) -> Neighbours:
+def neighbours(
+    pilot: Footprint, axes: list[int], launch: Launch, device: Device, start_cycles: float, first_wave_blocks: float
+) -> Neighbours:
     """`start_cycles` is about how long the chip takes from starting one block to starting the next."""
     pieces, count = pilot.pieces, len(launch.memory.allocations)
     own = pieces["weight"] * (pieces["among"] & 1)
@@ -46,7 +48,8 @@ def neighbours(pilot: Footprint, axes: list[int], launch: Launch, device: Device
         if distance * (own * fresh).sum() * PIECE_BYTES < usable_l2_bytes(device):
             fresh[shared] /= launch.grid[axis]  # the first block along the axis has no such neighbour
         awaited[shared] = np.maximum(awaited[shared], math.exp(-distance * start_cycles / device.dram_latency_cycles))
-    in_step = pieces["lag"] <= IN_STEP_VISITS
+    together = pieces["lag"] <= IN_STEP_VISITS
+    in_step = together * (1 - _prefetched(pilot, together, first_wave_blocks / (len(axes) + 1), count))[pilot.buffers, None]
     _, rows, lines_in_row = np.unique(pilot.lines // device.dram_row_bytes, return_inverse=True, return_counts=True)
     isolated = (lines_in_row[rows] == 1)[:, None]
     total = _sums(pilot, own, count)
@@ -108,6 +111,17 @@ def hottest_share(sample: Footprint) -> float:
 
 def usable_l2_bytes(device: Device) -> float:
     return device.l2_bytes * device.l2_usable_share
+
+
+def _prefetched(pilot: Footprint, together: Any, scale: float, count: int) -> Values:
+    """Blocks that each read their own part of an array, before all go through it together, have brought it into L2."""
+    visits, weights = pilot.pieces["first_visit"], pilot.pieces["weight"]
+    starts = np.full(count, np.inf)
+    np.minimum.at(starts, pilot.buffers, np.where(together, visits, np.inf).min(axis=1))
+    early = _sums(pilot, weights * (visits < starts[pilot.buffers, None]), count)
+    common = _sums(pilot, weights * together, count)
+    # Where a block has more to itself than in common, as with a tile and its halo, the two are different data.
+    return np.minimum(early * scale / np.maximum(common, 1e-9), 1) * (early < common)
 
 
 def _sums(footprint: Footprint, values: Any, count: int) -> Values:

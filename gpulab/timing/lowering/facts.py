@@ -47,6 +47,9 @@ class Facts:
                         changed |= facts[output.name] != known and (known is not None or not first)
             first = False
 
+    def written_once(self, names: tuple[str, ...]) -> bool:
+        return all(self.definitions[name] == 1 for name in names)
+
     def varies(self, operand: Operand) -> bool:
         name = register_in(operand)
         return name is not None and (self.divergent.get(name, False) or name.startswith(LANE_REGISTERS))

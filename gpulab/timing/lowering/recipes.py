@@ -46,9 +46,12 @@ RECIPES = {
     "quotient_u32": "high add imad test ~add add test add ~int",
     "reciprocal_s32": "int sfu ~int sfu add sfu ~add add imad high",
     "quotient_s32": "~int high add imad test ~add add test ~int*2 add add ~add*2 ~int",
-    "divide64": f"int int {CHECKED} sfu sfu add sfu imad high high add imad int add int add ~add*6 ~int*2",
+    # clang sends operands that fit 32 bits another way, so this is always the subroutine.
+    "divide64": "~add*6 skip sfu sfu add sfu ~wide*7 ~high*5 ~imad*9 ~add*6 high*4 int*16 ~int*7 skip",
     # Floats
     "fmul": "fadd",
+    "doubled": "fadd fadd",  # nvcc doubles by adding, so it has no product to fuse
+    "doubled_f64": "dadd dadd",
     "exact": "fadd",  # has a rounding mode, so it may not be fused
     "dmul": "dadd",
     "sine": "fadd sfu",

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from gpulab.compiler.program import Function, Instruction, Loop, Symbol
-from gpulab.timing.lowering import accesses
+from gpulab.timing.lowering import accesses, addresses
 from gpulab.timing.lowering.facts import Facts, register_in
 from gpulab.timing.lowering.ops import KINDS, Op
 from gpulab.timing.lowering.pricing import recipe_of, space_of
@@ -47,9 +47,12 @@ class Selection:
         self.blocks = [
             [self._op(each, block.index, is_kernel) for each in block.instructions] for block in function.blocks
         ]
+        for ops in self.blocks:
+            addresses.fold_offsets(ops, self.facts)
         self._drop_copies()
         self._fuse()
-        self._share_addresses()
+        for ops in self.blocks:
+            addresses.take_steps(ops, self.facts)
         self._drop_unused()
         self._add_reciprocals()
         self._tidy_branches()
@@ -79,15 +82,12 @@ class Selection:
         guard = instruction.guard.name if instruction.guard else None
         return Op(kind, outputs, inputs, block, instruction.line, guard, instruction)
 
-    def _written_once(self, names: tuple[str, ...]) -> bool:
-        return all(self.facts.definitions[name] == 1 for name in names)
-
     def _drop_copies(self) -> None:
         """A second name for a value that never changes needs no instruction, and a constant needs no register."""
         for ops in self.blocks:
             kept = []
             for op in ops:
-                if op.kind == "copy" and len(op.inputs) <= 1 and self._written_once(op.outputs + op.inputs):
+                if op.kind == "copy" and len(op.inputs) <= 1 and self.facts.written_once(op.outputs + op.inputs):
                     source = self.aliases.get(op.inputs[0], op.inputs[0]) if op.inputs else None
                     self.aliases |= dict.fromkeys(op.outputs, source)
                 else:
@@ -102,7 +102,7 @@ class Selection:
 
     def _fuse(self) -> None:
         ops = self.ops()
-        producers = {op.outputs[0]: op for op in ops if len(op.outputs) == 1 and self._written_once(op.outputs)}
+        producers = {op.outputs[0]: op for op in ops if len(op.outputs) == 1 and self.facts.written_once(op.outputs)}
         uses = Counter(name for op in ops for name in op.reads)
         for op in ops:
             for name in op.inputs:
@@ -115,22 +115,6 @@ class Selection:
                     op.kind = fused
                     op.inputs = (*producer.inputs, *(other for other in op.inputs if other != name))
                     break
-
-    def _share_addresses(self) -> None:
-        """Given the address of a[i], that of a[i + k] is one step away: the sum i + k is never formed."""
-        for ops in self.blocks:
-            sums = {op.outputs[0]: op for op in ops if op.kind == "add" and self._written_once(op.outputs)}
-            known: dict[tuple[str, ...], str] = {}
-            for op in ops:
-                if op.kind != "address" or len(op.inputs) != 2:
-                    continue
-                index, base = op.inputs
-                terms = sums[index].inputs if index in sums else ()
-                for at, term in enumerate(terms):
-                    step = terms[:at] + terms[at + 1 :]
-                    if step and (term, base) in known and not self.facts.divergent.get(step[0]):
-                        op.inputs = (*step, known[term, base])
-                known[index, base] = op.outputs[0]
 
     def _drop_unused(self) -> None:
         uses = Counter(name for op in self.ops() for name in op.reads)
@@ -153,14 +137,14 @@ class Selection:
             if not op.kind.startswith("quotient"):
                 continue
             divisor = op.inputs[-1] if op.inputs else ""
-            if divisor not in reciprocals or not self._written_once((divisor,)):
+            if divisor not in reciprocals or not self.facts.written_once((divisor,)):
                 reciprocals[divisor] = name = f"part{len(self.widths)}"
                 self.widths[name] = 1
                 setup = replace(
                     op, kind=op.kind.replace("quotient", "reciprocal"), outputs=(name,), inputs=op.inputs[-1:]
                 )
                 loop, ops = self.loop_around(op.block), self.blocks[op.block]
-                if loop and loop.first > 0 and made_in.get(divisor, 0) < loop.first and self._written_once((divisor,)):
+                if loop and loop.first > 0 and made_in.get(divisor, 0) < loop.first and self.facts.written_once((divisor,)):
                     setup.block = loop.first - 1
                     self.blocks[setup.block].insert(max(len(self.blocks[setup.block]) - 1, 0), setup)
                 else:
