@@ -40,6 +40,8 @@ def prepare(module: Module) -> None:
         definition.body = [TYPE_TAG.sub("", line) for line in definition.body]
         definition.body = list(_opaque_divisors(definition, numbers))
         definition.body = list(_saturating_conversions(definition, numbers))
+    # A printf that the optimiser copied into both arms of a branch would no longer print in the order of the lanes.
+    module.rest = re.sub(r"^(declare i32 @vprintf\(ptr, ptr\))", r"\1 convergent", module.rest, flags=re.MULTILINE)
     # Python may read any __device__ variable, so none is private to the kernels.
     module.rest = re.sub(r"= internal (?=addrspace\([14]\) externally_initialized)", "= ", module.rest)
 

@@ -305,3 +305,9 @@ def test_a_failed_assertion_names_the_thread_and_undoes_the_run():
 def test_an_unknown_instruction_is_refused_by_name():
     with pytest.raises(gpulab.Unsupported, match=r"ine 2 .*wgmma"):
         gpulab.Kernel('__global__ void k() {\n asm volatile("wgmma.fence.sync.aligned;"); }').run(1, 128, [])
+
+
+def test_printf_between_two_equal_conditions_keeps_the_order_of_the_lanes(capsys):
+    body = 'if (threadIdx.x == 0) printf("["); printf("%d", threadIdx.x); if (threadIdx.x == 0) printf("]");'
+    gpulab.Kernel(f"__global__ void k() {{ {body} }}").run(1, 4, [])
+    assert capsys.readouterr().out == "[0123]"

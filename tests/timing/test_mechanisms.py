@@ -156,3 +156,19 @@ def test_a_stencil_fetches_its_halos_from_dram_once():
     arrays = [gpulab.LazyArray(n * n * (n + 2), np.float32) for _ in range(2)]
     counters = kernel.profile((n // 32, n // 4, n), (32, 4), [*arrays, n]).counters
     assert counters["dram__bytes_read.sum"] == pytest.approx(4 * n**3, rel=0.1)
+
+
+def test_a_pixel_is_one_load_however_few_of_its_channels_are_used():
+    counters = profile("uchar4 p = ((const uchar4*)in)[i];\nout[i] = p.x + p.y + p.z;").counters
+    assert counters[LOADED] == 4
+
+
+def test_lanes_that_add_floats_to_one_word_take_turns_though_no_two_blocks_do():
+    same, own = (profile(f"atomicAdd(&out[{at}], 1.0f);", grid=16384, block=256).seconds for at in ("i / 32", "i"))
+    assert same > 4 * own
+
+
+def test_an_array_is_warm_in_l2_once_every_thread_has_read_its_own_element():
+    walk = "float x = {}[i];\nfor (int k = 0; k < n; k += 16) x = x * x + in[k + (x == -1)];\nout[i] = x;"
+    warm, cold = (profile(walk.format(own), grid=64, block=128, n=8192).seconds for own in ("in", "out"))
+    assert warm < 0.7 * cold

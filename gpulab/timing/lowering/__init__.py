@@ -24,6 +24,7 @@ __all__ = ["Machine", "lower"]
 RESERVED_REGISTERS = 6  # the stack pointer, two that the hardware keeps, and those lost to pairing and to banks
 CALL_REGISTERS = 12  # arguments, the return address and what the caller keeps
 FEWEST_REGISTERS = 24  # ptxas raises a lower cap to this
+PREFETCH_REGISTERS = 16  # once full occupancy is lost, ptxas takes these to start a long run of shared loads early
 # Each of these counts is the most that leaves room for some number of warps, so ptxas uses them up.
 OCCUPANCY_STEPS = (32, 40, 48, 56, 64, 72, 80, 96, 128, 168, 255)
 
@@ -44,7 +45,9 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
             region.ops = ordering.leanest(region.ops, needs[region], region.live_out, widths, limit - reserved)
             least = max(least, reserved, *(reserved + live for live in pressures(region.ops, region.live_out, widths)))
 
-    budget = min(limit, next((step for step in OCCUPANCY_STEPS if step >= least), limit))
+    shared_loads = max(sum(op.kind == "load_shared" for op in region.ops) for region in needs)
+    wanted = least + PREFETCH_REGISTERS * (least > OCCUPANCY_STEPS[0] and shared_loads >= PREFETCH_REGISTERS)
+    budget = min(limit, next((step for step in OCCUPANCY_STEPS if step >= wanted), limit))
     peaks = []
     for _, regions, widths in lowered:
         for region in regions:
