@@ -39,11 +39,14 @@ class _Move:
         self.vector = f"<{self.count} x {self.lane}>"
         self.align_bytes = min(self.count * self.lane_bytes, WIDEST_ACCESS_BYTES)
 
-    def as_one_word(self, source: str, target: str, is_variable: bool) -> Iterator[str]:
+    def as_one_value(self, source: str, target: str) -> Iterator[str]:
+        yield f"{self.name} = load {self.vector}, ptr {source}, align {self.align_bytes}"
+        yield f"store {self.vector} {self.name}, ptr {target}, align {self.align_bytes}"
+
+    def as_one_word(self, source: str, target: str) -> Iterator[str]:
         yield f"{self.name} = load i32, ptr {source}, align 4"
-        if not is_variable:
-            yield f'{self.name}.all = call i32 asm "", "=r,0"(i32 {self.name}) {PURE}'
-        yield f"store i32 {self.name}{'' if is_variable else '.all'}, ptr {target}, align 4"
+        yield f'{self.name}.all = call i32 asm "", "=r,0"(i32 {self.name}) {PURE}'
+        yield f"store i32 {self.name}.all, ptr {target}, align 4"
 
     def load(self, source: str, is_variable: bool) -> Iterator[str]:
         if not is_variable:
@@ -77,8 +80,10 @@ class _Move:
             yield f"store {self.vector} {so_far}, ptr {target}, align {self.align_bytes}"
 
     def lines(self, source: str, target: str, variables: set[str]) -> list[str]:
-        if self.lane_bytes < 4:  # bytes and halves travel packed in words
-            code = [*self.as_one_word(source, target, source in variables)]
+        if self.lane_bytes == 1 and source not in variables:  # a pixel, of which not all channels may be used
+            code = [*self.as_one_word(source, target)]
+        elif self.lane_bytes < 4:  # bytes and halves travel packed in words
+            code = [*self.as_one_value(source, target)]
         elif source in variables and target in variables:
             code = [*self.load(source, True), *self.store(target, True, "in")]
         else:
