@@ -153,7 +153,9 @@ def fma_double(a: Value, b: Value, c: Value) -> Value:
         return result
     finite = np.isfinite(a) & np.isfinite(b)
     result = np.array(select(extreme, select(finite & ~np.isfinite(c), c, product + c), result))
-    extreme = extreme & finite & np.isfinite(c)
+    overflows = np.frexp(a)[1] + np.frexp(b)[1] > 1027  # whatever is added to the product
+    vanishes = (abs(product) < 2.0**-900) & (abs(c) > 2.0**-800)
+    extreme = extreme & finite & np.isfinite(c) & ~(overflows & (product != 0)) & ~vanishes
     exactly = in_fractions(lambda x, y, z: x * y + z, "rn")
     result[extreme] = exactly(*(np.broadcast_to(value, result.shape)[extreme] for value in (a, b, c)))
     return result[()]
