@@ -21,7 +21,7 @@ AT_LEAST = {"stall_overlap": 0.865, "top_stall": 0.84, "sectors_within_2_percent
 
 @pytest.fixture(scope="module")
 def summary():
-    measurements = [each for name in ("course", "second", "third") for each in silicon.measured(name, "H100")]
+    measurements = [each for name in ("course", "second", "third", "fourth") for each in silicon.measured(name, "H100")]
     last_of_each = {each.launch.kernel: each for each in measurements}
     return summarize([compare(each, "H100") for each in last_of_each.values()])
 
