@@ -93,7 +93,7 @@ int main() {
         "`cudaMemcpyAsync` returns at once only for pinned memory: `cudaMallocHost(&host, bytes)`.",
     ],
     mistakes={
-        "No kernel runs in the default stream": "The default stream waits for all the others, and they all wait for it.",
+        "No kernel runs in the default stream": "The default stream waits for all the others, and they wait for it.",
         "Overlap saves a quarter of the time": """
             Work overlaps only if it is in different streams, and only if the CPU is free to queue it. A copy of
             pageable memory holds the CPU until it ends.""",

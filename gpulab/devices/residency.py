@@ -272,6 +272,13 @@ def _divide(supply: int, demand: int, most_per_block: float, demand_text: str = 
     return Rule(blocks, (f"{supply:,} ÷ {demand_text or f'{demand:,}'} = {_count(blocks, 'block')}",))
 
 
+def register_room(device: Device, block_size: int, blocks: int = 1) -> int:
+    """The most registers that each thread can have, if so many blocks are to fit on an SM."""
+    warps_per_scheduler = -(-blocks * -(-block_size // WARP_SIZE) // device.schedulers_per_sm)
+    lot = max(device.register_allocation_unit // WARP_SIZE, 1)
+    return device.registers_per_sm // device.schedulers_per_sm // WARP_SIZE // warps_per_scheduler // lot * lot
+
+
 def _least(limits: list[int | None]) -> int:
     return min(limit for limit in limits if limit is not None)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpulab.devices import Device, Occupancy, occupancy
+from gpulab.devices.residency import register_room
 from gpulab.errors import LaunchError
 from gpulab.execution import Launch
 from gpulab.timing import bench, sampling, sharing, streams, waves
@@ -54,6 +55,10 @@ def trace_launch(
     launch: Launch, device: Device, registers: int | None, max_registers: int | None, on_fault: OnFault = None
 ) -> Traced:
     machine = lower(launch.program, launch.entry, device, max_registers, _checked(registers, device))
+    if registers is None and machine.registers > (room := register_room(device, launch.block_threads)):
+        # The registers that only buy a better order are the least sure part of the estimate. They refuse no launch.
+        tight = lower(launch.program, launch.entry, device, room, None)
+        machine = machine if tight.spill_words else tight
     fit = occupancy(device, launch.block_threads, machine.registers, launch.shared_bytes)
     if fit.problem:
         raise LaunchError(fit.problem)
@@ -63,7 +68,10 @@ def trace_launch(
     pilot = trace(launch, machine, blocks, PILOT_WORK, on_fault)
     block_instructions = float(streams.count(pilot, machine).work.mean())
     start_cycles = block_instructions / TYPICAL_ISSUE_RATE / device.schedulers_per_sm / share.sms
-    start_cycles, first_wave = max(start_cycles, device.block_start_cycles), share.sms * min(share.resident, share.blocks)
+    start_cycles, first_wave = (
+        max(start_cycles, device.block_start_cycles),
+        share.sms * min(share.resident, share.blocks),
+    )
     near = sharing.neighbours(footprint(pilot, launch), axes, launch, device, start_cycles, first_wave)
 
     simulated = sampling.simulated_count(share, launch.block_warps, block_instructions)

@@ -49,7 +49,9 @@ def neighbours(
             fresh[shared] /= launch.grid[axis]  # the first block along the axis has no such neighbour
         awaited[shared] = np.maximum(awaited[shared], math.exp(-distance * start_cycles / device.dram_latency_cycles))
     together = (pieces["visitors"] > 1) & (pieces["lag"] <= IN_STEP_VISITS)
-    in_step = together * (1 - _prefetched(pilot, together, first_wave_blocks / (len(axes) + 1), count))[pilot.buffers, None]
+    in_step = (
+        together * (1 - _prefetched(pilot, together, first_wave_blocks / (len(axes) + 1), count))[pilot.buffers, None]
+    )
     _, rows, lines_in_row = np.unique(pilot.lines // device.dram_row_bytes, return_inverse=True, return_counts=True)
     isolated = (lines_in_row[rows] == 1)[:, None]
     total = _sums(pilot, own, count)

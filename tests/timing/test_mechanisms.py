@@ -172,3 +172,18 @@ def test_an_array_is_warm_in_l2_once_every_thread_has_read_its_own_element():
     walk = "float x = {}[i];\nfor (int k = 0; k < n; k += 16) x = x * x + in[k + (x == -1)];\nout[i] = x;"
     warm, cold = (profile(walk.format(own), grid=64, block=128, n=8192).seconds for own in ("in", "out"))
     assert warm < 0.7 * cold
+
+
+def test_only_registers_that_cannot_be_spared_refuse_a_launch():
+    body = """__shared__ float s[256];
+        float v[COUNT] = {};
+        _Pragma("unroll 1") for (int j = 0; j < n; ++j) {
+            s[t % 256] = in[i + j];
+            __syncthreads();
+            _Pragma("unroll") for (int k = 0; k < 4 * COUNT; ++k) v[k % COUNT] += v[(k + 1) % COUNT] * s[k % 256];
+        }
+        _Pragma("unroll") for (int k = 0; k < COUNT; ++k) out[COUNT * i + k] = v[k];"""
+    assert profile(body.replace("COUNT", "48"), block=256).registers > 64
+    assert profile(body.replace("COUNT", "48"), block=1024).registers == 64
+    with pytest.raises(gpulab.LaunchError, match="registers"):
+        profile(body.replace("COUNT", "100"), block=1024)

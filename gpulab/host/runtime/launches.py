@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 
+from gpulab.devices.residency import register_room
 from gpulab.errors import KernelError, LaunchError
 from gpulab.execution import Finding, Launch, ProgressBar, check, estimate_seconds, execute
 from gpulab.execution.progress import spoken_duration
@@ -14,7 +15,7 @@ from gpulab.host.runtime import faults
 from gpulab.host.runtime.api import handles
 from gpulab.host.runtime.context import NOTICE_SECONDS, Context
 from gpulab.host.runtime.modules import function_at
-from gpulab.host.runtime.requests import Request, accept, in_cuda_terms, register_room
+from gpulab.host.runtime.requests import Request, accept, in_cuda_terms
 from gpulab.limits import limits
 from gpulab.timing.profile import Profile
 
@@ -118,7 +119,7 @@ def _run(context: Context, request: Request, launch: Launch) -> None:
 def _profile(context: Context, request: Request, launch: Launch) -> Profile | None:
     from gpulab.timing.profiler import profile_launch  # it loads Numba, which takes a second
 
-    function, room = request.function, register_room(context, request)
+    function, room = request.function, register_room(context.device, launch.block_threads)
     cap = room if function.machine(context).registers > room else function.module.unit.flags.max_registers
     on_fault = functools.partial(faults.tolerate, context, request, launch)
     function.profiles[request] = profile_launch(launch, context.device, max_registers=cap, on_fault=on_fault)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpulab.compiler import find_kernel
+from gpulab.devices.residency import register_room
 from gpulab.errors import LaunchError
 from gpulab.execution import Allocation, Launch, RawArguments, make_launch, require_features
 from gpulab.host.results import launch_text
@@ -90,14 +91,9 @@ def accept(context: Context, request: Request) -> Launch:
     return launch
 
 
-def register_room(context: Context, request: Request) -> int:
-    """The most registers that each thread of such a block can have."""
-    return context.device.max_registers_per_block // (-(-math.prod(request.block) // 128) * 128) // 8 * 8
-
-
 def _check_registers(context: Context, request: Request) -> None:
     """Only a warning: the count is an estimate, and can be far above what NVIDIA's assembler needs."""
-    room = register_room(context, request)
+    room = register_room(context.device, math.prod(request.block))
     if (
         room < context.device.max_registers_per_thread
         and (needed := request.function.machine(context).registers) > room

@@ -12,7 +12,8 @@ import functools
 import math
 
 from gpulab.compiler.program import Entry, Program
-from gpulab.devices import WARP_SIZE, Device
+from gpulab.devices import Device
+from gpulab.devices.residency import register_room
 from gpulab.timing.lowering import ordering, stalls
 from gpulab.timing.lowering.machine import Machine, pack
 from gpulab.timing.lowering.regions import find_regions
@@ -73,8 +74,6 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
 def _register_limit(entry: Entry, device: Device, cap: int | None) -> int:
     """__launch_bounds__ promises that blocks of some size fit, and overrides the cap."""
     if entry.max_threads:
-        warps = -(-entry.max_threads // WARP_SIZE) * (entry.min_blocks_per_sm or 1)
-        warps_per_scheduler = -(-warps // device.schedulers_per_sm)
-        cap = device.registers_per_sm // device.schedulers_per_sm // WARP_SIZE // warps_per_scheduler // 8 * 8
+        cap = register_room(device, entry.max_threads, entry.min_blocks_per_sm or 1)
     most = device.max_registers_per_thread
     return most if cap is None else min(max(cap, FEWEST_REGISTERS), most)

@@ -144,7 +144,12 @@ class Selection:
                     op, kind=op.kind.replace("quotient", "reciprocal"), outputs=(name,), inputs=op.inputs[-1:]
                 )
                 loop, ops = self.loop_around(op.block), self.blocks[op.block]
-                if loop and loop.first > 0 and made_in.get(divisor, 0) < loop.first and self.facts.written_once((divisor,)):
+                if (
+                    loop
+                    and loop.first > 0
+                    and made_in.get(divisor, 0) < loop.first
+                    and self.facts.written_once((divisor,))
+                ):
                     setup.block = loop.first - 1
                     self.blocks[setup.block].insert(max(len(self.blocks[setup.block]) - 1, 0), setup)
                 else:
