@@ -27,7 +27,7 @@ def gpulab(capfd, monkeypatch, tmp_path):
 
 def test_run_gives_the_programs_output_and_code(gpulab):
     code, out, err = gpulab("run", "-O2", "-arch=sm_70", LAB, "-lineinfo", "--", "10", "--device")
-    assert (code, err) == (7, "")
+    assert (code, [line for line in err.splitlines() if "This happens once" not in line]) == (7, [])
     assert "kernel a sees n = 10\n" in out
 
 

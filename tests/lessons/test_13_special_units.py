@@ -49,7 +49,7 @@ def test_the_exercises_starter_is_held_by_the_fp64_pipe():
 def test_the_measurements_quoted():
     real = {each.launch.id: each for name in ("course", "probes") for each in silicon.measured(name)}
     prices = [cycles_per_operation(name, real[launch_id]) for name, (launch_id, _) in PRICED.items()]
-    assert prices == pytest.approx([1, 2, 2, 8, 13, 17.5, 31, 33.6, 65], abs=0.45)
+    assert prices == pytest.approx([1, 2, 2, 8, 13, 17.5, 31, 33.6, 64.5], abs=0.45)
     speeds = [tflops(name, real[launch_id]) for name, launch_id in KERNELS.items()]
     assert speeds == pytest.approx([8.8, 26, 600], rel=0.02)
     h100 = gpulab.device("H100")

@@ -43,7 +43,7 @@ def test_validate_takes_a_file_with_times_alone(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["--set", "fifth"], "is not a set"),
+        (["--set", "nonesuch"], "is not a set"),
         (["--device", "A100"], "no measurements for A100"),
         (["--only", "nothing at all"], "No launch's id matches"),
         (["--plot", "plot.txt"], ".png"),
