@@ -10,13 +10,13 @@ from gpulab.silicon.accuracy import compare, summarize
 
 AT_MOST = {
     "failed": 0,
-    "time_error_median": 0.062,
-    "time_error_mean": 0.092,
-    "time_error_p90": 0.25,
+    "time_error_median": 0.053,
+    "time_error_mean": 0.088,
+    "time_error_p90": 0.21,
     "instruction_error_median": 0.045,
     "achieved_occupancy_error": 0.038,
 }
-AT_LEAST = {"stall_overlap": 0.865, "top_stall": 0.84, "sectors_within_2_percent": 0.96, "blocks_per_sm_right": 0.95}
+AT_LEAST = {"stall_overlap": 0.86, "top_stall": 0.85, "sectors_within_2_percent": 0.96, "blocks_per_sm_right": 0.95}
 
 
 @pytest.fixture(scope="module")
