@@ -57,8 +57,17 @@ def jupyterlab(folder, *, dark=False):
             _wait_for(port, server)
             yield lambda name: f"http://127.0.0.1:{port}/lab/tree/{name}?reset&token={token}"
         finally:
-            server.terminate()
-            server.wait()
+            stop(server)
+
+
+def stop(server, seconds=15):
+    """Ask a server to end, then make it: Jupyter can hang on its way out if it was answering a request."""
+    server.terminate()
+    try:
+        server.wait(seconds)
+    except subprocess.TimeoutExpired:
+        server.kill()
+        server.wait()
 
 
 def _write_settings(folder, dark):

@@ -39,8 +39,7 @@ def served(environment, path, *command):
             page.goto(f"http://127.0.0.1:{port}/{path}?token={TOKEN}")
             yield page
     finally:
-        server.terminate()
-        server.wait()
+        browser.stop(server)
 
 
 def one_lab(environment):
@@ -54,6 +53,14 @@ def run_all(page, name):
     session = "window.jupyterapp?.shell.currentWidget?.sessionContext"
     page.wait_for_function(f"{session}?.name === {name!r} && {session}.session?.kernel?.status === 'idle'")
     page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
+
+
+def scroll_to_the_cell(page, source):
+    """JupyterLab keeps a cell's source out of the page until it is in view, so it is looked up in the model."""
+    notebook = "window.jupyterapp.shell.currentWidget.content"
+    cells = page.evaluate(f"{notebook}.model.toJSON().cells")
+    index = next(i for i, cell in enumerate(cells) if cell["cell_type"] == "code" and source in cell["source"])
+    page.evaluate(f"{notebook}.scrollToItem({index}, 'start')")
 
 
 def by_key(handle):
@@ -98,7 +105,7 @@ def test_binder_builds_every_lesson_and_opens_the_start_page(like_binder):
     with served(like_binder, "lab", "binder/start", "jupyter-lab", *EXPOSED) as page:
         page.locator(".jp-Notebook a[href*='05-dependent-loads']").first.click()
         run_all(page, "05-dependent-loads.ipynb")
-        page.locator(".jp-NotebookPanel:visible .jp-Cell", has_text="SMLab(").first.scroll_into_view_if_needed()
+        scroll_to_the_cell(page, "SMLab(")
         assert_the_lab_follows_its_slider(page)
 
 
