@@ -46,6 +46,7 @@ def outcomes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sabotaged")
     nbformat.write(notebook, folder / "lesson.ipynb")
     command = [sys.executable, "-m", "pytest", "--nbval", "-v", "--tb=short", "--color=no", "lesson.ipynb"]
+    command.append("-rN")  # with CI set, the summary would repeat each failure in full
     report = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False).stdout
     return dict(zip(steps, re.findall(r"Cell \d+ (PASSED|FAILED)", report), strict=True)), report
 
