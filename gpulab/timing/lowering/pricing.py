@@ -52,7 +52,7 @@ TYPE_COLUMNS = {"s64": 1, "u64": 1, "b64": 1, "f32": 2, "f64": 3, "f16": 4, "f16
 MEMORY = {"ld": "load", "ldu": "load", "st": "store", "atom": "atomic", "red": "atomic"}
 FAMILY_OF = {name: family for family, names in MATH_FAMILIES.items() for name in names}
 ROUNDINGS = {"rn", "rz", "rm", "rp"}
-TWOS = [Immediate(sign << shift) for sign in (0b01, 0b11) for shift in (30, 62)]  # the bits of ±2.0f and ±2.0
+MINUS_TWOS = [Immediate(0b11 << shift) for shift in (30, 62)]  # the bits of -2.0f and -2.0
 IN_CONSTANT_BANK = ("%ntid", "%nctaid")
 
 
@@ -88,7 +88,7 @@ def _arithmetic(instruction: Instruction) -> str:
         return "fast_divide" if opcode == "div" else "sfu" if "ftz" in modifiers else "scaled_sfu"
     if recipe in ("fadd", "fmul") and ROUNDINGS.intersection(modifiers):
         return "exact"
-    if recipe in ("fma", "dfma") and any(operand in TWOS for operand in instruction.inputs[:2]):
+    if recipe in ("fma", "dfma") and any(operand in MINUS_TWOS for operand in instruction.inputs[:2]):
         return "doubled" if recipe == "fma" else "doubled_f64"
     if recipe == "quotient":
         return "quotient_s32" if modifiers[-1].startswith("s") else "quotient_u32"
