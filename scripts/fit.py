@@ -29,7 +29,7 @@ FITTED = (
     " l1_misses_in_flight l1_usable_share l1_writes_in_flight l2_bytes_per_cycle_per_sm l2_latency_cycles"
     " l1_miss_cycles l1_return_cycles l2_usable_share launch_overhead_us operand_read_cycles warp_start_cycles"
     " dram_row_miss_bytes l2_atomic_sector_cycles l2_merged_share l2_partial_share parameter_wait_share"
-    " lg_queue_depth mio_queue_depth l2_write_sector_cycles l2_write_line_cycles"
+    " lg_queue_depth mio_queue_depth l2_write_sector_cycles l2_write_line_cycles warp_refill_cycles"
 ).split()
 TRACE_WORK = 60_000
 NUDGE = 0.25  # of a figure's logarithm

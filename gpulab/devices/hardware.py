@@ -126,7 +126,8 @@ class Device:
     block_start_cycles: float = delay("The chip starts at most one block in this time")
     start_credit_cycles: float = delay("How far an SM that was full may catch up on its turns")
     warp_start_cycles: float = delay("Time for an SM to set up one warp")
-    block_refill_cycles: float = delay("From a block's end until another can take its place")
+    block_refill_cycles: float = delay("From a block's end until its slot and shared memory can go to another")
+    warp_refill_cycles: float = delay("From a warp's end until its slot and registers can go to a new block")
 
     # The memory system's pace
     l1_usable_share: float = figure("", "The share of L1's cache part that holds data in practice", most=1)

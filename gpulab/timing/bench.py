@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.devices import Device
+from gpulab.devices import Device, Occupancy
 from gpulab.timing.footprint import Footprint
 from gpulab.timing.lowering import Machine
 from gpulab.timing.memory import CLOCKS, LINE, TRAFFIC, Memory
@@ -56,11 +56,11 @@ def make_load(machine: Machine, trace: Trace, stream: Any, spans: Any, footprint
     return Load(machine, stream, spans, requests, touches, footprint, own_lines + machine.spill_words)
 
 
-def run(load: Load, device: Device, figures: Any, buffers: Any, resident: int, steady: tuple[int, int]) -> Run:
+def run(load: Load, device: Device, fit: Occupancy, figures: Any, buffers: Any, steady: tuple[int, int]) -> Run:
     """`steady` numbers the two blocks whose starts bound the stretch that further waves would repeat."""
     schedulers = device.schedulers_per_sm
     slots = -(-device.max_warps_per_sm // schedulers) * schedulers
-    sm = _empty_sm(device, figures, slots, resident, load.machine.scoreboard_entries)
+    sm = _empty_sm(device, fit, figures, slots, load.machine.scoreboard_entries)
     progress = sm.progress[0]
     progress["steady_from"], progress["steady_until"] = steady
     progress["timeline_after"] = len(load.stream) // 3
@@ -72,17 +72,21 @@ def run(load: Load, device: Device, figures: Any, buffers: Any, resident: int, s
     return Run(books, progress, max(stored, clocks["dram_free"], progress["cycles"]) - progress["cycles"])
 
 
-def _empty_sm(device: Device, figures: Any, slots: int, resident: int, scoreboard_entries: int) -> SM:
+def _empty_sm(device: Device, fit: Occupancy, figures: Any, slots: int, scoreboard_entries: int) -> SM:
     schedulers = np.zeros(device.schedulers_per_sm, SCHEDULER)
     schedulers["wake_at"], schedulers["last_warp"] = NEVER, NONE
+    blocks = min(filter(None, (fit.limits["blocks"], fit.limits["shared_memory"])))
+    room_at = np.zeros((len(schedulers), -(-fit.warps // len(schedulers)) + 1), np.int64)
+    room_at[:, -1] = NEVER
     depths = np.array([1, device.sfu_queue_depth, device.mio_queue_depth, device.lg_queue_depth])
     return SM(
         figures,
         np.zeros(1, PROGRESS),
         np.zeros(slots, WARP),
-        np.zeros(resident, BLOCK),
+        np.zeros(blocks, BLOCK),
         schedulers,
         by_age=np.zeros((len(schedulers), slots), np.int64),
+        room_at=room_at,
         pipe_free=np.zeros((len(schedulers), len(Pipe)), np.int64),
         queue_ends=np.zeros((len(schedulers), len(Queue), depths.max()), np.int64),
         queue_next=np.zeros((len(schedulers), len(Queue)), np.int64),

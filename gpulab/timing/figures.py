@@ -16,7 +16,7 @@ OF_THE_DEVICE = (
     " fence_cycles fetch_cycles first_fetch_cycles float_atomic_factor idle_request_cycles l1_fill_cycles"
     " l1_latency_cycles l1_miss_cycles l1_return_cycles l2_latency_cycles l2_spread_cycles operand_read_cycles"
     " parameter_cycles parameter_wait_share sfu_latency_cycles shared_latency_cycles shared_retry_cycles"
-    " shuffle_cycles start_credit_cycles warp_start_cycles"
+    " shuffle_cycles start_credit_cycles warp_refill_cycles warp_start_cycles"
 ).split()
 OF_THE_LAUNCH = (
     "atomic_pass_cycles block_start_cycles dram_byte_cycles first_stack_line l1_cache_bytes l2_atomic_sector_cycles"

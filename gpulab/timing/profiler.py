@@ -94,7 +94,7 @@ def time_launch(traced: Traced, device: Device) -> Profile:
         device, traced.occupancy, share, sharing.hottest_share(touched), len(touched.lines), load.stack_lines
     )
     buffers = sharing.buffers(touched, len(counts.work), traced.neighbours, share, launch, device)
-    run = bench.run(load, device, figures, buffers, share.resident, waves.steady_stretch(share, simulated))
+    run = bench.run(load, device, traced.occupancy, figures, buffers, waves.steady_stretch(share, simulated))
     totals = waves.extrapolate(run, counts.work.mean() * share.blocks if simulated < share.blocks else None)
     cycles = totals.cycles + device.launch_overhead_us * device.clock_mhz
     tally = Tally(machine, traced.trace, counts, totals, share, traced.occupancy, cycles)

@@ -2,8 +2,8 @@
 
 Blocks arrive and their warps take slots. In every cycle each scheduler looks at its warps. A warp is *eligible* if the
 results that its next instruction needs have come and the unit it needs is free. The scheduler issues one eligible warp;
-every other warp spends the cycle in a state that says why it did not issue. When a block's last warp ends, another
-block takes its place. That is all there is to hiding latency: while one warp waits, another issues.
+every other warp spends the cycle in a state that says why it did not issue. As warps end, further blocks take
+their place. That is all there is to hiding latency: while one warp waits, another issues.
 
 The loop jumps over cycles in which nothing can change, and books a warp's waiting when the wait is over.
 """
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from gpulab.timing.jit import compiled, step
 from gpulab.timing.memory import Memory, pass_through_l1, serve
 from gpulab.timing.records import NONE, Access, Action, Queue, Space, record
+from gpulab.timing.room import first_free_block, fits_at, give_back, take_slot
 from gpulab.timing.states import EMPTY_SLOT, State
 
 NEVER = 1 << 62
@@ -83,6 +84,7 @@ class SM(NamedTuple):
     blocks: Any
     schedulers: Any
     by_age: Any  # [scheduler, n] -> slot, oldest warp first
+    room_at: Any  # [scheduler, n]: when it has room for n + 1 more warps; the last is NEVER
     pipe_free: Any  # [scheduler, pipe]
     queue_ends: Any  # [scheduler, queue, place]: when the instruction in that place leaves
     queue_next: Any  # [scheduler, queue]: the place that has been taken longest
@@ -314,7 +316,7 @@ def start_block(sm: SM, work: Work, books: Books, now: int) -> None:
     warps = work.spans.shape[1]
     sm.blocks[block].warps, sm.blocks[block].free_at = warps, NEVER
     for rank in range(warps):
-        slot = free_slot(sm)
+        slot = take_slot(sm, rank >= warps - warps % len(sm.schedulers))
         warp, index = sm.warps[slot], slot % len(sm.schedulers)
         warp.resident, warp.settled, warp.block, warp.age = True, False, block, progress.started
         warp.at, warp.end = work.spans[progress.started, rank, 0], work.spans[progress.started, rank, 1]
@@ -330,6 +332,7 @@ def start_block(sm: SM, work: Work, books: Books, now: int) -> None:
         scheduler.wake_at = min(scheduler.wake_at, warp.ready_at)
     progress.resident += warps
     progress.started += 1
+    progress.next_scheduler += warps % len(sm.schedulers) == 0  # or one scheduler would get every first warp
     # The chip hands out blocks at a steady rate; an SM that was full may catch up a little.
     turn = max(progress.start_allowed, now - figures.start_credit_cycles) + figures.block_start_cycles
     progress.start_allowed = turn
@@ -339,39 +342,14 @@ def start_block(sm: SM, work: Work, books: Books, now: int) -> None:
 @step
 def plan_start(sm: SM, work: Work, earliest: int) -> None:
     progress = sm.progress[0]
-    free_at = sm.blocks[first_free_block(sm)].free_at
+    free_at = fits_at(sm, work.spans.shape[1])
     waiting = progress.started < len(work.spans)
     progress.start_at = max(earliest, int(progress.start_allowed), free_at) if waiting else NEVER
 
 
 @step
-def first_free_block(sm: SM) -> int:
-    first = 0
-    for block in range(len(sm.blocks)):
-        if sm.blocks[block].free_at < sm.blocks[first].free_at:
-            first = block
-    return first
-
-
-@step
-def free_slot(sm: SM) -> int:
-    """A slot of the scheduler with the fewest warps. Ties go round in turn."""
-    progress, schedulers = sm.progress[0], len(sm.schedulers)
-    emptiest = progress.next_scheduler % schedulers
-    for turn in range(schedulers):
-        index = (progress.next_scheduler + turn) % schedulers
-        if sm.schedulers[index].warps < sm.schedulers[emptiest].warps:
-            emptiest = index
-    progress.next_scheduler = emptiest + 1
-    slot = emptiest
-    while sm.warps[slot].resident:
-        slot += schedulers
-    return slot
-
-
-@step
 def retire(sm: SM, work: Work, books: Books, index: int, place: int, now: int) -> None:
-    """A warp ends. Its block's registers and shared memory are free only when the last one has."""
+    """A warp ends."""
     progress, scheduler = sm.progress[0], sm.schedulers[index]
     warp = sm.warps[sm.by_age[index, place]]
     scheduler.warps -= 1
@@ -383,10 +361,9 @@ def retire(sm: SM, work: Work, books: Books, index: int, place: int, now: int) -
     block = sm.blocks[warp.block]
     block.warps -= 1
     open_barrier(sm, warp.block, now)
-    if block.warps == 0:
-        progress.finished += 1
-        block.free_at = now + int(sm.figures[0].block_refill_cycles)
-        plan_start(sm, work, now if progress.start_at == NEVER else progress.start_at)
+    progress.finished += block.warps == 0
+    give_back(sm, index, warp.block, now)
+    plan_start(sm, work, now if progress.start_at == NEVER else progress.start_at)
 
 
 # Keeping the books.

@@ -187,3 +187,12 @@ def test_only_registers_that_cannot_be_spared_refuse_a_launch():
     assert profile(body.replace("COUNT", "48"), block=1024).registers == 64
     with pytest.raises(gpulab.LaunchError, match="registers"):
         profile(body.replace("COUNT", "100"), block=1024)
+
+
+def test_a_warp_that_ends_frees_its_slot_but_a_block_keeps_its_shared_memory():
+    one_of_eight = "if (t >= 32) return;\nfloat x = t;\nfor (int k = 0; k < n; ++k) x = in[(int)x];\nout[i] = x;"
+    free, held = (profile(one_of_eight, 132 * 96, 256, 500, shared_bytes=each) for each in (0, 27_000))
+    assert free.occupancy.blocks_per_sm == held.occupancy.blocks_per_sm == 8
+    assert held.achieved_occupancy == pytest.approx(1 / 8, abs=0.02)
+    assert free.achieved_occupancy > 2 * held.achieved_occupancy
+    assert held.seconds > 2 * free.seconds
