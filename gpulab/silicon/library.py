@@ -15,8 +15,8 @@ from gpulab.errors import DeviceError, Error
 from gpulab.silicon import records, sources
 from gpulab.silicon.records import FilePath, Launch, Measurement, Shape
 
-SETS = ("course", "probes", "second", "third", "fourth", "fifth")
-UNSEEN_SET = "fifth"  # the model is never tuned on it
+SETS = ("course", "probes", "second", "third", "fourth", "fifth", "sixth")
+UNSEEN_SET = "sixth"  # the model is never tuned on it
 MEASURED_DEVICES = ("H100", "H200")
 SETS_FOLDER = Path(__file__).parent / "sets"
 OVERLAY_VARIABLE = "GPULAB_MEASUREMENTS"

@@ -117,6 +117,25 @@ def serve(memory: Memory, request: Any, stack: int, now: float, traffic: Any) ->
 
 
 @step
+def same_sectors(memory: Memory, request: Any, other: Any) -> bool:
+    if request.space != other.space or request.touches != other.touches:
+        return False
+    differing = 0
+    for at in range(request.touches):
+        one, another = memory.touches[request.first_touch + at], memory.touches[other.first_touch + at]
+        differing += one.line != another.line or one.sectors != another.sectors
+    return differing == 0
+
+
+@step
+def ride_along(memory: Memory, request: Any, now: float, traffic: Any) -> float:
+    """A store that goes to L2 as a part of the one before it only passes through L1. Returns when it has."""
+    traffic.l1_sectors += request.sectors
+    traffic.l1_hits += request.sectors
+    return pass_through_l1(memory, False, float(max(request.tag_cycles, request.wavefronts)), now, traffic)
+
+
+@step
 def serve_shared(memory: Memory, request: Any, now: float, traffic: Any) -> tuple[float, float]:
     """An atomic that the hardware lacks is a loop, in which one of the lanes that collide wins each time round."""
     figures = memory.figures[0]

@@ -12,7 +12,7 @@ import math
 from typing import Any, NamedTuple
 
 from gpulab.timing.jit import compiled, step
-from gpulab.timing.memory import Memory, pass_through_l1, serve
+from gpulab.timing.memory import Memory, pass_through_l1, ride_along, same_sectors, serve
 from gpulab.timing.records import NONE, Access, Action, Queue, Space, record
 from gpulab.timing.room import first_free_block, fits_at, give_back, take_slot
 from gpulab.timing.states import EMPTY_SLOT, State
@@ -39,6 +39,7 @@ WARP = record(
     long_until="i8",
     ready_at="i8",  # the latest of them
     loaded="f8",
+    open_store="i4",  # its last request, if that is a store which another can join
     stores_sent="i8",
     stores_done="i8",
 )
@@ -247,6 +248,8 @@ def dispatch(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot:
             complete = (
                 leaves + figures.constant_latency_cycles + (request.wavefronts - 1) * figures.constant_replay_cycles
             )
+        elif joins_last_store(memory, work, warp, at, now):
+            leaves = complete = ride_along(memory, request, float(now), traffic)
         else:
             stack = int(figures.first_stack_line + slot * figures.stack_lines)
             leaves, complete = serve(memory, request, stack, float(now), traffic)
@@ -264,6 +267,16 @@ def dispatch(sm: SM, memory: Memory, work: Work, books: Books, index: int, slot:
         books.traffic[progress.phase, field] += books.spent_fields[field] * warp.weight
         books.spent_fields[field] = 0
     return int(leaves)
+
+
+@step
+def joins_last_store(memory: Memory, work: Work, warp: Any, at: int, now: int) -> bool:
+    """Two stores in a row to the same sectors, such as a struct's x and y, go to L2 as one."""
+    request, last = work.requests[at], warp.open_store
+    stores = request.kind == Access.STORE and request.space == Space.GLOBAL
+    joins = stores and last != NONE and now <= warp.stores_sent and same_sectors(memory, request, work.requests[last])
+    warp.open_store = at if stores and not joins else NONE
+    return joins
 
 
 @step
@@ -320,7 +333,7 @@ def start_block(sm: SM, work: Work, books: Books, now: int) -> None:
         warp, index = sm.warps[slot], slot % len(sm.schedulers)
         warp.resident, warp.settled, warp.block, warp.age = True, False, block, progress.started
         warp.at, warp.end = work.spans[progress.started, rank, 0], work.spans[progress.started, rank, 1]
-        warp.op, warp.weight = work.stream[warp.at].op, work.stream[warp.at].weight
+        warp.op, warp.weight, warp.open_store = work.stream[warp.at].op, work.stream[warp.at].weight, NONE
         warp.booked = now + int(rank * figures.warp_start_cycles)
         books.clocks[progress.phase].warp_cycles -= warp.booked - now  # it is not there yet
         warp.fetch_until = max(warp.booked + int(figures.first_fetch_cycles), int(figures.cold_fetch_cycles))

@@ -80,21 +80,28 @@ def follow(walk: _Walk, warps: Any, stream: Any, ends: Any, counts: Any, work: A
     for rank in range(len(warps)):
         warp = warps[rank]
         length, at, request = find_path(walk, warp), 0, walk.first_requests[warp]
+        loop_end = alone = padding = 0
         while at < length:
             region, lanes = walk.blocks[walk.path[at].block], walk.path[at].lanes
             if region.first != walk.path[at].block:
                 at += 1
                 continue
-            version = longest_version(walk, at, length, region)
-            trips, weight = region.trips[version], 0.0
+            if at >= loop_end and region.versions > 1:
+                loop_end, alone, padding = plan_trips(walk, at, length, region)
+            version = 0 if alone else longest_version(walk, at, length, region, padding * (at < loop_end))
+            alone -= alone > 0
+            trips, weight, ran = region.trips[version], 0.0, 0
             walk.lanes_in[region.first : region.last + 1] = 0
             for trip in range(trips):
-                weight += walk.path[at].weight / trips
+                if trip and at == loop_end:
+                    break
+                weight, ran = weight + walk.path[at].weight, ran + 1
                 end = end_of_trip(walk, at, length, region)
                 for passage in walk.path[at:end]:
                     walk.lanes_in[passage.block] += passage.lanes / trips
                     request = collect(walk, request, walk.first_requests[warp + 1], passage, trip)
                 at = end
+            weight /= ran
             first, last = region.start[version], region.end[version]
             for number in range(first, last):
                 op, asked = walk.ops[number], request_for(walk, number)
@@ -155,9 +162,25 @@ def end_of_trip(walk: _Walk, at: int, length: int, region: Any) -> int:
 
 
 @step
-def longest_version(walk: _Walk, at: int, length: int, region: Any) -> int:
+def plan_trips(walk: _Walk, at: int, length: int, region: Any) -> tuple[int, int, int]:
+    """Each lane does its left-over trips first, so lanes that differ in their number make the warp do the most of both.
+
+    Returns where the loop ends in the path, the trips that run one at a time, and how many that adds to the warp's.
+    """
+    unrolled, trips, alone = region.trips[1], 0, 0
+    while at < length and walk.path[at].block == region.first:
+        lanes = walk.path[at].lanes
+        at, trips = end_of_trip(walk, at, length, region), trips + 1
+        if at < length and walk.path[at].block == region.first and walk.path[at].lanes < lanes:
+            alone = max(alone, trips % unrolled)
+    padding = alone - trips % unrolled
+    return (at, alone, padding) if padding > 0 and region.peeled else (at, 0, 0)
+
+
+@step
+def longest_version(walk: _Walk, at: int, length: int, region: Any, padding: int) -> int:
     """The version of the region that runs the most of the trips that follow one another from here."""
-    trips, version = 0, region.versions - 1
+    trips, version = padding, region.versions - 1
     while trips < region.trips[version] and at < length and walk.path[at].block == region.first:
         at = end_of_trip(walk, at, length, region)
         trips += 1

@@ -196,3 +196,23 @@ def test_a_warp_that_ends_frees_its_slot_but_a_block_keeps_its_shared_memory():
     assert held.achieved_occupancy == pytest.approx(1 / 8, abs=0.02)
     assert free.achieved_occupancy > 2 * held.achieved_occupancy
     assert held.seconds > 2 * free.seconds
+
+
+def test_two_stores_in_a_row_to_the_same_sectors_go_to_l2_as_one():
+    together, apart = (
+        profile("out[2 * i] = 1;\nout[2 * i + n] = 2;", grid=8192, block=256, n=n).counters for n in (1, 1 << 24)
+    )
+    stored, sent = "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", "lts__t_sectors_op_write.sum"
+    assert together[stored] == apart[stored]
+    assert 0.5 <= together[sent] / apart[sent] < 0.6
+
+
+def test_lanes_that_leave_an_unrolled_loop_apart_make_the_warp_do_more_than_any_of_them():
+    loop = "float x = t;\nfor (int k = 0; k < n - t % 2; ++k) x = __sinf(x) + __cosf(x) + __expf(x);\nout[i] = x;"
+    four_and_three, five_and_four = (profile(loop, n=n).counters["smsp__inst_executed.sum"] for n in (4, 5))
+    assert four_and_three > five_and_four
+
+
+def test_doubling_and_adding_is_one_instruction():
+    twice, thrice = (profile(f"out[i] = {factor} * in[i] + t;").counters for factor in ("2.0f", "3.0f"))
+    assert twice["smsp__inst_executed.sum"] == thrice["smsp__inst_executed.sum"]

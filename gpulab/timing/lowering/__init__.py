@@ -1,7 +1,7 @@
 """From PTX to what the SM really runs. This imitates NVIDIA's assembler, so its register counts are estimates.
 
 selection   fuses and expands PTX into machine instructions (with facts, pricing, recipes, addresses and accesses)
-regions     predicates short branches and merges the trips of short loops
+regions     predicates short branches and merges the trips of short loops (with counting)
 ordering    moves loads ahead of their uses, within a budget of registers
 registers   counts live values, and spills those that do not fit
 stalls      writes the fixed latencies into the instructions

@@ -1,6 +1,6 @@
 """Addresses that follow from one another. clang often works each out afresh, where nvcc does not."""
 
-from gpulab.compiler.program import Instruction
+from gpulab.compiler.program import Immediate, Instruction
 from gpulab.timing.lowering.facts import Facts
 from gpulab.timing.lowering.ops import Op
 
@@ -19,7 +19,7 @@ def fold_offsets(ops: list[Op], facts: Facts) -> None:
             continue
         name, result = _spelling(op.instruction), op.outputs[0]
         summed = tuple(sorted(term for each in op.inputs for term in terms.get(each, (each,))))
-        if name == "add.s32":
+        if name == "add.s32" or _sets_clear_bits(op.instruction, facts):
             terms[result] = summed
         elif name in WIDENINGS and len(op.inputs) == 1:
             terms[result] = indices[result] = summed
@@ -32,7 +32,7 @@ def fold_offsets(ops: list[Op], facts: Facts) -> None:
 def take_steps(ops: list[Op], facts: Facts) -> None:
     """Given the address of a[i], that of a[i + k] is one step away: the sum i + k is never formed."""
     sums = {op.outputs[0]: op for op in ops if op.kind == "add" and facts.written_once(op.outputs)}
-    known: dict[tuple[str, ...], str] = {}
+    known: dict[tuple[str, str, int], str] = {}
     for op in ops:
         if op.kind != "address" or len(op.inputs) != 2:
             continue
@@ -40,9 +40,17 @@ def take_steps(ops: list[Op], facts: Facts) -> None:
         terms = sums[index].inputs if index in sums else ()
         for at, term in enumerate(terms):
             step = terms[:at] + terms[at + 1 :]
-            if step and (term, base) in known and not facts.divergent.get(step[0]):
-                op.inputs = (*step, known[term, base])
-        known[index, base] = op.outputs[0]
+            if step and (term, base, op.block) in known and not facts.divergent.get(step[0]):
+                op.inputs = (*step, known[term, base, op.block])
+        known[index, base, op.block] = op.outputs[0]
+
+
+def _sets_clear_bits(instruction: Instruction, facts: Facts) -> bool:
+    """Whether it is an `or` that clang wrote for a sum, knowing that nothing carries."""
+    if _spelling(instruction) != "or.b32":
+        return False
+    value, constant = instruction.inputs
+    return isinstance(constant, Immediate) and 0 <= constant.value < 1 << facts.zero_bits_of(value)
 
 
 def _spelling(instruction: Instruction) -> str:

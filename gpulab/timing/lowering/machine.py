@@ -12,7 +12,7 @@ from gpulab.timing.lowering.regions import Region
 from gpulab.timing.records import NONE, OP, Access, Pipe, record
 
 # For each PTX block: the blocks of its region, and that region's versions, from one trip at a time to the most.
-BLOCK = record(function="i4", first="i4", last="i4", versions="i4", trips="3i4", start="3i4", end="3i4")
+BLOCK = record(function="i4", first="i4", last="i4", versions="i4", peeled="?", trips="3i4", start="3i4", end="3i4")
 REGISTER_BANKS = 2  # each gives one operand a cycle
 
 
@@ -66,6 +66,7 @@ def pack(machine: Machine, lowered: list[tuple[Function, list[Region], dict[str,
             version = np.s_[:, blocks["versions"][0]]
             blocks["trips"][version], blocks["start"][version], blocks["end"][version] = region.trips, start, len(rows)
             blocks["versions"] += 1
+            blocks["peeled"] |= region.peeled
     machine.ops, machine.waits = np.array(rows, OP), np.array(waits, np.int32)
     return machine
 

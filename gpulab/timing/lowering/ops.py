@@ -18,6 +18,7 @@ class Op:
     line: int
     guard: str | None = None
     instruction: Instruction | None = None
+    origin: Instruction | None = None  # the PTX that it is, or is a part of
     trip: int = 0
     spill: int = NONE
     stall_cycles: int = 1

@@ -80,6 +80,9 @@ RECIPES = {
     "sin_f64": f"~scalar*8 ~add*8 ~int*7 dadd sfu sfu dfma*3 {CHECKED} ~constant*3 dadd dfma*12 ~int*2",
     "pow_f64": f"~scalar*44 ~add*20 ~int*20 dadd sfu dfma*52 ~dadd*24 dadd*24 {CHECKED} {CHECKED}",
     "other_f64": f"~scalar*36 ~add*8 ~int*8 sfu dfma*32 ~dadd*4 {CHECKED}",
+    # Before an unrolled loop: how many trips there are, and the jumps past the versions that are not needed
+    "count_trips": "~int*2 ~add*2 test branch branch",
+    "count_lanes_trips": "~int*3 ~add*6 ~scalar*2 test branch converge branch converge",
     # Warps and blocks
     "warp_reduce": "shuffle add",
     "gather_lanes": "~constant ~scalar*2 shuffle add int",  # before an atomic that all lanes aim at one address

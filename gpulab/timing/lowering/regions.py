@@ -7,10 +7,11 @@ blocks around it into one region. A short counted loop also gets a longer region
 import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 
 from gpulab.compiler.program import BasicBlock
+from gpulab.timing.lowering.counting import counting
 from gpulab.timing.lowering.ops import KINDS, Op
+from gpulab.timing.lowering.recipes import steps
 from gpulab.timing.lowering.selection import SCALAR_KINDS, Selection
 from gpulab.timing.records import Action
 
@@ -25,6 +26,7 @@ class Region:
     last: int
     ops: list[Op]
     trips: int = 1
+    peeled: bool = False  # of a loop: the trips that do not fill a longer version run first, one at a time
     live_out: set[str] = field(default_factory=set)
 
 
@@ -43,7 +45,7 @@ def find_regions(selection: Selection) -> list[Region]:
         _mark_reconvergence(region, selection)
         regions.append(region)
         first = region.last + 1
-    regions += [merged for region in regions for merged in _merge_trips(region, selection)]
+    regions += [merged for pair in zip([None, *regions], regions, strict=False) for merged in _unroll(*pair, selection)]
     for region in regions:
         _rename(region, selection.widths)
     return regions
@@ -109,27 +111,25 @@ def _mark_reconvergence(region: Region, selection: Selection) -> None:
         selection.blocks[max(successors)].insert(0, Op("converge", (), (), max(successors), branch.line))
 
 
-def _merge_trips(region: Region, selection: Selection) -> list[Region]:
+def _unroll(before: Region | None, loop: Region, selection: Selection) -> list[Region]:
     """Several trips of a loop that counts in constant steps need only one count, one test and one branch."""
-    blocks, ops = selection.function.blocks, region.ops
-    if region.first not in blocks[region.last].successors or blocks[region.first].rolled or not ops:
-        return []
-    written = Counter(name for op in ops for name in op.outputs)
-    counters = {op.outputs[0]: op for op in ops if _is_step(op)}
-    test = next((op for op in ops if ops[-1].guard in op.outputs), None)
-    if test is None or [name in counters for name in test.inputs if written[name]] != [True]:
-        return []
-    if any(op.kind in ("skip", "branch", "barrier", "shuffle") for op in ops[:-1]):
+    function, ops = selection.function, loop.ops
+    count = counting(function, loop.first, loop.last) if ops and not function.blocks[loop.first].rolled else None
+    if count is None or any(op.kind in ("branch", "barrier", "shuffle") for op in ops[:-1]):
         return []
     unrolled = _copies(ops)
     size = sum(op.kind != "copy" for op in ops) / unrolled
     versions = [most // unrolled for most in next((row for largest, row in UNROLLING if size <= largest), ())]
-    control = [ops[-1], test, *counters.values(), *_pointer_steps(ops)]
-    body = [op for op in ops if op not in control]
+    loop.peeled = unrolled == 1  # else clang has given the left-over trips a loop of their own
+    if before and versions and loop.peeled and not count.constant:
+        recipe = "count_lanes_trips" if selection.facts.divergent.get(ops[-1].guard or "") else "count_trips"
+        at = len(before.ops) - (bool(before.ops) and before.ops[-1].kind == "branch")
+        before.ops[at:at] = [Op(kind, (), (), before.last, ops[-1].line) for kind, _ in steps(recipe)]
+    body = [op for op in ops if op.origin not in count.control]
     return [
         Region(
-            region.first,
-            region.last,
+            loop.first,
+            loop.last,
             [replace(op, trip=trip) for trip in range(trips) for op in (body if trip < trips - 1 else ops)],
             trips,
         )
@@ -138,25 +138,11 @@ def _merge_trips(region: Region, selection: Selection) -> list[Region]:
     ]
 
 
-def _is_step(op: Op) -> bool:
-    return op.instruction is not None and op.instruction.opcode in ("add", "sub") and op.inputs == op.outputs
-
-
 def _copies(ops: list[Op]) -> int:
     """How many times clang has unrolled the loop already: everything but the integer work comes so many times."""
     work = Counter((op.kind, op.line) for op in ops if op.kind not in (*SCALAR_KINDS, "branch"))
     work = work or Counter({key: n for key, n in Counter((op.kind, op.line) for op in ops).items() if n > 3})
     return math.gcd(*work.values(), 16) if work else 1
-
-
-def _pointer_steps(ops: list[Op]) -> list[Op]:
-    """The two halves of a 64-bit pointer's step by a constant."""
-    return [
-        op
-        for low, high in pairwise(ops)
-        if (low.kind, high.kind) == ("int", "add") and low.inputs == high.outputs and high.inputs == low.outputs
-        for op in (low, high)
-    ]
 
 
 def _rename(region: Region, widths: dict[str, int]) -> None:

@@ -65,12 +65,13 @@ def pressures(ops: list[Op], live_out: set[str], widths: dict[str, int]) -> list
 
 def spill(regions: list["Region"], function: Function, widths: dict[str, int], excess: int) -> int:
     """Rewrite the regions to use `excess` fewer registers. Returns how many words of local memory that takes."""
-    staging = 1 if excess <= 8 else min(MOST_STAGING, excess * 2 // 3)
     over = np.array([live for region in regions for live in pressures(region.ops, region.live_out, widths)])
     lives = [life for life in _lives(regions, function) if widths[life.name]]
+    over += excess - over.max()
+    staging = _staging(lives, widths, over)
     words: dict[str, int] = {}
     taken: list[Places] = []  # where each word holds a value: those that are never live together share one
-    for life in _victims(lives, widths, over - over.max() + excess + staging):
+    for life in _victims(lives, widths, over + staging):
         width = widths[life.name]
         free = (word for word in count(0, width) if not any(each & life.places for each in taken[word : word + width]))
         words[life.name] = first = next(free)
@@ -107,6 +108,14 @@ def _lives(regions: list["Region"], function: Function) -> list[Life]:
             places[name] |= (1 << end) - (1 << start)
         start += len(region.ops)
     return [Life(name, places[name], accesses[name]) for name in sorted(places)]
+
+
+def _staging(lives: list[Life], widths: dict[str, int], over: NDArray[np.int64]) -> int:
+    """A value that only waits through the loops is loaded again after them, and needs no staging."""
+    busiest, at = max((life.accesses for life in lives), default=0), int(np.argmax(over))
+    waiting = (life for life in lives if life.places >> at & 1 and life.accesses < LOOP_WEIGHT <= busiest)
+    excess = int(over[at]) - sum(widths[life.name] for life in waiting)
+    return 1 if excess <= 8 else min(MOST_STAGING, excess * 2 // 3)
 
 
 def _victims(lives: list[Life], widths: dict[str, int], over: NDArray[np.int64]) -> Iterator[Life]:

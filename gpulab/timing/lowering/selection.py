@@ -51,8 +51,7 @@ class Selection:
             addresses.fold_offsets(ops, self.facts)
         self._drop_copies()
         self._fuse()
-        for ops in self.blocks:
-            addresses.take_steps(ops, self.facts)
+        addresses.take_steps(self.ops(), self.facts)
         self._drop_unused()
         self._add_reciprocals()
         self._tidy_branches()
@@ -80,7 +79,7 @@ class Selection:
         inputs = tuple(name for name in names if name is not None and name in self.widths)
         outputs = tuple(output.name for output in instruction.outputs if output.name in self.widths)
         guard = instruction.guard.name if instruction.guard else None
-        return Op(kind, outputs, inputs, block, instruction.line, guard, instruction)
+        return Op(kind, outputs, inputs, block, instruction.line, guard, instruction, instruction)
 
     def _drop_copies(self) -> None:
         """A second name for a value that never changes needs no instruction, and a constant needs no register."""
