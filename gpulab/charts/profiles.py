@@ -203,9 +203,11 @@ def memory_chart(profile: Profile) -> Diagram:
         names = (f"l1tex__t_sectors_pipe_lsu_mem_{space}_op_{op}.sum" for space in ("global", "local"))
         return SECTOR_BYTES * sum(counters.get(name, 0) for name in names)
 
+    def l2_bytes(op: str, otherwise: float) -> float:
+        return SECTOR_BYTES * counters.get(f"lts__t_sectors_srcunit_tex_op_{op}.sum", otherwise / SECTOR_BYTES)
+
     l1_hits, l2_hits = (counters[f"{cache}__t_sector_hit_rate.pct"] / 100 for cache in ("l1tex", "lts"))
-    l2_read = SECTOR_BYTES * counters.get("lts__t_sectors_op_read.sum", l1_bytes("ld") * (1 - l1_hits) / SECTOR_BYTES)
-    l2_written = SECTOR_BYTES * counters.get("lts__t_sectors_op_write.sum", l1_bytes("st") / SECTOR_BYTES)
+    l2_read, l2_written = l2_bytes("read", l1_bytes("ld") * (1 - l1_hits)), l2_bytes("write", l1_bytes("st"))
     levels = [
         ("L1 cache", f"{percent(l1_hits)} hits", Color.CACHE, l1_bytes("ld"), l1_bytes("st")),
         ("L2 cache", f"{percent(l2_hits)} hits", Color.CACHE, l2_read, l2_written),

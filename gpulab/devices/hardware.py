@@ -71,6 +71,7 @@ class Device:
 
     # Memory and the link to the host
     l2_bytes: int = figure("bytes", "L2 cache, shared by all SMs")
+    l2_partitions: int = figure("", "Parts of L2, each next to its own SMs and its own DRAM", most=16)
     dram_bytes: int = figure("bytes", "Device memory")
     dram_kind: str = figure("", "The kind of device memory")
     dram_bus_bits: int = figure("bits", "Width of the memory bus")

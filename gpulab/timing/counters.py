@@ -77,7 +77,8 @@ class Tally:
         device, totals, traffic = self.occupancy.device, self.totals, self.totals.traffic
         stalls, achieved = self.stalls(), self.achieved_occupancy()
         issued = achieved * device.max_warps_per_sm / device.schedulers_per_sm / sum(stalls.values())
-        l2_sectors = traffic["l2_read_sectors"] + traffic["l2_write_sectors"]
+        l2_sectors = traffic["l2_read_sectors"] + traffic["l2_write_sectors"] + traffic["l2_atomic_sectors"]
+        far = 1 - 1 / device.l2_partitions  # a write or a miss that belongs to another partition counts there too
         busy_sms = min(self.share.grid_blocks, device.sm_count)
         counters = {
             "dram__bytes_read.sum": traffic["dram_read_bytes"] * self.sms,
@@ -85,8 +86,10 @@ class Tally:
             "l1tex__t_sector_hit_rate.pct": 100 * traffic["l1_hits"] / max(traffic["l1_sectors"], 1),
             "launch__shared_mem_config_size": shared_carve_out_bytes(self.occupancy),
             "lts__t_sector_hit_rate.pct": 100 * (1 - traffic["l2_misses"] / max(l2_sectors, 1)),
-            "lts__t_sectors_op_read.sum": traffic["l2_read_sectors"] * self.sms,
-            "lts__t_sectors_op_write.sum": traffic["l2_write_sectors"] * self.sms,
+            "lts__t_sectors_op_read.sum": (traffic["l2_read_sectors"] + far * traffic["l2_misses"]) * self.sms,
+            "lts__t_sectors_op_write.sum": (1 + far) * traffic["l2_write_sectors"] * self.sms,
+            "lts__t_sectors_srcunit_tex_op_read.sum": traffic["l2_read_sectors"] * self.sms,
+            "lts__t_sectors_srcunit_tex_op_write.sum": traffic["l2_write_sectors"] * self.sms,
             "sm__cycles_active.avg": totals.active_cycles * busy_sms / device.sm_count,
             "sm__cycles_elapsed.max": self.cycles,
             "sm__warps_active.avg.pct_of_peak_sustained_active": 100 * achieved,

@@ -64,6 +64,7 @@ TRAFFIC = record(
     l1_hits="f8",
     l2_read_sectors="f8",
     l2_write_sectors="f8",
+    l2_atomic_sectors="f8",
     l2_misses="f8",
     l2_read_cycles="f8",
     l2_write_cycles="f8",
@@ -210,11 +211,12 @@ def write(memory: Memory, number: int, touch: Any, kind: int, now: float, traffi
         traffic.l1_hits += count(touch.sectors & in_l1(memory, number))
         keep_in_l1(memory, number, touch.sectors)
         traffic.l2_write_cycles += cycles
+        traffic.l2_write_sectors += sectors
     else:
         repeats = (touch.passes - sectors) * (figures.float_atomic_factor if kind == Access.FLOAT_ATOMIC else 1)
         cycles = max(sectors * figures.l2_atomic_sector_cycles, (sectors + repeats) * figures.atomic_pass_cycles)
         traffic.atomic_cycles += cycles
-    traffic.l2_write_sectors += sectors
+        traffic.l2_atomic_sectors += sectors
     clocks.l2_free = max(clocks.l2_free, now - figures.burst_cycles) + cycles
     ends = max(now, clocks.l2_free)
     done = ends + figures.l2_latency_cycles

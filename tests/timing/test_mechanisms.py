@@ -84,6 +84,10 @@ def test_atomics_on_one_address_take_turns():
     assert one > 50 * spread
 
 
+def test_an_atomic_does_not_count_as_a_write():
+    assert profile("atomicAdd(&out[i], 1.0f);").counters["lts__t_sectors_op_write.sum"] == 0
+
+
 def test_every_barrier_of_a_loop_is_issued():
     loop = "for (int k = 0; k < n; ++k) { __syncthreads(); __syncthreads(); __syncthreads(); }"
     assert profile(loop, n=100).counters["smsp__inst_executed.sum"] >= 300
@@ -202,7 +206,7 @@ def test_two_stores_in_a_row_to_the_same_sectors_go_to_l2_as_one():
     together, apart = (
         profile("out[2 * i] = 1;\nout[2 * i + n] = 2;", grid=8192, block=256, n=n).counters for n in (1, 1 << 24)
     )
-    stored, sent = "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", "lts__t_sectors_op_write.sum"
+    stored, sent = "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", "lts__t_sectors_srcunit_tex_op_write.sum"
     assert together[stored] == apart[stored]
     assert 0.5 <= together[sent] / apart[sent] < 0.6
 
@@ -216,3 +220,11 @@ def test_lanes_that_leave_an_unrolled_loop_apart_make_the_warp_do_more_than_any_
 def test_doubling_and_adding_is_one_instruction():
     twice, thrice = (profile(f"out[i] = {factor} * in[i] + t;").counters for factor in ("2.0f", "3.0f"))
     assert twice["smsp__inst_executed.sum"] == thrice["smsp__inst_executed.sum"]
+
+
+@pytest.mark.parametrize("way", ["read", "write"])
+def test_l2_counts_a_sector_again_when_it_crosses_to_the_other_partition(way):
+    streaming = next(each for each in silicon.measured("fifth") if each.launch.kernel == "complex_product")
+    counters = streaming.launch.profile().counters
+    for name in (f"lts__t_sectors_op_{way}.sum", f"lts__t_sectors_srcunit_tex_op_{way}.sum"):
+        assert counters[name] == pytest.approx(streaming.counters[name], rel=0.05)

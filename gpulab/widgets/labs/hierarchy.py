@@ -107,7 +107,7 @@ def _tb_per_s(run: Any) -> float:
 
 def _levels(profile: Profile) -> list[Level]:
     gpu, counters = profile.device, profile.counters
-    of_l2 = min(LOADED_BYTES, SECTOR_BYTES * counters["lts__t_sectors_op_read.sum"])
+    of_l2 = min(LOADED_BYTES, SECTOR_BYTES * counters["lts__t_sectors_srcunit_tex_op_read.sum"])
     asked = [LOADED_BYTES, of_l2, min(of_l2, counters["dram__bytes_read.sum"]), 0]
     capacities = {
         "L1": gpu.l1_bytes - counters["launch__shared_mem_config_size"],
