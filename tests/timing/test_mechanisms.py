@@ -228,3 +228,8 @@ def test_l2_counts_a_sector_again_when_it_crosses_to_the_other_partition(way):
     counters = streaming.launch.profile().counters
     for name in (f"lts__t_sectors_op_{way}.sum", f"lts__t_sectors_srcunit_tex_op_{way}.sum"):
         assert counters[name] == pytest.approx(streaming.counters[name], rel=0.05)
+
+
+def test_a_sum_and_its_clamp_are_one_instruction():
+    summed, clamped = (profile(f"out[{at}] = 1;").counters for at in ("t + n", "min(t + n, 99)"))
+    assert clamped["smsp__inst_executed.sum"] == summed["smsp__inst_executed.sum"]

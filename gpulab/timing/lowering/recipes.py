@@ -28,6 +28,7 @@ RECIPES = {
     "compare": "int",
     "compare_and": "int",
     "predicate": "int",
+    "minmax": "int",
     "extend": "add",
     "widen": "wide",
     "address": "wide",

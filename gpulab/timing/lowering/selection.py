@@ -15,6 +15,8 @@ FUSIONS = {
     ("multiply", "add"): "mad",
     ("shift_left", "add"): "shift_add",
     ("add", "add"): "add3",
+    ("add", "minmax"): "int",
+    ("minmax", "minmax"): "int",
     ("negate", "add"): "add",
     ("logic", "logic"): "logic3",
     ("logic", "compare"): "logic3",
