@@ -16,13 +16,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 PATIENCE_MS = 180_000
+STOP_SECONDS = 15
 RELAYOUT_MS = 900  # bqplot fits a chart to its space 300 ms after it comes into view
 
 
@@ -38,10 +39,8 @@ def find_chromium():
 @contextmanager
 def jupyterlab(folder, *, dark=False):
     """Serve a folder on this machine alone, with settings of its own. Gives the address of a notebook, by name."""
-    with tempfile.TemporaryDirectory() as home, socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port, token = probe.getsockname()[1], secrets.token_hex()
-        probe.close()
+    with tempfile.TemporaryDirectory() as home:
+        token = secrets.token_hex()
         _write_settings(Path(home, "settings"), dark)
         folders = {
             "JUPYTERLAB_SETTINGS_DIR": "settings",
@@ -49,25 +48,28 @@ def jupyterlab(folder, *, dark=False):
             "JUPYTER_RUNTIME_DIR": "run",
         }
         command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--expose-app-in-browser"]
-        command += ["--ip=127.0.0.1", f"--port={port}", f"--IdentityProvider.token={token}"]
+        command += ["--ip=127.0.0.1", f"--IdentityProvider.token={token}"]
         command += ["--LabApp.extension_manager=readonly", f"--ServerApp.root_dir={folder}"]
         environment = os.environ | {name: str(Path(home, part)) for name, part in folders.items()}
-        server = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        with serving(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as port:
+            yield lambda name: f"http://127.0.0.1:{port}/lab/tree/{name}?reset&token={token}"
+
+
+@contextmanager
+def serving(command, **options):
+    """Run a server on a free port, which this gives. Jupyter can hang on its way out, and is then killed."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with subprocess.Popen([*command, f"--port={port}"], **options) as server:
         try:
             _wait_for(port, server)
-            yield lambda name: f"http://127.0.0.1:{port}/lab/tree/{name}?reset&token={token}"
+            yield port
         finally:
-            stop(server)
-
-
-def stop(server, seconds=15):
-    """Ask a server to end, then make it: Jupyter can hang on its way out if it was answering a request."""
-    server.terminate()
-    try:
-        server.wait(seconds)
-    except subprocess.TimeoutExpired:
-        server.kill()
-        server.wait()
+            server.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(STOP_SECONDS)
+            server.kill()
 
 
 def _write_settings(folder, dark):
@@ -89,7 +91,7 @@ def _wait_for(port, server):
             if client.connect_ex(("127.0.0.1", port)) == 0:
                 return
         time.sleep(0.2)
-    raise RuntimeError("JupyterLab did not start.")
+    raise RuntimeError("The server did not start.")
 
 
 @contextmanager

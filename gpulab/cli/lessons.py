@@ -2,6 +2,8 @@
 
 import argparse
 import importlib
+import os
+import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from gpulab.errors import Error, LessonError
+
+EXIT_SECONDS = 3
 
 
 def add_commands(commands: Any) -> None:
@@ -46,14 +50,26 @@ def _server_options(arguments: argparse.Namespace) -> list[str]:
     return port + ["--no-browser"] * arguments.no_browser
 
 
-def _optional(module: str, purpose: str) -> Any:
+def _serve(module: str, purpose: str, options: list[str]) -> None:
     package = module.partition(".")[0]
     try:
-        return importlib.import_module(module)
+        server = importlib.import_module(module)
     except ModuleNotFoundError as error:
         if error.name != package:
             raise
         raise LessonError(f"{purpose} needs {package}, which is not installed. Run: pip install {package}") from None
+    before = set(threading.enumerate())
+    server.main(argv=options)
+    if left := [thread for thread in threading.enumerate() if thread not in before and not thread.daemon]:
+        threading.Thread(target=_exit_despite, args=(left,), daemon=True).start()
+
+
+def _exit_despite(threads: list[threading.Thread]) -> None:
+    """A server that is stopped while it answers a request can leave an idle worker, for which Python waits for ever."""
+    threading.main_thread().join()
+    time.sleep(EXIT_SECONDS)
+    if any(thread.is_alive() for thread in threads):
+        os._exit(0)
 
 
 def lessons(arguments: argparse.Namespace) -> None:
@@ -67,7 +83,7 @@ def lessons(arguments: argparse.Namespace) -> None:
     if not arguments.no_launch:
         options = [f"--ServerApp.root_dir={folder.resolve()}", f"--LabApp.default_url=/lab/tree/{START_PAGE}"]
         options += _server_options(arguments) + ["--allow-root"] * arguments.allow_root
-        _optional("jupyterlab.labapp", "Opening the lessons").main(argv=options)
+        _serve("jupyterlab.labapp", "Opening the lessons", options)
 
 
 def app(arguments: argparse.Namespace) -> None:
@@ -76,7 +92,7 @@ def app(arguments: argparse.Namespace) -> None:
     page = Path(arguments.what) if Path(arguments.what).exists() else _gallery_notebook(arguments.what)
     if page.is_file():
         notebooks.read(page)  # Voila would say what is wrong with it only in the browser
-    _optional("voila.app", "`gpulab app`").main(argv=[str(page.resolve()), *_server_options(arguments)])
+    _serve("voila.app", "`gpulab app`", [str(page.resolve()), *_server_options(arguments)])
 
 
 def _gallery_notebook(first: str) -> Path:

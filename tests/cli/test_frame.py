@@ -83,3 +83,13 @@ def test_occupancy_of_an_invented_gpu_as_json(capsys, tmp_path):
     main(["occupancy", str(tmp_path / "exam.toml"), "-b", "320", "--json"])
     answer = json.loads(capsys.readouterr().out)
     assert (answer["blocks_per_sm"], answer["limiters"]) == (2, ["warps"])
+
+
+def test_lessons_ends_though_the_server_leaves_a_thread_behind(tmp_path):
+    (tmp_path / "jupyterlab").mkdir()
+    (tmp_path / "jupyterlab/__init__.py").touch()
+    server = "import threading\ndef main(argv):\n    threading.Thread(target=threading.Event().wait).start()\n"
+    (tmp_path / "jupyterlab/labapp.py").write_text(server)
+    command = [sys.executable, "-m", "gpulab", "lessons", "course"]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (ended.returncode, ended.stdout.split()[0]) == (0, "Copied")

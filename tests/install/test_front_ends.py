@@ -3,8 +3,6 @@
 import re
 import runpy
 import secrets
-import socket
-import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -27,19 +25,14 @@ def served(environment, path, *command):
     """The page at that path of the server that the command starts."""
     if not browser.find_chromium():
         pytest.skip("Chromium is not installed")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     variables = environment.variables | {"JUPYTER_TOKEN": TOKEN}
-    server = subprocess.Popen([*command, "--no-browser", f"--port={port}"], env=variables, cwd=environment.folder)
-    try:
-        browser._wait_for(port, server)
-        with browser.chromium() as (page, _):
-            page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())  # Voila's fonts
-            page.goto(f"http://127.0.0.1:{port}/{path}?token={TOKEN}")
-            yield page
-    finally:
-        browser.stop(server)
+    with (
+        browser.serving([*command, "--no-browser"], env=variables, cwd=environment.folder) as port,
+        browser.chromium() as (page, _),
+    ):
+        page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())  # Voila's fonts
+        page.goto(f"http://127.0.0.1:{port}/{path}?token={TOKEN}")
+        yield page
 
 
 def one_lab(environment):
