@@ -51,7 +51,8 @@ FRONT_END = [*TARGET, *LANGUAGE, *UNOPTIMISED_IR, *NO_ASSUMPTIONS]
 BACK_END = [*TARGET, "-mllvm", "-inline-threshold=2000", "-w", "-x", "ir"]
 FOR_SPEED = shlex.split("""
     -O3 -mllvm -unroll-threshold=1200 -mllvm -pragma-unroll-threshold=200000 -mllvm -instcombine-code-sinking=false
-""")  # with each of these, more kernels take the time that they take under nvcc
+    -mllvm -sink-common-insts=false -mllvm -spec-exec-max-speculation-cost=0
+""")  # with each of these, more kernels take the time that they take under nvcc; the last two keep its branches
 FOR_CHECKING = ["-O1", "-fno-unroll-loops", "-mllvm", "-disable-nvptx-load-store-vectorizer"]
 
 LIBRARY_FOLDERS = (

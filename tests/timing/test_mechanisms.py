@@ -233,3 +233,15 @@ def test_l2_counts_a_sector_again_when_it_crosses_to_the_other_partition(way):
 def test_a_sum_and_its_clamp_are_one_instruction():
     summed, clamped = (profile(f"out[{at}] = 1;").counters for at in ("t + n", "min(t + n, 99)"))
     assert clamped["smsp__inst_executed.sum"] == summed["smsp__inst_executed.sum"]
+
+
+def test_arms_that_differ_only_in_a_constant_still_diverge():
+    arm = "for (int k = 0; k < 20; ++k) x = x * x + {};"
+    body = f"float x = in[i];\nif (t & n) {{ {arm.format(1)} }} else {{ {arm.format(2)} }}\nout[i] = x;"
+    together, apart = (profile(body, n=n).counters["smsp__inst_executed.sum"] for n in (32, 1))
+    assert apart >= together + 20
+
+
+def test_a_division_that_no_lane_wants_is_skipped():
+    taken, skipped = (profile("float x = in[i];\nout[i] = t < n ? 1.1 / x : 0;", n=n).counters for n in (32, 0))
+    assert taken["smsp__inst_executed.sum"] > skipped["smsp__inst_executed.sum"] + 10
