@@ -99,6 +99,15 @@ def _too_few_blocks(profile: Profile) -> Verdict | None:
     return Verdict("Limited by a small grid", text, Color.WARPS, advice="Spread the work over more blocks.")
 
 
+def _stragglers(profile: Profile) -> Verdict | None:
+    cycles = profile.cycles - profile.device.launch_overhead_us * profile.device.clock_mhz
+    busy = profile.counters["sm__cycles_active.avg"] / cycles
+    if busy > 0.4 or profile.utilization["block_starts"] > 0.4 or _busiest(profile)[1] > SATURATED:
+        return None
+    text = f"A few blocks run on long after the rest, so the average SM is busy for {percent(busy)} of the time."
+    return Verdict("Limited by uneven work", text, Color.WASTE, advice="Share the longest job among more threads.")
+
+
 def _local_memory(profile: Profile) -> Verdict | None:
     share = sectors(profile, "local") / max(1, sectors(profile, "local") + sectors(profile, "global"))
     if share < 0.3:
@@ -188,6 +197,7 @@ def _doing(state: str) -> str:
 RULES: list[Callable[[Profile], Verdict | None]] = [
     _too_brief,
     _too_few_blocks,
+    _stragglers,
     _local_memory,
     _bank_conflicts,
     _scattered,

@@ -5,18 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpulab.devices import Device, Occupancy, occupancy
 from gpulab.devices.residency import register_room
 from gpulab.errors import LaunchError
 from gpulab.execution import Launch
-from gpulab.timing import bench, sampling, sharing, streams, waves
+from gpulab.timing import bench, sampling, sharing, stragglers, streams, waves
 from gpulab.timing.counters import Tally
 from gpulab.timing.figures import figures_for
 from gpulab.timing.footprint import footprint
 from gpulab.timing.lowering import Machine, lower
 from gpulab.timing.profile import Profile, Sample, Timeline
 from gpulab.timing.sampling import Share
+from gpulab.timing.stragglers import Stretch
+from gpulab.timing.sums import Sums, scale_up
 from gpulab.timing.tracing import OnFault, Trace, trace
 
 # How long tracing and simulating may take before loops are cut short, in about microseconds.
@@ -27,17 +30,26 @@ TYPICAL_ISSUE_RATE = 0.5
 
 
 @dataclass
+class Part:
+    """Some of the grid's blocks, and a sample of them for the SM to run."""
+
+    stretch: Stretch
+    share: Share
+    trace: Trace
+    counts: streams.Counts
+    load: bench.Load
+
+
+@dataclass
 class Traced:
     """All that is known of a launch before any of it is timed."""
 
     launch: Launch
     machine: Machine
     occupancy: Occupancy
-    share: Share
     neighbours: sharing.Neighbours
-    trace: Trace
-    counts: streams.Counts
-    load: bench.Load
+    whole: Part
+    stragglers: list[Part]
 
 
 def profile_launch(
@@ -62,7 +74,7 @@ def trace_launch(
     fit = occupancy(device, launch.block_threads, machine.registers, launch.shared_bytes)
     if fit.problem:
         raise LaunchError(fit.problem)
-    share = Share(launch.block_count, -(-launch.block_count // device.sm_count), fit.blocks_per_sm)
+    share = _share(launch.block_count, fit)
 
     blocks, axes = sampling.pilot_blocks(launch)
     pilot = trace(launch, machine, blocks, PILOT_WORK, on_fault)
@@ -74,30 +86,56 @@ def trace_launch(
     )
     near = sharing.neighbours(footprint(pilot, launch), axes, launch, device, start_cycles, first_wave)
 
-    simulated = sampling.simulated_count(share, launch.block_warps, block_instructions)
-    traced = sampling.traced_count(share, simulated, launch.block_warps, block_instructions)
-    sample = trace(launch, machine, sampling.spread(traced, share), SAMPLE_WORK, on_fault)
+    def work_of(*blocks: int) -> NDArray[np.float64]:
+        return streams.count(trace(launch, machine, np.array(blocks), PILOT_WORK, lambda _: None), machine).work
+
+    whole = _part(launch, machine, fit, Stretch(range(launch.block_count), block_instructions), on_fault)
+    loops = any(function.loops for function in launch.program.reachable(launch.entry.function))
+    heavy = stragglers.find(whole.trace.blocks, whole.counts.work, launch.block_count, work_of) if loops else ()
+    return Traced(launch, machine, fit, near, whole, [_part(launch, machine, fit, each, on_fault) for each in heavy])
+
+
+def _share(blocks: int, fit: Occupancy) -> Share:
+    return Share(blocks, -(-blocks // fit.device.sm_count), fit.blocks_per_sm)
+
+
+def _part(launch: Launch, machine: Machine, fit: Occupancy, stretch: Stretch, on_fault: OnFault) -> Part:
+    first, share = stretch.blocks.start, _share(stretch.blocks.stop - stretch.blocks.start, fit)
+    simulated = sampling.simulated_count(share, launch.block_warps, stretch.instructions)
+    traced = sampling.traced_count(share, simulated, launch.block_warps, stretch.instructions)
+    sample = trace(launch, machine, first + sampling.spread(traced, share), SAMPLE_WORK, on_fault)
     counts = streams.count(sample, machine)
     wider = sampling.widened_count(counts.work, simulated, share, launch.block_warps, WIDEST_WORK / sample.work)
     if wider > traced:
-        sample = trace(launch, machine, sampling.spread(wider, share), 2 * WIDEST_WORK, on_fault)
+        sample = trace(launch, machine, first + sampling.spread(wider, share), 2 * WIDEST_WORK, on_fault)
         counts = streams.count(sample, machine)
     stream, spans = streams.streams(sample, machine, counts, sampling.choose(counts.work, simulated, share))
     load = bench.make_load(machine, sample, stream, spans, footprint(sample, launch))
-    return Traced(launch, machine, fit, share, near, sample, counts, load)
+    return Part(stretch, share, sample, counts, load)
+
+
+def _simulate(traced: Traced, part: Part, device: Device) -> tuple[bench.Run, float, Sums]:
+    """The run, the cycles that all of the part takes, and what it does."""
+    share, load, counts, fit = part.share, part.load, part.counts, traced.occupancy
+    simulated, touched = len(load.spans), load.footprint
+    figures = figures_for(device, fit, share, sharing.hottest_share(touched), len(touched.lines), load.stack_lines)
+    buffers = sharing.buffers(touched, len(counts.work), traced.neighbours, share, traced.launch, device)
+    run = bench.run(load, device, fit, figures, buffers, waves.steady_stretch(share, simulated))
+    totals = waves.extrapolate(run, counts.work.mean() * share.blocks if simulated < share.blocks else None)
+    return run, totals.cycles, scale_up(traced.machine, part.trace, counts, totals, share, fit)
 
 
 def time_launch(traced: Traced, device: Device) -> Profile:
-    launch, machine, share, load, counts = traced.launch, traced.machine, traced.share, traced.load, traced.counts
-    simulated, touched = len(load.spans), load.footprint
-    figures = figures_for(
-        device, traced.occupancy, share, sharing.hottest_share(touched), len(touched.lines), load.stack_lines
-    )
-    buffers = sharing.buffers(touched, len(counts.work), traced.neighbours, share, launch, device)
-    run = bench.run(load, device, traced.occupancy, figures, buffers, waves.steady_stretch(share, simulated))
-    totals = waves.extrapolate(run, counts.work.mean() * share.blocks if simulated < share.blocks else None)
-    cycles = totals.cycles + device.launch_overhead_us * device.clock_mhz
-    tally = Tally(machine, traced.trace, counts, totals, share, traced.occupancy, cycles)
+    launch, machine, share, counts = traced.launch, traced.machine, traced.whole.share, traced.whole.counts
+    run, without, sums = _simulate(traced, traced.whole, device)
+    cycles, simulated = without, len(traced.whole.load.spans)
+    for part in traced.stragglers:
+        _, alone, more = _simulate(traced, part, device)
+        cycles = max(cycles, stragglers.end_cycles(share, without, part.stretch, alone))
+        if not part.stretch.counted:
+            sums, simulated = sums + more, simulated + len(part.load.spans)
+    cycles += device.launch_overhead_us * device.clock_mhz
+    tally = Tally(machine, sums, share.grid_blocks, traced.occupancy, cycles)
     return Profile(
         kernel=launch.entry.name,
         source=launch.entry.source or launch.program.source,

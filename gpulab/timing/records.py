@@ -90,8 +90,8 @@ OP = record(
 # Some lanes enter a PTX block.
 VISIT = record(block="i4", mask="i4")
 
-# Before that visit, the loop made of these blocks was cut short.
-SKIP = record(visit="i4", first="i4", last="i4")
+# Before that visit, the loop made of these blocks was cut short. An outer one has loops inside.
+SKIP = record(visit="i4", first="i4", last="i4", outer="?")
 
 # One instruction in a warp's stream: the op, the request that it makes, and how many like it it stands for.
 STEP = record(op="i4", request="i4", weight="f4")

@@ -16,8 +16,12 @@ from gpulab.timing.lowering import Machine
 from gpulab.timing.records import NONE, STEP, Action, record
 from gpulab.timing.tracing import Trace
 
+UNEVEN = 1.25  # trips that differ by less are alike
+
 # One warp's visit to a PTX block.
 PASSAGE = record(visit="i4", block="i4", lanes="i4", weight="f8")
+# The part of a path that stands for skipped trips, and their share of its weight.
+STAND_IN = record(start="i4", end="i4", skipped_share="f8")
 # How often each machine instruction ran: for warps, for their lanes, and for the lanes that its predicate let act.
 COUNT = record(warps="f8", lanes="f8", acting_lanes="f8")
 
@@ -41,6 +45,7 @@ class _Walk(NamedTuple):
     requests: Any
     first_requests: Any  # [warp]
     path: Any  # the rest is room to work in
+    stand_ins: Any  # [skip]
     request_of: Any  # [trip, access]
     lanes_in: Any  # [block]
 
@@ -68,6 +73,7 @@ def _walk(trace: Trace, machine: Machine) -> _Walk:
         *(machine.ops, machine.blocks, trace.visits, trace.lanes, trace.skips, trace.skipped_trips, trace.requests),
         np.searchsorted(trace.requests["warp"], np.arange(len(trace.lanes) + 1)),
         np.empty(len(trace.visits), PASSAGE),
+        np.empty(len(trace.skips), STAND_IN),
         np.full((machine.blocks["trips"].max(), len(machine.accesses)), NONE, np.int32),
         np.zeros(len(machine.blocks)),
     )
@@ -122,7 +128,7 @@ def find_path(walk: _Walk, warp: int) -> int:
     for visit in range(len(walk.visits)):
         while skip < len(walk.skips) and walk.skips[skip].visit == visit:
             if walk.skipped_trips[skip, warp] > 0:
-                stand_in(walk, length, walk.skips[skip], walk.skipped_trips[skip, warp])
+                stand_in(walk, length, skip, walk.skipped_trips[skip, warp])
             skip += 1
         lanes = walk.lanes[warp, walk.visits[visit].mask]
         if lanes:
@@ -130,12 +136,16 @@ def find_path(walk: _Walk, warp: int) -> int:
             passage.visit, passage.block, passage.weight = visit, walk.visits[visit].block, 1.0
             passage.lanes = min(lanes, WARP_SIZE)
             length += 1
+    for skip in range(len(walk.skips)):
+        if walk.skips[skip].outer and walk.skipped_trips[skip, warp] > 0:
+            meet_halfway(walk, length, walk.skips[skip], walk.stand_ins[skip])
     return length
 
 
 @step
-def stand_in(walk: _Walk, length: int, loop: Any, skipped: float) -> None:
+def stand_in(walk: _Walk, length: int, skip: int, skipped: float) -> None:
     """Let the later half of the loop's trips so far stand for the skipped ones. The earlier half warms the caches."""
+    loop, chosen = walk.skips[skip], walk.stand_ins[skip]
     function, start, trips = walk.blocks[loop.first].function, length, 0
     while start > 0:
         block = walk.path[start - 1].block
@@ -151,6 +161,33 @@ def stand_in(walk: _Walk, length: int, loop: Any, skipped: float) -> None:
             standing_for += walk.path[start].weight
     for passage in walk.path[start:length]:
         passage.weight *= 1 + skipped / standing_for
+    chosen.start, chosen.end, chosen.skipped_share = start, length, skipped / (skipped + standing_for)
+
+
+@step
+def meet_halfway(walk: _Walk, length: int, loop: Any, before: Any) -> None:
+    """Where trips grow or shrink, as over a triangle, the one after the gap stands for half of those in it."""
+    first = before.end
+    while first < length and walk.path[first].block != loop.first:
+        first += 1
+    last = first + 1
+    while last < length and walk.path[last].block != loop.first:
+        last += 1
+    if last >= length:
+        return
+    trips = early = late = 0.0
+    for passage in walk.path[before.start : before.end]:
+        trips, early = trips + passage.weight * (passage.block == loop.first), early + passage.weight
+    for passage in walk.path[first:last]:
+        late += passage.weight / walk.path[first].weight
+    if 1 / UNEVEN < late * trips / early < UNEVEN:
+        return
+    moved = before.skipped_share / 2
+    gain = 1 + moved * trips / walk.path[first].weight
+    for passage in walk.path[before.start : before.end]:
+        passage.weight *= 1 - moved
+    for passage in walk.path[first:last]:
+        passage.weight *= gain
 
 
 @step

@@ -63,7 +63,7 @@ class _Tracer(Observer):
         )
         self.visits: list[tuple[int, int]] = []
         self.lanes: list[NDArray[np.uint8]] = []
-        self.skips: list[tuple[int, int, int]] = []
+        self.skips: list[tuple[int, int, int, bool]] = []
         self.skipped_trips: list[NDArray[np.float64]] = []
         self.requests, self.touches = np.empty(16 * warps, REQUEST), np.empty(256 * warps, TOUCH)
         self.used, self.scratch = np.zeros(2, np.int64), np.zeros((3, WARP_SIZE), np.int64)
@@ -102,7 +102,8 @@ class _Tracer(Observer):
 
     def skip(self, function: Function, loop: Loop, trips: NDArray[np.int64]) -> None:
         first = self.machine.block_numbers[function.blocks[loop.first]]
-        self.skips.append((len(self.visits), first, first + loop.last - loop.first))
+        outer = any(loop.first < inner.first <= loop.last for inner in function.loops)
+        self.skips.append((len(self.visits), first, first + loop.last - loop.first, outer))
         self.skipped_trips.append(self._by_warp(trips.reshape(-1, WARP_SIZE).max(axis=1)))
 
     def _by_warp(self, of_batch: np.ndarray) -> np.ndarray:

@@ -66,7 +66,7 @@ def test_the_states_add_up_to_the_resident_warp_cycles(whole_run):
 def test_every_instruction_issues_once(whole_run):
     traced, _, books = whole_run
     issued = books.timeline_ops[books.timeline_states == State.SELECTED]
-    assert sorted(issued) == sorted(traced.load.stream["op"])
+    assert sorted(issued) == sorted(traced.whole.load.stream["op"])
 
 
 def test_no_scheduler_issues_twice_in_a_cycle(whole_run):
