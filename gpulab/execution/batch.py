@@ -39,6 +39,7 @@ class Execution:
     monitor: Monitor | None = None
     output: Callable[[str], object] | None = None
     budget: float = float("inf")  # work after which counted loops are fast-forwarded
+    stands_for: float = 1  # blocks of the grid, that each block of a budgeted sample does
     work: float = 0  # of finished batches, in about microseconds
     printed_bytes: int = 0
     forgiving: bool = False  # fast-forwarding has made addresses unreliable, so a bad one is no fault

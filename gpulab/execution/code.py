@@ -60,6 +60,7 @@ class Code:
     layout: FrameLayout
     nodes: list[Node]
     registers: list[Any]  # as they are on entry, constants included
+    open_lines: set[int]  # of the atomics in loops that do not count their trips
 
 
 def _live_names(nodes: list[Node], constants: dict[str, Any]) -> list[set[str]]:

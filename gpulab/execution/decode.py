@@ -101,7 +101,9 @@ class _Decoder:
         slots, registers = assign_slots(self.nodes, self.operands.constants, self.operands.zero)
         for plan in plans:
             plan.place(slots, registers)
-        return Code(self.function, self.layout, self.nodes, registers)
+        uncounted = (self.function.blocks[plan.loop.first : plan.loop.last + 1] for plan in plans if not plan.tests)
+        lines = {each.line for blocks in uncounted for each in instructions_in(blocks) if each.opcode == "atom"}
+        return Code(self.function, self.layout, self.nodes, registers, lines)
 
     def _plan(self, loop: Loop) -> LoopPlan:
         entrance, latch = self.entrances[loop.first], self.latches[loop.first]

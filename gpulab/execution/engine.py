@@ -63,6 +63,8 @@ def execute(
     execution = Execution(launch, Contents(writes), on_fault or raise_fault, values, observer, monitor)
     execution.output = (output or _print) if keep and not sampled else None
     execution.budget = math.inf if budget is None else budget
+    if budget is not None and blocks is not None:
+        execution.stands_for = launch.block_count / max(np.size(blocks), 1)
     try:
         _run(execution, None if blocks is None else np.asarray(blocks, np.int64), progress)
         execution.contents.commit()
@@ -136,6 +138,7 @@ def _estimate(launch: Launch) -> tuple[float, float]:
     shares = (0.5 + GOLDEN_RATIO * np.arange(ESTIMATE_LANES // (launch.block_warps * WARP_SIZE))) % 1  # spread evenly
     blocks = np.unique((shares * launch.block_count).astype(np.int64))
     execution = Execution(launch, Contents("sampled"), lambda fault: None, values=False, budget=ESTIMATE_BUDGET)
+    execution.stands_for = launch.block_count / len(blocks)
     kernel, batch = _decode(execution), Batch(execution, blocks)
 
     def stop(batch: Batch) -> None:
@@ -145,9 +148,7 @@ def _estimate(launch: Launch) -> tuple[float, float]:
     with np.errstate(all="ignore"), suppress(_Enough, KernelError):  # the real run will report a fault
         Scheduler(batch, kernel, stop).run()
     batches = -(-launch.block_count * batch.block_lanes // BATCH_LANES)
-    return batch.steps, batches * batch.calls + launch.block_count / len(
-        blocks
-    ) * batch.lane_calls / LANES_PER_MICROSECOND
+    return batch.steps, batches * batch.calls + execution.stands_for * batch.lane_calls / LANES_PER_MICROSECOND
 
 
 def estimate_seconds(launch: Launch) -> float:

@@ -39,3 +39,18 @@ def test_a_triangle_is_half_of_a_square(inner):
     triangle = profile(f"for (int a = 0; a < n; ++a) for ({inner}) x = x * x + a;", 1, 32)
     assert triangle.sample.instruction_share < 0.01
     assert triangle.flops["fp32"] == pytest.approx(32 * 2 * 20_000**2 / 2, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        "int j = atomicAdd(lengths, 1);",
+        "__shared__ int first; __syncthreads(); if (!threadIdx.x) first = atomicAdd(lengths, 256); __syncthreads();"
+        "int j = first + threadIdx.x;",
+    ],
+    ids=["each thread", "each block"],
+)
+def test_a_sample_draws_only_its_share_from_a_queue_of_work(draw):
+    jobs = 1 << 23
+    drawn = profile(f"while (true) {{ {draw}\nif (j >= n) break;\nx = x * x + 1; }}", 1056, n=jobs)
+    assert drawn.flops["fp32"] == pytest.approx(2 * jobs, rel=0.05)

@@ -88,6 +88,14 @@ def _apply(update: Update, array: np.ndarray, index: Value, operands: list[Value
     return old
 
 
+def _draw_for_the_rest(group: Group, array: np.ndarray, index: Value, amounts: Value, count: int) -> None:
+    """Where threads draw their work from one counter, a sample must leave the other blocks their share of it."""
+    execution, first = group.batch.execution, np.ravel(index)[:1]
+    if np.all(index == first):
+        array[first] += np.ravel(amounts)[:1] * np.int64(round(count * (execution.stands_for - 1))).astype(array.dtype)
+        execution.forgiving = True
+
+
 def _update_of(form: Form) -> Update:
     name = form.choice(UPDATES)
     if name is None or vector_length(form) > 1:
@@ -105,6 +113,7 @@ def _atomic(form: Form) -> Operation:
         return only_addresses(form, site)
     returns = bool(form.instruction.outputs) and form.result_used
     ufunc = None if returns else UFUNCS.get(update)
+    draws = update is operator.add and not form.is_float and site.space == "global"
 
     def run(group: Group, pointer: Value, *operands: Value) -> Value:
         old = np.zeros(group.width if returns else 0, dtype)
@@ -118,6 +127,8 @@ def _atomic(form: Form) -> Operation:
                 continue
             before = array[index]
             found = _apply(update, array, index, mine, count)
+            if draws and group.batch.execution.stands_for > 1 and form.instruction.line in group.frame.code.open_lines:
+                _draw_for_the_rest(group, array, index, mine[0], count)
             group.batch.stores += array[index].tobytes() != before.tobytes()
             if returns:
                 old[slice(None) if positions is None else positions] = found
