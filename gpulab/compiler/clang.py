@@ -50,7 +50,7 @@ LENIENCY = shlex.split("""
 FRONT_END = [*TARGET, *LANGUAGE, *UNOPTIMISED_IR, *NO_ASSUMPTIONS]
 BACK_END = [*TARGET, "-mllvm", "-inline-threshold=2000", "-w", "-x", "ir"]
 FOR_SPEED = shlex.split("""
-    -O3 -mllvm -unroll-threshold=1200 -mllvm -pragma-unroll-threshold=200000 -mllvm -instcombine-code-sinking=false
+    -O3 -mllvm -unroll-threshold=2000 -mllvm -pragma-unroll-threshold=200000 -mllvm -instcombine-code-sinking=false
     -mllvm -sink-common-insts=false -mllvm -spec-exec-max-speculation-cost=0
 """)  # with each of these, more kernels take the time that they take under nvcc; the last two keep its branches
 FOR_CHECKING = ["-O1", "-fno-unroll-loops", "-mllvm", "-disable-nvptx-load-store-vectorizer"]

@@ -245,3 +245,10 @@ def test_arms_that_differ_only_in_a_constant_still_diverge():
 def test_a_division_that_no_lane_wants_is_skipped():
     taken, skipped = (profile("float x = in[i];\nout[i] = t < n ? 1.1 / x : 0;", n=n).counters for n in (32, 0))
     assert taken["smsp__inst_executed.sum"] > skipped["smsp__inst_executed.sum"] + 10
+
+
+def test_an_array_that_nvcc_keeps_in_registers_stays_out_of_local_memory():
+    body = """float a[128], sum = 0;
+        for (int j = 0; j < 128; ++j) sum += a[j] = expf(in[i + j * n]);
+        for (int j = 0; j < 128; ++j) out[i + j * n] = a[j] / sum;"""
+    assert profile(body).counters["l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum"] == 0
