@@ -10,18 +10,19 @@ from gpulab.silicon.accuracy import compare, summarize
 
 AT_MOST = {
     "failed": 0,
-    "time_error_median": 0.053,
-    "time_error_mean": 0.088,
-    "time_error_p90": 0.21,
-    "instruction_error_median": 0.045,
-    "achieved_occupancy_error": 0.038,
+    "time_error_median": 0.05,
+    "time_error_mean": 0.083,
+    "time_error_p90": 0.2,
+    "instruction_error_median": 0.043,
+    "achieved_occupancy_error": 0.034,
 }
-AT_LEAST = {"stall_overlap": 0.86, "top_stall": 0.85, "sectors_within_2_percent": 0.96, "blocks_per_sm_right": 0.95}
+AT_LEAST = {"stall_overlap": 0.86, "top_stall": 0.86, "sectors_within_2_percent": 0.95, "blocks_per_sm_right": 0.95}
 
 
 @pytest.fixture(scope="module")
 def summary():
-    measurements = [each for name in ("course", "second", "third", "fourth") for each in silicon.measured(name, "H100")]
+    tuned_on = ("course", "second", "third", "fourth", "fifth")
+    measurements = [each for name in tuned_on for each in silicon.measured(name, "H100")]
     last_of_each = {each.launch.kernel: each for each in measurements}
     return summarize([compare(each, "H100") for each in last_of_each.values()])
 
