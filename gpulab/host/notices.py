@@ -5,6 +5,8 @@ import sys
 
 from gpulab.execution.progress import in_notebook
 
+PASSING = "gpulab_passing"  # marks an output that a saved lesson should not keep
+
 
 def say(text: str) -> None:
     """On stderr, after whatever the program has printed."""
@@ -15,6 +17,7 @@ def say(text: str) -> None:
 def announce(text: str) -> None:
     """Explains a wait. In a notebook it has no text form, so that a lesson's test does not depend on the wait."""
     if in_notebook():
-        sys.modules["IPython"].display.display({"text/html": f"<i>{html.escape(text)}</i>"}, raw=True)
+        shown = {"text/html": f"<i>{html.escape(text)}</i>"}
+        sys.modules["IPython"].display.display(shown, raw=True, metadata={PASSING: True})
     else:
         say(text)

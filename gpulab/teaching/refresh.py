@@ -11,6 +11,7 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 from gpulab.errors import LessonError
+from gpulab.host.notices import PASSING
 from gpulab.teaching import notebooks
 from gpulab.teaching.questions import WIDGET_VIEW
 
@@ -70,7 +71,7 @@ def _tidy(outputs: list[NotebookNode], count: int) -> list[NotebookNode]:
             output.traceback = [f"{output.ename}: {output.evalue}"]  # the real one holds this machine's paths
         else:
             output.data.pop(WIDGET_VIEW, None)
-            if not output.data:  # a passing notice, which is only a widget
+            if not output.data or output.metadata.get(PASSING):  # a notice of a wait; some are only a widget
                 continue
             if output.output_type == "execute_result":
                 output.execution_count = count

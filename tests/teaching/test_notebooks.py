@@ -55,6 +55,12 @@ def test_refresh_saves_text_and_pictures_and_no_widgets(lesson):
     assert "decoder.py" not in text
 
 
+def test_refresh_drops_the_notice_of_a_first_build(tmp_path):
+    path = written(tmp_path / "cold.ipynb", [("code", "from gpulab.host.notices import announce\nannounce('Wait')")])
+    assert main(["refresh", str(path)]) == 0
+    assert notebooks.read(path).cells[0].outputs == []
+
+
 def test_a_second_refresh_changes_nothing(lesson, capsys):
     before = lesson.read_bytes(), lesson.stat().st_mtime_ns
     assert main(["refresh", str(lesson.parent)]) == 0
