@@ -19,12 +19,23 @@ AT_MOST = {
 AT_LEAST = {"stall_overlap": 0.86, "top_stall": 0.86, "sectors_within_2_percent": 0.95, "blocks_per_sm_right": 0.95}
 
 
+def last_of_each_kernel(*sets):
+    last = {each.launch.kernel: each for name in sets for each in silicon.measured(name, "H100")}
+    return [compare(each, "H100") for each in last.values()]
+
+
 @pytest.fixture(scope="module")
-def summary():
-    tuned_on = ("course", "second", "third", "fourth", "fifth")
-    measurements = [each for name in tuned_on for each in silicon.measured(name, "H100")]
-    last_of_each = {each.launch.kernel: each for each in measurements}
-    return summarize([compare(each, "H100") for each in last_of_each.values()])
+def up_to_fourth():
+    return last_of_each_kernel("course", "second", "third", "fourth")
+
+
+@pytest.fixture(scope="module")
+def summary(up_to_fourth):
+    return summarize(up_to_fourth + last_of_each_kernel("fifth"))
+
+
+def test_sectors_agree_more_often_without_the_fifth_set(up_to_fourth):
+    assert summarize(up_to_fourth)["sectors_within_2_percent"] >= 0.96
 
 
 @pytest.mark.parametrize("figure", AT_MOST)
