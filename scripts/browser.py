@@ -51,6 +51,7 @@ def jupyterlab(folder, *, dark=False):
         command += ["--ip=127.0.0.1", f"--IdentityProvider.token={token}"]
         command += ["--LabApp.extension_manager=readonly", f"--ServerApp.root_dir={folder}"]
         environment = os.environ | {name: str(Path(home, part)) for name, part in folders.items()}
+        environment.setdefault("PYTHONHASHSEED", "1")  # it sets the order in which a widget's changes arrive
         with serving(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as port:
             yield lambda name: f"http://127.0.0.1:{port}/lab/tree/{name}?reset&token={token}"
 

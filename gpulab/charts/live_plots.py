@@ -58,10 +58,12 @@ class AxesView(bqplot.Figure):
             ]
             self.axes[1].orientation = "vertical"  # bqplot 0.12 does not infer it
         for axis, scale in zip(self.axes, (x, y), strict=True):
-            _assign(axis.scale, min=float(scale.low), max=float(scale.high))
             # The browser looks a label up by the tick's value, written as JavaScript writes it.
             labels = {np.format_float_positional(tick + 0.0, trim="-"): text for tick, text in scale.ticks.items()}
-            _assign(axis, label=scale.label, tick_labels=labels, tick_values=_floats(list(scale.ticks)))
+            # Labels go first: a change of scale or ticks queues a redraw with the labels that the browser has then.
+            _assign(axis, label=scale.label, tick_labels=labels)
+            _assign(axis.scale, min=float(scale.low), max=float(scale.high))
+            _assign(axis, tick_values=_floats(list(scale.ticks)))
         self.axes[1].label_offset = f"{margins['left'] - 16:.0f}px"
 
     def _finish(self, chart: Plot | Bars) -> None:
