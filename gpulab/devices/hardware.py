@@ -90,6 +90,7 @@ class Device:
     # Latencies: from issuing an instruction until one that depends on it can issue
     alu_latency_cycles: int = figure("cycles", "Latency of an FP32 or integer operation", most=10_000)
     fp64_latency_cycles: int = figure("cycles", "Latency of an FP64 operation", most=10_000)
+    half_extra_cycles: int = delay("How much longer half-precision arithmetic takes than FP32")
     shared_latency_cycles: int = figure("cycles", "Latency of a load from shared memory", most=MOST)
     l1_latency_cycles: int = figure("cycles", "Latency of a load that hits in L1", most=MOST)
     l2_latency_cycles: int = figure("cycles", "Latency of a load that hits in L2", most=MOST)

@@ -355,9 +355,9 @@ def start_block(sm: SM, work: Work, books: Books, now: int) -> None:
 @step
 def plan_start(sm: SM, work: Work, earliest: int) -> None:
     progress = sm.progress[0]
-    free_at = fits_at(sm, work.spans.shape[1])
-    waiting = progress.started < len(work.spans)
-    progress.start_at = max(earliest, int(progress.start_allowed), free_at) if waiting else NEVER
+    progress.start_at = NEVER
+    if progress.started < len(work.spans):
+        progress.start_at = max(earliest, int(progress.start_allowed), fits_at(sm, work.spans.shape[1]))
 
 
 @step

@@ -92,7 +92,7 @@ def follow(walk: _Walk, warps: Any, stream: Any, ends: Any, counts: Any, work: A
             if region.first != walk.path[at].block:
                 at += 1
                 continue
-            if at >= loop_end and region.versions > 1:
+            if at >= loop_end and region.peeled and region.versions > 1:
                 loop_end, alone, padding = plan_trips(walk, at, length, region)
             version = 0 if alone else longest_version(walk, at, length, region, padding * (at < loop_end))
             alone -= alone > 0
@@ -211,7 +211,7 @@ def plan_trips(walk: _Walk, at: int, length: int, region: Any) -> tuple[int, int
         if at < length and walk.path[at].block == region.first and walk.path[at].lanes < lanes:
             alone = max(alone, trips % unrolled)
     padding = alone - trips % unrolled
-    return (at, alone, padding) if padding > 0 and region.peeled else (at, 0, 0)
+    return (at, alone, padding) if padding > 0 else (at, 0, 0)
 
 
 @step

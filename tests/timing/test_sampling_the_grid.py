@@ -6,8 +6,6 @@ import pytest
 import gpulab
 from gpulab.charts.diagnosis import diagnose
 
-INSTRUCTIONS = "smsp__inst_executed.sum"
-
 
 def profile(body, grid, block=256, n=20_000, lengths=(0,)):
     kernel = gpulab.Kernel(

@@ -49,10 +49,12 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
     shared_loads = max(sum(op.kind == "load_shared" for op in region.ops) for region in needs)
     wanted = least + PREFETCH_REGISTERS * (least > OCCUPANCY_STEPS[0] and shared_loads >= PREFETCH_REGISTERS)
     budget = min(limit, next((step for step in OCCUPANCY_STEPS if step >= wanted), limit))
+    room = budget - reserved
+    strict = room <= OCCUPANCY_STEPS[0] - RESERVED_REGISTERS  # ptxas gives up full occupancy only if it must
     peaks = []
     for _, regions, widths in lowered:
         for region in regions:
-            region.ops = ordering.hoist(region.ops, needs[region], region.live_out, widths, budget - reserved)
+            region.ops = ordering.hoist(region.ops, needs[region], region.live_out, widths, room, strict)
         live = (live for region in regions for live in pressures(region.ops, region.live_out, widths))
         peaks.append(min(reserved + max(live, default=0), max(budget, least)))
 

@@ -37,7 +37,7 @@ class Kind:
     queue: Queue = Queue.NONE
     passes: int = 1  # through its pipe
     least_stall_cycles: int = 1
-    extra_latency_cycles: int = 0
+    is_half: bool = False
     flops: tuple[str, int] | None = None  # of each lane
 
     @property
@@ -51,8 +51,8 @@ KINDS = {
     "scalar": Kind(),
     "fadd": Kind(Pipe.FP32, flops=("fp32", 1)),
     "fma": Kind(Pipe.FP32, flops=("fp32", 2)),
-    "half": Kind(Pipe.FP32, extra_latency_cycles=3, flops=("fp16", 2)),
-    "half_fma": Kind(Pipe.FP32, extra_latency_cycles=3, flops=("fp16", 4)),
+    "half": Kind(Pipe.FP32, is_half=True, flops=("fp16", 2)),
+    "half_fma": Kind(Pipe.FP32, is_half=True, flops=("fp16", 4)),
     "int": Kind(Pipe.INT),
     "test": Kind(Pipe.INT),  # a comparison whose result is the next instruction's predicate
     "add": Kind(Pipe.INT),  # the scheduler moves it to "imad" when that pipe has less to do

@@ -22,7 +22,6 @@ PLANNED_CYCLES = {"copy": 0, "load": 300, "atomic": 300, "dfma": 8, "dadd": 8, "
 PLANNED_VARIABLE_CYCLES, PLANNED_FIXED_CYCLES = 32, 4
 UNMOVABLE = ("branch", "skip", "converge", "barrier")
 GLOBAL_LOAD_REGISTERS = 4  # that global loads may take for a head start, even if other values must be spilled
-FULL_OCCUPANCY_BUDGET = 26  # what 32 registers leave for values. The assembler goes past it for nothing less than need
 
 Needs = dict[Op, list[Op]]
 
@@ -96,13 +95,18 @@ def leanest(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, i
     return list(lazy) if len(lazy) == len(ops) and lazily < min(as_written, limit + 1) else ops
 
 
-def hoist(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int], budget: int) -> list[Op]:
-    """Global loads take longest, so they get the first pick of the registers, ahead of loads from shared memory."""
+def hoist(
+    ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int], budget: int, strict: bool
+) -> list[Op]:
+    """Global loads take longest, so they get the first pick of the registers, ahead of loads from shared memory.
+
+    They may also overrun a budget that is not `strict`.
+    """
     if {"load", "load_shared"} <= {op.kind for op in ops}:
         room = max(budget - GLOBAL_LOAD_REGISTERS, max(pressures(ops, live_out, widths)) + GLOBAL_LOAD_REGISTERS)
         urgent = _feeding([op for op in ops if op.kind == "load"], ops, needs)
         ops = _schedule(ops, needs, live_out, widths, room, urgent, reach=1)
-    if budget > FULL_OCCUPANCY_BUDGET and any(op.kind == "load" for op in ops):
+    if not strict and any(op.kind == "load" for op in ops):
         budget = max(budget, max(pressures(ops, live_out, widths)) + GLOBAL_LOAD_REGISTERS)
     urgent = _feeding([op for op in ops if KINDS[op.kind].variable_latency and op.outputs], ops, needs)
     return _schedule(ops, needs, live_out, widths, budget, urgent, LOOK_AHEAD)

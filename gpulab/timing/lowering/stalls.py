@@ -87,7 +87,8 @@ def _latency(producer: Kind, consumer: Kind, as_guard: bool, device: Device) -> 
     if producer.pipe == Pipe.FP64:
         return max(device.fp64_latency_cycles, pipe_cycles(producer, device))
     same_pipe = consumer.pipe == producer.pipe or {consumer.pipe, producer.pipe} == {Pipe.FP32, Pipe.MULTIPLY}
-    return device.alu_latency_cycles + producer.extra_latency_cycles + (0 if same_pipe else producer.passes)
+    latency = device.alu_latency_cycles + device.half_extra_cycles * producer.is_half
+    return latency + (0 if same_pipe else producer.passes)
 
 
 def _spacing(kind: Kind, unit: object, device: Device) -> int:
