@@ -21,6 +21,7 @@ GROUPS = [
     "programs",
     "lessons",
     "authoring",
+    "grading",
     "devices",
     "silicon",
 ]
