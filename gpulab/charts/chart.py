@@ -74,7 +74,7 @@ class Chart:
         return f"{heading}:\n" + "\n".join(f"  {line}" for line in summary.splitlines())
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
-        from gpulab.charts.live import Sheet
+        from gpulab.charts.sheet import Sheet
 
         return Sheet([self])._repr_mimebundle_()
 

@@ -4,11 +4,9 @@ a slider quick: bqplot for those with axes, a canvas for the timeline, and HTML 
 
 from __future__ import annotations
 
-import base64
-import os
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import anywidget
 import ipywidgets as widgets
@@ -16,7 +14,7 @@ import numpy as np
 import traitlets
 
 from gpulab.charts import markup
-from gpulab.charts.chart import Chart, Row, Rows, Tab, charts_of, describe, opened
+from gpulab.charts.chart import Chart, Row, Rows, Tab, charts_of, opened
 from gpulab.charts.diagram import Box, Diagram
 from gpulab.charts.live_plots import BarsView, PlotView
 from gpulab.charts.panels import Heading, Listing, Verdict
@@ -25,7 +23,6 @@ from gpulab.charts.states import STATES
 from gpulab.charts.timeline import ROWS_END, STATE_NAMES, STRIP, WarpTimeline
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
-PICTURES = "GPULAB_PICTURES"  # set while notebooks are run to be saved, so that they show their labs unrun
 
 
 def widget_view(widget: widgets.Widget) -> dict[str, Any]:
@@ -51,6 +48,14 @@ def close_all(widget: Any) -> None:
             close_all(part)
 
 
+class Owner(Protocol):
+    """The sheet or lab that holds the views, which they tell of a click."""
+
+    def _show(self) -> None: ...
+
+    def _select(self, control: str, key: Any) -> None: ...
+
+
 class Page(anywidget.AnyWidget):
     """Invisible. It brings the style sheet, shows tooltips, and names sliders for screen readers."""
 
@@ -71,7 +76,7 @@ class PickerView(anywidget.AnyWidget):
     _esm = markup.asset("picker.js")
     svg = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, sheet: Sheet) -> None:
+    def __init__(self, sheet: Owner) -> None:
         super().__init__()
         self._sheet = sheet
         self.on_msg(self._picked)
@@ -109,7 +114,7 @@ class TimelineView(anywidget.AnyWidget):
         }
 
 
-def _view_of(chart: Chart, sheet: Sheet) -> Any:
+def _view_of(chart: Chart, sheet: Owner) -> Any:
     if isinstance(chart, Diagram) and chart.selects:
         return PickerView(sheet)
     views: dict[type, Callable[[], Any]] = {Plot: PlotView, Bars: BarsView, WarpTimeline: TimelineView}
@@ -129,7 +134,7 @@ def _structure(item: Any) -> Hashable:
 class Cell(widgets.VBox):
     """One chart under its heading."""
 
-    def __init__(self, chart: Chart, sheet: Sheet) -> None:
+    def __init__(self, chart: Chart, sheet: Owner) -> None:
         self._heading = widgets.HTML()
         self._view = _view_of(chart, sheet)
         self.chart: Chart | None = None
@@ -145,7 +150,7 @@ class Cell(widgets.VBox):
 class Tabs(widgets.Tab):
     """Tabs of charts. Only the open one is drawn; the others are drawn when they are opened."""
 
-    def __init__(self, tabs: Mapping[str, Tab], sheet: Sheet) -> None:
+    def __init__(self, tabs: Mapping[str, Tab], sheet: Owner) -> None:
         super().__init__([Stack(sheet) for _ in tabs], _dom_classes=["gl-tabs"])
         for index, name in enumerate(tabs):
             self.set_title(index, name)
@@ -167,7 +172,7 @@ class Tabs(widgets.Tab):
 class Line(widgets.HBox):
     """Charts side by side."""
 
-    def __init__(self, charts: list[Chart], sheet: Sheet) -> None:
+    def __init__(self, charts: list[Chart], sheet: Owner) -> None:
         super().__init__([Cell(chart, sheet) for chart in charts], _dom_classes=["gl-row"])
 
     def show(self, charts: list[Chart]) -> None:
@@ -182,7 +187,7 @@ class Line(widgets.HBox):
 class Stack(widgets.VBox):
     """Rows of charts. A row is rebuilt only when its structure changes."""
 
-    def __init__(self, sheet: Sheet) -> None:
+    def __init__(self, sheet: Owner) -> None:
         super().__init__(_dom_classes=["gl-stack"])
         self._sheet = sheet
         self._built: dict[tuple[int, Hashable], Any] = {}
@@ -204,10 +209,6 @@ class Stack(widgets.VBox):
         return [child.shown() for child in self.children]
 
 
-def _first_tabs(rows: Rows) -> Rows:
-    return [dict([next(iter(row.items()))]) if isinstance(row, Mapping) else row for row in rows]
-
-
 def as_text(rows: Rows) -> Rows:
     """The same page with each picture replaced by its table."""
     tabled: list[Row] = []
@@ -222,47 +223,3 @@ def as_text(rows: Rows) -> Rows:
 
 def _tab_as_text(tab: Tab) -> Rows:
     return as_text(opened(tab))
-
-
-class Sheet(widgets.VBox):
-    """Rows of charts, shown in a notebook as a lab shows them. A tuple is a row; a dict is a set of tabs."""
-
-    _ipython_display_ = None  # ipywidgets 7 would otherwise show a text of its own
-
-    def __init__(self, rows: Rows = ()) -> None:
-        self._stack = Stack(self)
-        self._page = styled(Page(), "gl-page")
-        super().__init__([self._page, self._stack], _dom_classes=["gl"])
-        self._rows = rows
-        self._stack.show(rows)
-
-    def _show(self) -> None:
-        self._stack.show(self._rows)
-
-    def _select(self, control: str, key: Any) -> None:
-        """A sheet has no controls for a diagram to set."""
-
-    def _picture(self) -> Rows:
-        return self._stack.shown()
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write all the charts as one .svg, .png or .pdf."""
-        from gpulab.charts.static import save
-
-        save(self._picture(), os.fspath(path))
-
-    def close(self) -> None:
-        if self.comm is not None:
-            close_all(self)
-
-    def __repr__(self) -> str:
-        return describe(self._stack.shown())
-
-    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
-        data = {"text/plain": repr(self), **widget_view(self)}
-        if not os.environ.get(PICTURES):
-            return data, {}
-        from gpulab.charts.static import snapshot
-
-        png, width = snapshot(_first_tabs(self._picture()))
-        return {**data, "image/png": base64.b64encode(png).decode()}, {"image/png": {"width": width}}

@@ -1,18 +1,17 @@
 """The questions of lesson 15, optimise a kernel, and the two pictures that it adds to a KernelLab."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from gpulab import LazyArray, Profile, silicon
-from gpulab.charts import FULL_WIDTH, Axis, Bars, Box, Color, Diagram, Key, Shape, Table, Text, profiles
-from gpulab.charts.formats import duration, number
+from gpulab import LazyArray, silicon
+from gpulab.charts import FULL_WIDTH, Axis, Bars
 from gpulab.charts.plots import Series
+from gpulab.course._ladder import floor_seconds as floor_seconds
+from gpulab.course._ladder import ladder as ladder
 from gpulab.teaching import KernelExercise, NumberExercise, Prediction
 
-ROW, NAMES_WIDTH, LONGEST_BAR = 38, 150, 560
 MEASURED_CHANGES = {
     "Structs to arrays": ("move_structs", "move_arrays"),
     "Transpose through a tile": ("transpose_direct/n=4096,block=32x8", "transpose_tiled/n=4096,pad=0"),
@@ -20,36 +19,6 @@ MEASURED_CHANGES = {
     "Reduction: modulo to strided": ("reduce_modulo/block=256", "reduce_strided/block=256"),
     "Reduction: strided to halving": ("reduce_strided/block=256", "reduce_halving/block=256"),
 }
-
-
-def floor_seconds(profile: Profile, needed_bytes: int) -> float:
-    """The time that the bytes alone would take, at the bus's peak rate."""
-    return needed_bytes / (profile.device.dram_gb_per_s * 1e9)
-
-
-def ladder(versions: Mapping[str, Profile], needed_bytes: int) -> Diagram:
-    """Each version's time, split into the floor and what lies above it, in the colour of what limits it."""
-    scale = LONGEST_BAR / max(profile.seconds for profile in versions.values())
-    shapes: list[Shape] = []
-    rows = []
-    for row, (name, profile) in enumerate(versions.items()):
-        top, limit, floor = row * ROW, profiles.diagnose(profile), floor_seconds(profile, needed_bytes)
-        length, below = scale * profile.seconds, scale * min(floor, profile.seconds)
-        times = f"{number(profile.seconds / floor)} × the floor"
-        shapes += [
-            Text(0, top + 10, name, bold=True),
-            Box(NAMES_WIDTH, top, below, 20, Color.OVERHEAD, shade=0.45, radius=0, tip=f"Floor: {duration(floor)}"),
-            Box(NAMES_WIDTH + below, top, length - below, 20, limit.color, radius=0, tip=limit.summary()),
-            Text(NAMES_WIDTH + length + 8, top + 10, duration(profile.seconds)),
-            Text(NAMES_WIDTH, top + 28, f"{times}. {limit.title}.", Color.MUTED, size=11),
-        ]
-        rows.append((name, duration(profile.seconds), times, limit.title))
-    table = Table("Distance to the floor", ("Version", "Time", "Distance", "Limit"), rows)
-    keys = [Key("the floor: bytes ÷ peak bandwidth", Color.OVERHEAD, shade=0.45)]
-    note = profiles.estimate(profile.device)
-    return Diagram(
-        table.title, shapes, note=note, description=table.text(), height=ROW * len(rows), keys=keys, data=table
-    )
 
 
 def speed_ups() -> Bars:

@@ -28,6 +28,7 @@ class Question:
     _: KW_ONLY
     hints: Sequence[str] = ()
     explanation: str = ""  # shown once the answer is right
+    weight: float | None = None  # its points in a gradebook; without one an exercise has 1, and a prediction none
 
     _heading: ClassVar[str] = "Exercise"
 
@@ -70,6 +71,10 @@ class Question:
 
     def _judge(self, answer: Any) -> Verdict:
         raise NotImplementedError
+
+    def _credit(self, verdict: Verdict) -> float:
+        """The share of the question's weight that the verdict earns."""
+        return int(verdict.passed)
 
     def _hints(self) -> list[str]:
         return [markup.tidy(hint) for hint in ([self.hints] if isinstance(self.hints, str) else self.hints)]

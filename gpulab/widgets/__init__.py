@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from gpulab.charts.live import Sheet
+from gpulab.charts.sheet import Sheet
 from gpulab.widgets.controls import Choice, Code, DeviceChoice, Slider, Steps, Switch
 from gpulab.widgets.kernel_lab import KernelLab
 from gpulab.widgets.lab import Lab

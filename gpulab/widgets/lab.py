@@ -18,7 +18,8 @@ import ipywidgets as widgets
 
 from gpulab.charts import Chart, Color, Heading, Readouts, Rows, Verdict
 from gpulab.charts.chart import Row, Tab, beside, charts_of, describe, opened
-from gpulab.charts.live import Sheet, as_text, styled
+from gpulab.charts.live import as_text, styled
+from gpulab.charts.sheet import Sheet
 from gpulab.errors import CompileError, Error, KernelError, LaunchError
 from gpulab.timing.profile import Profile
 from gpulab.widgets import panel, progress
@@ -185,11 +186,9 @@ class Lab(Sheet):
         self._text_button = widgets.ToggleButton(description="As text", tooltip="Show each chart as a table")
         self._text_button.observe(lambda _: self._show(), "value")
         buttons = [self._pin_button, self._text_button] if self.pinnable else [self._text_button]
-        header = styled(widgets.HBox([self._name, self._status, *buttons]), "gl-header")
-
-        frames = [control.frame(self._widgets[name]) for name, control in self._controls.items()]
-        grid = styled(widgets.Box(frames), "gl-controls", f"gl-columns-{panel.columns_for(len(self._knobs()))}")
-        self.children = [self._page, styled(widgets.VBox([header, grid]), "gl-panel"), self._banner, self._stack]
+        controls = [(control, self._widgets[name]) for name, control in self._controls.items()]
+        self._panel = panel.live([self._name, self._status, *buttons], controls)
+        self.children = [self._page, self._panel, self._banner, self._stack]
 
     def _pin_toggled(self, change: dict[str, Any]) -> None:
         self._pin_button.description = "Unpin" if change["new"] else "Pin"

@@ -1,4 +1,4 @@
-"""The panel of controls as a picture, so that a saved lesson shows where they stood."""
+"""The panel of controls: live, and as a picture, so that a saved lesson shows where they stood."""
 
 from __future__ import annotations
 
@@ -6,8 +6,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import ipywidgets as widgets
+
 from gpulab.charts import FULL_WIDTH, Box, Color, Diagram, Shape, Text
-from gpulab.widgets.controls import Control
+from gpulab.charts.live import styled
+from gpulab.widgets.controls import Code, Control
 
 PADDING = 14
 COLUMN_GAP = 28
@@ -16,6 +19,14 @@ ROW_HEIGHT = 38
 
 def columns_for(controls: int) -> int:
     return 4 if controls in (4, 7, 8) else 3
+
+
+def live(header: Sequence[widgets.Widget], controls: Sequence[tuple[Control, widgets.Widget]]) -> widgets.Box:
+    """The lab's name and buttons, over each control's widget."""
+    columns = columns_for(sum(not isinstance(control, Code) for control, _ in controls))
+    frames = [control.frame(widget) for control, widget in controls]
+    grid = styled(widgets.Box(frames), "gl-controls", f"gl-columns-{columns}")
+    return styled(widgets.VBox([styled(widgets.HBox(header), "gl-header"), grid]), "gl-panel")
 
 
 def picture(title: str, note: str, settings: Sequence[tuple[Control, Any]]) -> Diagram:

@@ -78,7 +78,7 @@ class WarpStepper(Lab):
 
     def _build_panel(self) -> None:
         super()._build_panel()
-        header, controls = self.children[1].children
+        header, controls = self._panel.children
         name, status, *others = header.children
         header.children = [name, status, self._button("◂ Back", -1), self._button("Forward ▸", 1), *others]
         controls.layout.grid_template_columns = "1fr"

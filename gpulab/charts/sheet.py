@@ -1,0 +1,63 @@
+"""Rows of charts as the output of a cell."""
+
+from __future__ import annotations
+
+import base64
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import ipywidgets as widgets
+
+from gpulab.charts.chart import Rows, describe
+from gpulab.charts.live import Page, Stack, close_all, styled, widget_view
+
+PICTURES = "GPULAB_PICTURES"  # set while notebooks are run to be saved, so that they show their labs unrun
+
+
+class Sheet(widgets.VBox):
+    """Rows of charts, shown in a notebook as a lab shows them. A tuple is a row; a dict is a set of tabs."""
+
+    _ipython_display_ = None  # ipywidgets 7 would otherwise show a text of its own
+
+    def __init__(self, rows: Rows = ()) -> None:
+        self._stack = Stack(self)
+        self._page = styled(Page(), "gl-page")
+        super().__init__([self._page, self._stack], _dom_classes=["gl"])
+        self._rows = rows
+        self._stack.show(rows)
+
+    def _show(self) -> None:
+        self._stack.show(self._rows)
+
+    def _select(self, control: str, key: Any) -> None:
+        """A sheet has no controls for a diagram to set."""
+
+    def _picture(self) -> Rows:
+        return self._stack.shown()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write all the charts as one .svg, .png or .pdf."""
+        from gpulab.charts.static import save
+
+        save(self._picture(), os.fspath(path))
+
+    def close(self) -> None:
+        if self.comm is not None:
+            close_all(self)
+
+    def __repr__(self) -> str:
+        return describe(self._stack.shown())
+
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
+        data = {"text/plain": repr(self), **widget_view(self)}
+        if not os.environ.get(PICTURES):
+            return data, {}
+        from gpulab.charts.static import snapshot
+
+        png, width = snapshot(_first_tabs(self._picture()))
+        return {**data, "image/png": base64.b64encode(png).decode()}, {"image/png": {"width": width}}
+
+
+def _first_tabs(rows: Rows) -> Rows:
+    return [dict([next(iter(row.items()))]) if isinstance(row, Mapping) else row for row in rows]

@@ -1,0 +1,29 @@
+"""What a kernel's name stands for after its %%cuda cell has failed, so that the kernel before it cannot pass for it."""
+
+from typing import NoReturn
+
+from gpulab.errors import CompileError
+
+
+class FailedCell:
+    """Takes the place of a cell's kernels and of its `program`. Any use of it says what went wrong."""
+
+    def __init__(self, name: str, source: str, error: str, *, compiled: bool = False) -> None:
+        self._name = name
+        self.source = source
+        self.error = error
+        self.problem = "did not run to its end" if compiled else "did not compile"
+
+    def refuse(self) -> NoReturn:
+        raise CompileError(repr(self))
+
+    def __getattr__(self, attribute: str) -> NoReturn:
+        if attribute.startswith("_"):  # IPython asks for ways to display it
+            raise AttributeError(attribute)
+        self.refuse()
+
+    def __getitem__(self, template_arguments: object) -> NoReturn:
+        self.refuse()
+
+    def __repr__(self) -> str:
+        return f"The cell that defines `{self._name}` {self.problem}. Repair that cell and run it again.\n{self.error}"
