@@ -1,8 +1,12 @@
-"""An author's text as HTML. It may hold `code`, **bold**, fenced code and paragraphs; all else stays text."""
+"""An author's text as HTML. It may hold `code`, *emphasis*, **bold**, fenced code and paragraphs; the rest is text."""
 
 import html
 import re
 import textwrap
+from collections.abc import Callable
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline, emphasis
 
 from gpulab.charts.palette import Color
 
@@ -16,24 +20,15 @@ def tidy(text: str) -> str:
 
 
 def inline(text: str) -> str:
-    def styled(match: re.Match[str]) -> str:
-        return f"<code>{match[1]}</code>" if match[1] else f"<b>{match[2]}</b>"
+    return _MARKDOWN.renderInline(text)
 
-    return re.sub(r"`([^`]+)`|(?<!\w)\*\*(\w[^*`]*)\*\*", styled, html.escape(text))
+
+def prose(text: str) -> str:
+    return _MARKDOWN.render(text)
 
 
 def preformatted(text: str) -> str:
     return f'<pre style="margin:4px 0;padding:4px 8px;line-height:1.35;white-space:pre-wrap">{html.escape(text)}</pre>'
-
-
-def prose(text: str) -> str:
-    parts = re.split(r"```\w*\n(.*?)\n?```", text, flags=re.DOTALL)  # prose and code by turns
-    return "".join(preformatted(part) if index % 2 else _paragraphs(part) for index, part in enumerate(parts))
-
-
-def _paragraphs(text: str) -> str:
-    paragraphs = (paragraph.strip() for paragraph in re.split(r"\n\s*\n", text))
-    return "".join(f'<div style="margin:4px 0">{inline(paragraph)}</div>' for paragraph in paragraphs if paragraph)
 
 
 def listed(items: list[str]) -> str:
@@ -52,3 +47,29 @@ def folded_hints(hints: list[str]) -> str:
 def card(title: str, body: str, colour: str) -> str:
     style = f"border-left:4px solid {colour};padding:4px 12px;margin:4px 0;max-width:860px;line-height:1.5"
     return f'<div style="{style}"><b>{html.escape(title)}</b>{body}</div>'
+
+
+def _asterisks(state: StateInline, silent: bool) -> bool:
+    """Markdown's emphasis, narrowed so that `__global__`, `a*b*c` and `2**n` survive outside backticks."""
+    start, known = state.pos, len(state.delimiters)
+    if state.src[start] != "*" or not emphasis.tokenize(state, silent):
+        return False
+    for run in state.delimiters[known:]:
+        run.open &= not re.match(r"[\w)\]]", state.src[start - 1 : start])
+        run.close &= run.length > 1 or not re.match(r"[\w(\[]", state.src[state.pos :])
+    return True
+
+
+_HTML: dict[str, Callable[[str], str]] = {  # by kind of token, from its content
+    "text": html.escape,
+    "code_inline": lambda code: f"<code>{html.escape(code)}</code>",
+    "fence": lambda code: preformatted(code.removesuffix("\n")),
+    "paragraph_open": lambda _: '<div style="margin:4px 0">',
+    "paragraph_close": lambda _: "</div>",
+    "strong_open": lambda _: "<b>",
+    "strong_close": lambda _: "</b>",
+}
+_MARKDOWN = MarkdownIt("zero").enable(["backticks", "emphasis", "fence"])
+_MARKDOWN.inline.ruler.at("emphasis", _asterisks)
+for _kind in _HTML:
+    _MARKDOWN.add_render_rule(_kind, lambda _, tokens, at, *__: _HTML[tokens[at].type](tokens[at].content))

@@ -1,20 +1,22 @@
 """Reads, runs and writes notebooks, for `refresh`, `new` and `grade`."""
 
+import asyncio
 import hashlib
 import json
 import os
-import queue
 import re
-import tempfile
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any
 
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import KernelManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellTimeoutError, DeadKernelError
+from nbclient.util import run_sync
 from nbformat import NotebookNode
 
 from gpulab.errors import LessonError
@@ -28,6 +30,7 @@ RAISES = {"nbval-raises-exception", "raises-exception"}  # nbval's marks, as com
 CHANCE = {r" at 0x[0-9a-fA-F]+>": ">", r"(?m)^.*ipykernel_\d+[/\\]\d+\.py": "cell"}
 STARTUP_SECONDS = 120
 MAX_OUTPUTS = 10_000
+NO_KEPT_WORK = {"GPULAB_KEEP_WORK": "0"}  # a kernel that gpulab starts neither reads nor writes a student's kept work
 
 
 def read(path: Path) -> NotebookNode:
@@ -108,32 +111,29 @@ class CellStopped(LessonError):
     """A cell ran out of time, or took its kernel down."""
 
 
-class Session:
+class Session(NotebookClient):
     """A running Jupyter kernel."""
 
-    def __init__(self, manager: KernelManager, client: Any) -> None:
-        self._manager = manager
-        self._client = client
-
     def run(self, source: str, seconds: float) -> list[NotebookNode]:
-        """A cell's outputs as nbval sees them: in order, with nothing cleared or updated afterwards."""
-        request = self._client.execute(source, allow_stdin=False, stop_on_error=False)
-        deadline = time.monotonic() + seconds
-        outputs: list[Any] = []
-        while True:
-            message = self._next_message(self._client.iopub_channel, deadline, seconds)
-            if message["parent_header"].get("msg_id") != request:
-                continue
-            if len(outputs) > MAX_OUTPUTS:
-                raise CellStopped(f"it made over {MAX_OUTPUTS:,} outputs")
-            if message["msg_type"] in OUTPUT_MESSAGES:
-                outputs.append(nbformat.v4.output_from_msg(message))
-            elif message["msg_type"] == "status" and message["content"]["execution_state"] == "idle":
-                break
-        # ipykernel 7.0 to 7.3 may never notice a request that arrives while it is sending the last one's reply.
-        while self._next_message(self._client.shell_channel, deadline, seconds)["parent_header"]["msg_id"] != request:
-            pass
-        return outputs
+        """A cell's outputs."""
+        self.nb.cells = [cell := nbformat.v4.new_code_cell(source)]
+        self.timeout_func = lambda _: seconds
+        try:
+            return self.execute_cell(cell, 0).outputs
+        except CellTimeoutError:
+            raise CellStopped(f"it did not end within {seconds:g} s") from None
+        except DeadKernelError:
+            flooded = len(cell.outputs) > MAX_OUTPUTS
+            raise CellStopped(f"it made over {MAX_OUTPUTS:,} outputs" if flooded else "it crashed Python") from None
+
+    def process_message(self, msg: dict[str, Any], cell: NotebookNode, cell_index: int) -> None:
+        """Keep outputs as nbval sees them. nbclient would clear and update them afterwards, as a browser does."""
+        if msg["msg_type"] in OUTPUT_MESSAGES:
+            cell.outputs.append(nbformat.v4.output_from_msg(msg))
+        elif msg["msg_type"] == "status":
+            super().process_message(msg, cell, cell_index)
+        if len(cell.outputs) > MAX_OUTPUTS and self.task_poll_for_reply:
+            self.task_poll_for_reply.cancel()  # which nbclient reports as a dead kernel
 
     def run_file(self, path: Path, cell_seconds: float) -> None:
         """Run a notebook or a Python file to its end, or raise the first error that it is not marked to have."""
@@ -149,33 +149,32 @@ class Session:
             raise LessonError(error.removeprefix("LessonError: "))
         return next(output.data[RESULT][0] for output in outputs if RESULT in output.get("data", {}))
 
-    def _next_message(self, channel: Any, deadline: float, seconds: float) -> dict[str, Any]:
-        while time.monotonic() < deadline:
-            try:
-                return channel.get_msg(timeout=0.5)
-            except queue.Empty:
-                if not self._manager.is_alive():
-                    raise CellStopped("it crashed Python") from None
-        raise CellStopped(f"it did not end within {seconds:g} s")
-
 
 @contextmanager
 def session(folder: Path, variables: Mapping[str, str]) -> Iterator[Session]:
     """A kernel of this very Python, working in the folder, with these environment variables added."""
-    manager = KernelManager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-    with tempfile.TemporaryFile() as log:
-        manager.start_kernel(
-            cwd=str(folder),
-            env={**os.environ, **variables},
-            extra_arguments=["--HistoryManager.enabled=False"],
-            stdout=log,
-            stderr=log,
-        )
-        client = manager.client()
+    client = Session(
+        nbformat.v4.new_notebook(),
+        AsyncKernelManager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[])),
+        allow_errors=True,
+        record_timing=False,
+        shutdown_kernel="immediate",
+        startup_timeout=STARTUP_SECONDS,
+        iopub_timeout=STARTUP_SECONDS,
+        raise_on_iopub_timeout=True,
+    )
+    environment = {**os.environ, **NO_KEPT_WORK, **variables}
+    with client.setup_kernel(cwd=str(folder), env=environment, stdout=DEVNULL, stderr=DEVNULL, cleanup_kc=True):
         try:
-            client.start_channels()
-            client.wait_for_ready(timeout=STARTUP_SECONDS)
-            yield Session(manager, client)
+            yield client
         finally:
-            client.stop_channels()
-            manager.shutdown_kernel(now=True)
+            _stop_polling()
+
+
+@run_sync
+async def _stop_polling() -> None:
+    """After a timeout or Ctrl-C nbclient's tasks go on polling the kernel, and print tracebacks once it is gone."""
+    tasks = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -5,6 +5,7 @@ never moves a slider, so a lab that fails at one end would pass too.
 """
 
 import itertools
+import os
 from collections import defaultdict
 from typing import Any
 
@@ -45,8 +46,9 @@ class Sweep(IPyNbCell):
 
 
 def pytest_configure() -> None:
-    """nbval keeps no history, and without one IPython shows the result that a final semicolon should hide."""
+    os.environ.update(notebooks.NO_KEPT_WORK)
 
+    # nbval keeps no history, and without one IPython shows the result that a final semicolon should hide.
     def execute(kernel: RunningKernel, source: str, allow_stdin: bool | None = None) -> str:
         return kernel.kc.execute(source, store_history=True, allow_stdin=allow_stdin, stop_on_error=False)
 
