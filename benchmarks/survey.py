@@ -17,13 +17,13 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpulab.compiler import compile_source, find_kernel, read_source
-from gpulab.compiler.diagnostics import LIBRARIES
-from gpulab.compiler.lookup import bare_name
-from gpulab.compiler.program import Program
-from gpulab.compiler.source import code_only, template_kernels
 from gpulab.errors import Error
-from gpulab.execution.decode import decoded
+from gpulab.execution.interpreter.decode import decoded
+from gpulab.frontends.cuda import compile_source, find_kernel, read_source
+from gpulab.frontends.cuda.diagnostics import LIBRARIES
+from gpulab.frontends.cuda.lookup import bare_name
+from gpulab.frontends.cuda.source import code_only, template_kernels
+from gpulab.ptx.program import Program
 
 TARGET = 0.95
 KERNEL = re.compile(r"__global__\b[^;{}]*?\b(?!__launch_bounds__)(\w+)\s*\([^;{}]*\{")

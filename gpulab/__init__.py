@@ -22,8 +22,9 @@ from gpulab.errors import (
     MeasureError,
     Unsupported,
 )
-from gpulab.execution import Finding, Findings, LazyArray
+from gpulab.execution import Finding, Findings
 from gpulab.kernel import Kernel
+from gpulab.launch import LazyArray
 from gpulab.limits import limits
 
 if TYPE_CHECKING:

@@ -10,23 +10,14 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from gpulab import devices
-from gpulab.compiler import compile_source, find_kernel, read_source
-from gpulab.compiler.lookup import shortest_name
 from gpulab.devices import Device, DeviceLike
 from gpulab.errors import CompileError, Error
-from gpulab.execution import (
-    Findings,
-    Launch,
-    ProgressBar,
-    Steps,
-    Variables,
-    check,
-    execute,
-    make_launch,
-    require_features,
-    walk,
-)
-from gpulab.execution.launch import is_whole
+from gpulab.execution import Findings, ProgressBar, Steps, check, execute, walk
+from gpulab.frontends.cuda import compile_source, find_kernel, read_source
+from gpulab.frontends.cuda.lookup import shortest_name
+from gpulab.launch import Launch, Variables, make_launch
+from gpulab.launch.configuration import is_whole
+from gpulab.ptx.features import require_features
 
 if TYPE_CHECKING:
     from gpulab.timing.profile import Profile
@@ -192,7 +183,7 @@ class Kernel:
         """
         chosen = devices.device(device)
         launch = self._launch(grid, block, args, shared_bytes, chosen)
-        require_features(launch, chosen)
+        require_features(launch.program, launch.entry, chosen)
         from gpulab.timing.profiler import profile_launch  # it loads Numba, which takes a second
 
         return profile_launch(launch, chosen, registers=registers, max_registers=self.max_registers)

@@ -23,10 +23,10 @@ from IPython.core.magic import Magics, cell_magic, magics_class
 from IPython.core.magic_arguments import MagicArgumentParser
 
 from gpulab import host
-from gpulab.compiler import compile_source
-from gpulab.compiler.lookup import bare_name, shortest_name
-from gpulab.compiler.source import template_kernels
 from gpulab.errors import CompileError, Error
+from gpulab.frontends.cuda import compile_source
+from gpulab.frontends.cuda.lookup import bare_name, shortest_name
+from gpulab.frontends.cuda.source import template_kernels
 from gpulab.kernel import Kernel
 
 __all__ = ["load_ipython_extension"]

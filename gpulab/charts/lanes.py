@@ -10,8 +10,8 @@ from gpulab.charts.chart import FULL_WIDTH, Key, Table
 from gpulab.charts.diagram import Box, Diagram, Path, Shape, Text, text_width
 from gpulab.charts.palette import Color
 from gpulab.devices import WARP_SIZE
-from gpulab.execution.footprints import BANK_BYTES, BANKS, SECTOR_BYTES, Access
 from gpulab.execution.stepping import Shown, Step
+from gpulab.launch.coalescing import BANK_BYTES, BANKS, SECTOR_BYTES, Access
 
 LEFT = 88  # pixels for the names of the rows
 PITCH = (FULL_WIDTH - LEFT) / WARP_SIZE

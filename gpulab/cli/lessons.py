@@ -96,8 +96,8 @@ def app(arguments: argparse.Namespace) -> None:
 
 
 def _gallery_notebook(first: str) -> Path:
-    from gpulab.compiler.cache import cache_folder
     from gpulab.teaching import notebooks
+    from gpulab.toolchain.cache import cache_folder
     from gpulab.widgets import LABS
 
     if first not in LABS:

@@ -14,8 +14,8 @@ from gpulab.charts.profiles import diagnose
 from gpulab.charts.report import Report, launch_text
 from gpulab.charts.schedule import schedule_chart
 from gpulab.cli.metrics import chosen_metrics
-from gpulab.compiler.lookup import bare_name
 from gpulab.errors import Error
+from gpulab.frontends.cuda.lookup import bare_name
 from gpulab.host.notices import say
 from gpulab.host.programs import SAMPLE_NOTICE
 from gpulab.host.results import KernelLaunch, ProgramRun

@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from gpulab.devices import WARP_SIZE
 from gpulab.errors import KernelError, LaunchError
-from gpulab.execution.batch import Batch, Execution
-from gpulab.execution.decode import Decoded, decoded
 from gpulab.execution.faults import Fault, raise_fault
-from gpulab.execution.launch import Launch
-from gpulab.execution.memory import Allocation
+from gpulab.execution.interpreter.batch import Batch, Execution
+from gpulab.execution.interpreter.decode import Decoded, decoded
+from gpulab.execution.interpreter.simt import LANES_PER_MICROSECOND, Scheduler
 from gpulab.execution.monitor import Monitor
 from gpulab.execution.observer import Observer
-from gpulab.execution.scheduler import LANES_PER_MICROSECOND, Scheduler
-from gpulab.execution.storage import Contents, Writes
+from gpulab.launch.address_space import Allocation
+from gpulab.launch.configuration import Launch
+from gpulab.launch.storage import Contents, Writes
 from gpulab.limits import limits
 
 BATCH_LANES = 65536  # wide enough to hide the cost of a NumPy call, and narrow enough to stay in cache

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gpulab.errors import KernelError
-from gpulab.execution.memory import Allocation
+from gpulab.launch.address_space import Allocation
 
 
 @dataclass(frozen=True)

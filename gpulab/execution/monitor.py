@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gpulab.compiler.program import Instruction
-from gpulab.execution.groups import Group, Index
-from gpulab.execution.instructions.forms import Value
-from gpulab.execution.memory import Region
+from gpulab.execution.interpreter.groups import Group
+from gpulab.launch.address_space import Region
+from gpulab.launch.lanes import Index, Value
+from gpulab.ptx.program import Instruction
 
 if TYPE_CHECKING:
-    from gpulab.execution.access import Piece, Site
-    from gpulab.execution.batch import Batch
+    from gpulab.execution.interpreter.access import Piece, Site
+    from gpulab.execution.interpreter.batch import Batch
 
 
 class Monitor:

@@ -7,9 +7,8 @@ lanes 32 w to 32 w + 31 are always warp w of the batch. An observer must not cha
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulab.compiler.program import BasicBlock, Function, Instruction, Loop
-
-Mask = NDArray[np.bool_]
+from gpulab.launch.lanes import Mask
+from gpulab.ptx.program import BasicBlock, Function, Instruction, Loop
 
 
 class Observer:

@@ -7,7 +7,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from gpulab.errors import LaunchError
-from gpulab.execution.launch import Launch
+from gpulab.launch.configuration import Launch
 from gpulab.limits import limits
 
 QUIET_SECONDS = 2.0

@@ -10,20 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.compiler.program import Instruction
 from gpulab.devices import WARP_SIZE
 from gpulab.errors import KernelError, LaunchError
-from gpulab.execution.access import Piece, Site, region_at
-from gpulab.execution.batch import Batch
 from gpulab.execution.engine import execute
 from gpulab.execution.faults import coordinates
-from gpulab.execution.footprints import Access, footprint
-from gpulab.execution.groups import Index
-from gpulab.execution.instructions.forms import Value
-from gpulab.execution.launch import Launch, is_whole
-from gpulab.execution.memory import Region
+from gpulab.execution.interpreter.access import Piece, Site, region_at
+from gpulab.execution.interpreter.batch import Batch
 from gpulab.execution.monitor import Monitor
-from gpulab.execution.observer import Mask, Observer
+from gpulab.execution.observer import Observer
+from gpulab.launch.address_space import Region
+from gpulab.launch.coalescing import Access, footprint
+from gpulab.launch.configuration import Launch, is_whole
+from gpulab.launch.lanes import Index, Mask, Value
+from gpulab.ptx.program import Instruction
 
 Shown = int | float | str | None  # a string is a pointer, and None is not yet set
 STEPS_IN_REPR = 40
@@ -150,7 +149,7 @@ class _Toucher(Monitor):
             if region.space == "local":
                 offsets = offsets % recorder.batch.local.row_bytes
             by_lane = dict(zip((lanes[ours] % WARP_SIZE).tolist(), offsets.tolist(), strict=True))
-            recorder.drafts[-1].accesses.append(footprint(site, region, by_lane))
+            recorder.drafts[-1].accesses.append(footprint(site.verb, site.size, region, by_lane))
 
 
 def walk(launch: Launch, block_index: Any, warp: Any, limit: Any) -> Steps:

@@ -6,15 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gpulab.compiler import clang, compile_source
-from gpulab.compiler.cache import digest
-from gpulab.compiler.compile import cpp_standard, define_options
-from gpulab.compiler.diagnostics import explain
-from gpulab.compiler.dialect import for_clang, mend
-from gpulab.compiler.program import Program
 from gpulab.errors import CompileError, Error, Unsupported
+from gpulab.frontends.cuda import compile_source
+from gpulab.frontends.cuda.compile import cpp_standard, define_options
+from gpulab.frontends.cuda.diagnostics import explain
+from gpulab.frontends.cuda.dialect import for_clang, mend
 from gpulab.host import native
 from gpulab.host.flags import Flags
+from gpulab.ptx.program import Program
+from gpulab.toolchain import clang
+from gpulab.toolchain.cache import digest
 
 HOST_ONLY_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 KERNEL_SYNTAX = re.compile(r"__global__|<<<")

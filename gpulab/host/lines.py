@@ -9,7 +9,7 @@ from pathlib import Path
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
-from gpulab.compiler.clang import is_library_file
+from gpulab.toolchain.clang import is_library_file
 
 STANDARD_INPUT = ("<stdin>", "/-")  # where clang read the user's files from, as against its own start-up code
 

@@ -17,12 +17,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gpulab.compiler import clang
-from gpulab.compiler.cache import cache_folder, compiler_version, digest, forget_old_entries, publishing
-from gpulab.compiler.prelude import BUILD_SECONDS, SLOW_HEADERS
 from gpulab.errors import CompileError, Unsupported
+from gpulab.frontends.cuda.prelude import BUILD_SECONDS, SLOW_HEADERS
 from gpulab.host.notices import announce
 from gpulab.limits import limits
+from gpulab.toolchain import clang
+from gpulab.toolchain.cache import cache_folder, compiler_version, digest, forget_old_entries, publishing
 
 STUB = Path(__file__).with_name("stub.cpp")
 USUAL_LINK_SECONDS = 4

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from gpulab import devices
-from gpulab.compiler import read_source
-from gpulab.compiler.source import clean_source, code_only
 from gpulab.devices import DeviceLike
 from gpulab.errors import CompileError
+from gpulab.frontends.cuda import read_source
+from gpulab.frontends.cuda.source import clean_source, code_only
 from gpulab.host import child
 from gpulab.host.build import Unit, build
 from gpulab.host.flags import Flags, parse_flags

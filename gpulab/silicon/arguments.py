@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpulab.errors import Error, LaunchError
-from gpulab.execution.lazy import LazyArray
+from gpulab.launch.lazy_array import LazyArray
 
 Spec = dict[str, Any]
 

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 import gpulab
-from gpulab.compiler.source import read_source
 from gpulab.devices import occupancy
 from gpulab.errors import Error, LessonError
 from gpulab.execution.checking.findings import TITLES
+from gpulab.frontends.cuda.source import read_source
 from gpulab.teaching import markup
 from gpulab.teaching.metrics import METRICS
 from gpulab.teaching.questions import Question

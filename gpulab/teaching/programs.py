@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from gpulab import host
-from gpulab.compiler import read_source
 from gpulab.devices import DeviceLike
 from gpulab.errors import Error, LessonError
+from gpulab.frontends.cuda import read_source
 from gpulab.host.results import ProgramRun
 from gpulab.teaching import markup
 from gpulab.teaching.questions import Question

@@ -12,7 +12,7 @@ from numba.core import event
 
 # Numba notices a change only in the file of the function it cached, not in the files that function calls into.
 # Naming the cache after all of them keeps it fresh.
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
 _VERSION = hashlib.sha256(b"".join(text for path in _SOURCES if b"timing.jit" in (text := path.read_bytes())))
 
 # Compiled code allocates nothing, so it needs no reference counts, which would triple its cost.

@@ -10,17 +10,20 @@ from numpy.typing import NDArray
 from gpulab.devices import Device, Occupancy, occupancy
 from gpulab.devices.residency import register_room
 from gpulab.errors import LaunchError
-from gpulab.execution import Launch
-from gpulab.timing import bench, sampling, sharing, stragglers, streams, waves
-from gpulab.timing.counters import Tally
-from gpulab.timing.figures import figures_for
-from gpulab.timing.footprint import footprint
+from gpulab.launch import Launch
+from gpulab.timing.grid import l2_sharing, waves
+from gpulab.timing.grid.counters import Tally
+from gpulab.timing.grid.scaling import Sums, scale_up
+from gpulab.timing.grid.sm_figures import figures_for
 from gpulab.timing.lowering import Machine, lower
 from gpulab.timing.profile import Profile, Sample, Timeline
-from gpulab.timing.sampling import Share
-from gpulab.timing.stragglers import Stretch
-from gpulab.timing.sums import Sums, scale_up
-from gpulab.timing.tracing import OnFault, Trace, trace
+from gpulab.timing.sampling import blocks as sampling
+from gpulab.timing.sampling import instruction_streams, stragglers
+from gpulab.timing.sampling.blocks import Share
+from gpulab.timing.sampling.footprint import footprint
+from gpulab.timing.sampling.stragglers import Stretch
+from gpulab.timing.sampling.tracing import OnFault, Trace, trace
+from gpulab.timing.sm import harness
 
 # How long tracing and simulating may take before loops are cut short, in about microseconds.
 PILOT_WORK = 10_000
@@ -36,8 +39,8 @@ class Part:
     stretch: Stretch
     share: Share
     trace: Trace
-    counts: streams.Counts
-    load: bench.Load
+    counts: instruction_streams.Counts
+    load: harness.Load
 
 
 @dataclass
@@ -47,7 +50,7 @@ class Traced:
     launch: Launch
     machine: Machine
     occupancy: Occupancy
-    neighbours: sharing.Neighbours
+    neighbours: l2_sharing.Neighbours
     whole: Part
     stragglers: list[Part]
 
@@ -78,16 +81,18 @@ def trace_launch(
 
     blocks, axes = sampling.pilot_blocks(launch)
     pilot = trace(launch, machine, blocks, PILOT_WORK, on_fault)
-    block_instructions = float(streams.count(pilot, machine).work.mean())
+    block_instructions = float(instruction_streams.count(pilot, machine).work.mean())
     start_cycles = block_instructions / TYPICAL_ISSUE_RATE / device.schedulers_per_sm / share.sms
     start_cycles, first_wave = (
         max(start_cycles, device.block_start_cycles),
         share.sms * min(share.resident, share.blocks),
     )
-    near = sharing.neighbours(footprint(pilot, launch), axes, launch, device, start_cycles, first_wave)
+    near = l2_sharing.neighbours(footprint(pilot, launch), axes, launch, device, start_cycles, first_wave)
 
     def work_of(*blocks: int) -> NDArray[np.float64]:
-        return streams.count(trace(launch, machine, np.array(blocks), PILOT_WORK, lambda _: None), machine).work
+        return instruction_streams.count(
+            trace(launch, machine, np.array(blocks), PILOT_WORK, lambda _: None), machine
+        ).work
 
     whole = _part(launch, machine, fit, Stretch(range(launch.block_count), block_instructions), on_fault)
     loops = any(function.loops for function in launch.program.reachable(launch.entry.function))
@@ -104,23 +109,23 @@ def _part(launch: Launch, machine: Machine, fit: Occupancy, stretch: Stretch, on
     simulated = sampling.simulated_count(share, launch.block_warps, stretch.instructions)
     traced = sampling.traced_count(share, simulated, launch.block_warps, stretch.instructions)
     sample = trace(launch, machine, first + sampling.spread(traced, share), SAMPLE_WORK, on_fault)
-    counts = streams.count(sample, machine)
+    counts = instruction_streams.count(sample, machine)
     wider = sampling.widened_count(counts.work, simulated, share, launch.block_warps, WIDEST_WORK / sample.work)
     if wider > traced:
         sample = trace(launch, machine, first + sampling.spread(wider, share), 2 * WIDEST_WORK, on_fault)
-        counts = streams.count(sample, machine)
-    stream, spans = streams.streams(sample, machine, counts, sampling.choose(counts.work, simulated, share))
-    load = bench.make_load(machine, sample, stream, spans, footprint(sample, launch))
+        counts = instruction_streams.count(sample, machine)
+    stream, spans = instruction_streams.streams(sample, machine, counts, sampling.choose(counts.work, simulated, share))
+    load = harness.make_load(machine, sample, stream, spans, footprint(sample, launch))
     return Part(stretch, share, sample, counts, load)
 
 
-def _simulate(traced: Traced, part: Part, device: Device) -> tuple[bench.Run, float, Sums]:
+def _simulate(traced: Traced, part: Part, device: Device) -> tuple[harness.Run, float, Sums]:
     """The run, the cycles that all of the part takes, and what it does."""
     share, load, counts, fit = part.share, part.load, part.counts, traced.occupancy
     simulated, touched = len(load.spans), load.footprint
-    figures = figures_for(device, fit, share, sharing.hottest_share(touched), len(touched.lines), load.stack_lines)
-    buffers = sharing.buffers(touched, len(counts.work), traced.neighbours, share, traced.launch, device)
-    run = bench.run(load, device, fit, figures, buffers, waves.steady_stretch(share, simulated))
+    figures = figures_for(device, fit, share, l2_sharing.hottest_share(touched), len(touched.lines), load.stack_lines)
+    buffers = l2_sharing.buffers(touched, len(counts.work), traced.neighbours, share, traced.launch, device)
+    run = harness.run(load, device, fit, figures, buffers, waves.steady_stretch(share, simulated))
     totals = waves.extrapolate(run, counts.work.mean() * share.blocks if simulated < share.blocks else None)
     return run, totals.cycles, scale_up(traced.machine, part.trace, counts, totals, share, fit)
 
@@ -172,7 +177,7 @@ def _checked(registers: Any, device: Device) -> int | None:
     return int(registers)
 
 
-def _timeline(run: bench.Run, machine: Machine) -> Timeline:
+def _timeline(run: harness.Run, machine: Machine) -> Timeline:
     first = int(run.progress["timeline_from"])
     shown = np.s_[:, : int(run.progress["cycles"]) - first]
-    return Timeline(first, run.books.timeline_states[shown], machine.ops["line"].take(run.books.timeline_ops[shown]))
+    return Timeline(first, run.stats.timeline_states[shown], machine.ops["line"].take(run.stats.timeline_ops[shown]))

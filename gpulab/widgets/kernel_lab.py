@@ -13,8 +13,8 @@ from typing import Any
 
 from gpulab import Kernel
 from gpulab.charts import Axis, Chart, Plot, Points, Rows, profiles
-from gpulab.compiler import read_source
 from gpulab.errors import Error, LaunchError
+from gpulab.frontends.cuda import read_source
 from gpulab.timing.profile import Profile
 from gpulab.widgets.controls import Choice, Code, Control, ControlError, DeviceChoice, Slider, Steps
 from gpulab.widgets.lab import Lab

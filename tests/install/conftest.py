@@ -68,9 +68,10 @@ class Environment:
         """Saves half a minute. Numba compiles afresh if its version or the source differs."""
         warm_engine()
         (installed,) = self.home.glob("venv/lib/*/site-packages/gpulab/timing")
-        (installed / "__pycache__").mkdir(exist_ok=True)
-        for entry in ROOT.glob("gpulab/timing/__pycache__/*.nb[ic]"):
-            shutil.copy(entry, installed / "__pycache__")
+        for entry in ROOT.glob("gpulab/timing/**/__pycache__/*.nb[ic]"):
+            folder = installed / entry.parent.relative_to(ROOT / "gpulab/timing")
+            folder.mkdir(exist_ok=True)
+            shutil.copy(entry, folder)
 
 
 @pytest.fixture(scope="session")

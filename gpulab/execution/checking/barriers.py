@@ -9,16 +9,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpulab.compiler.source import code_only
-from gpulab.execution.batch import Batch
 from gpulab.execution.checking.findings import Finding
-from gpulab.execution.flow import instructions_in
-from gpulab.execution.groups import Group
-from gpulab.execution.instructions.collectives import EVERYONE
-from gpulab.execution.instructions.forms import Value
-from gpulab.execution.launch import Launch
-from gpulab.execution.meetings import BARRIER_FIX, divergent_barrier, instruction_at, meeting_at
-from gpulab.execution.observer import Mask
+from gpulab.execution.interpreter.batch import Batch
+from gpulab.execution.interpreter.groups import Group
+from gpulab.execution.interpreter.instructions.collectives import EVERYONE
+from gpulab.execution.interpreter.synchronization import BARRIER_FIX, divergent_barrier, instruction_at, meeting_at
+from gpulab.frontends.cuda.source import code_only
+from gpulab.launch.configuration import Launch
+from gpulab.launch.lanes import Mask, Value
+from gpulab.ptx.value_flow import instructions_in
 
 EARLY_RETURN_FIX = (
     "Today's GPUs do not wait for threads that have ended, but CUDA does not promise that, and those threads do none"

@@ -5,25 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpulab.compiler.program import Instruction
 from gpulab.errors import KernelError
-from gpulab.execution.access import Piece, Site
-from gpulab.execution.batch import Batch
+from gpulab.execution.checking.async_copies import Copies
 from gpulab.execution.checking.barriers import Barriers
-from gpulab.execution.checking.copies import Copies
 from gpulab.execution.checking.findings import TITLES, Finding, Findings
-from gpulab.execution.checking.ordering import Ordering
+from gpulab.execution.checking.happens_before import Ordering
 from gpulab.execution.checking.races import Races, Touch
 from gpulab.execution.checking.roles import roles_in
-from gpulab.execution.decode import decoded
 from gpulab.execution.engine import execute
 from gpulab.execution.faults import Fault
-from gpulab.execution.groups import Group, Index
-from gpulab.execution.instructions.forms import Value
-from gpulab.execution.launch import Launch
-from gpulab.execution.memory import HEAP, Region
+from gpulab.execution.interpreter.access import Piece, Site
+from gpulab.execution.interpreter.batch import Batch
+from gpulab.execution.interpreter.decode import decoded
+from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.monitor import Monitor
-from gpulab.execution.slicing import written_allocations
+from gpulab.launch.address_space import HEAP, Allocation, Region
+from gpulab.launch.configuration import Launch
+from gpulab.launch.lanes import Index, Value
+from gpulab.ptx.program import Instruction
+from gpulab.ptx.slicing import written_places
 
 
 def check(launch: Launch, *, progress: Callable[[float], None] | None = None) -> Findings:
@@ -51,7 +51,7 @@ class Checker(Monitor):
     def __init__(self, launch: Launch) -> None:
         kernel = decoded(launch.program, launch.entry, values=True, aliased=False, watching=False)
         self.source, self.roles = launch.entry.source, roles_in(kernel)
-        self.written = written_allocations(launch) if launch.block_count * launch.block_threads > 1 else set()
+        self.written = _written_allocations(launch) if launch.block_count * launch.block_threads > 1 else set()
         self.ordering = Ordering(launch, hands_off=any(role.acquires for role in self.roles.values()))
         self.races = Races(self.ordering, self.report, polls=kernel.waits)
         self.barriers = Barriers(launch, self.report)
@@ -119,3 +119,15 @@ class Checker(Monitor):
 
 def _scope(instruction: Instruction) -> str:
     return "block" if "cta" in instruction.modifiers else "grid"
+
+
+def _written_allocations(launch: Launch) -> set[Allocation | None]:
+    """The global memory that the kernel may write."""
+    symbols = {
+        place.variable for place in written_places(launch.program, launch.entry) if place.space in (None, "global")
+    }
+    if None in symbols:
+        return set(launch.memory.allocations)
+    parameters = zip(launch.entry.function.parameters, launch.parameters, strict=True)
+    pointers = [int.from_bytes(data, "little") for variable, data in parameters if variable.symbol in symbols]
+    return {*map(launch.memory.nearest, pointers), *launch.variables.load(launch.program)}

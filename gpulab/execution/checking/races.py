@@ -11,18 +11,16 @@ from functools import cached_property
 
 import numpy as np
 
-from gpulab.execution.access import Piece, Site
-from gpulab.execution.batch import Batch, name_thread
 from gpulab.execution.checking.findings import Finding
-from gpulab.execution.checking.ordering import SITE_MASK, Ordering
+from gpulab.execution.checking.happens_before import SITE_MASK, Ordering
+from gpulab.execution.checking.race_reports import Party, Race, judge
 from gpulab.execution.checking.roles import Role
 from gpulab.execution.checking.shadow import Records, Shadow, shadow_of
-from gpulab.execution.checking.verdicts import Party, Race, judge
 from gpulab.execution.faults import and_others
-from gpulab.execution.groups import Index
-from gpulab.execution.instructions.forms import Value
-from gpulab.execution.memory import Region
-from gpulab.execution.observer import Mask
+from gpulab.execution.interpreter.access import Piece, Site
+from gpulab.execution.interpreter.batch import Batch, name_thread
+from gpulab.launch.address_space import Region
+from gpulab.launch.lanes import Index, Mask, Value
 
 WRITER = "writer"
 ENDS = {"reads": ("lowest reader", "highest reader"), "updates": ("lowest updater", "highest updater")}

@@ -7,11 +7,10 @@ plain first guess, or all raise the same flag. These patterns are recognised her
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gpulab.compiler.program import BasicBlock, Function, Instruction
-from gpulab.execution.decode import Decoded
-from gpulab.execution.flow import ORDERED, feeding, instructions_in, registers_in, sees_other_threads, writers
-from gpulab.execution.instructions.forms import space_of
-from gpulab.execution.slicing import touches_memory
+from gpulab.execution.interpreter.decode import Decoded
+from gpulab.ptx.program import BasicBlock, Function, Instruction
+from gpulab.ptx.slicing import touches_memory
+from gpulab.ptx.value_flow import ORDERED, feeding, instructions_in, registers_in, sees_other_threads, space_of, writers
 
 FENCES = ("membar", "fence")
 ONLY_MOVES = frozenset(("mov", "cvt", "and", "selp"))

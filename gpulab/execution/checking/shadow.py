@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.errors import LaunchError
-from gpulab.execution.groups import Index
+from gpulab.launch.lanes import Index
 from gpulab.limits import limits
 
 Records = NDArray[np.int64]

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gpulab.compiler.clang import HEADERS
+from gpulab.toolchain.clang import HEADERS
 
 _HEADER = (HEADERS / "cuda_runtime_api.h").read_text(encoding="utf-8")
 _C_TYPES = {"char": "S", "size_t": "u8", "void*": "u8"}  # anything else is an int or an enum

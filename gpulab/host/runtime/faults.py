@@ -6,12 +6,13 @@ here unless the program is being checked. Anything else ends the kernel, and eve
 
 from pathlib import Path
 
-from gpulab.execution import Fault, Launch
-from gpulab.execution.memory import FAR_BYTES
+from gpulab.execution import Fault
 from gpulab.host.runtime.api import ERROR_NAMES, Code
 from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.memory import DEVICE_ADDRESSES, round_up
 from gpulab.host.runtime.requests import Request, in_cuda_terms
+from gpulab.launch import Launch
+from gpulab.launch.address_space import FAR_BYTES
 
 CODES = {
     "out_of_bounds": Code.IllegalAddress,

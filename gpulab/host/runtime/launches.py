@@ -7,7 +7,7 @@ import numpy as np
 
 from gpulab.devices.residency import register_room
 from gpulab.errors import KernelError, LaunchError
-from gpulab.execution import Finding, Launch, ProgressBar, check, estimate_seconds, execute
+from gpulab.execution import Finding, ProgressBar, check, estimate_seconds, execute
 from gpulab.execution.progress import spoken_duration
 from gpulab.host.notices import announce
 from gpulab.host.results import KernelLaunch
@@ -16,6 +16,7 @@ from gpulab.host.runtime.api import handles
 from gpulab.host.runtime.context import NOTICE_SECONDS, Context
 from gpulab.host.runtime.modules import function_at
 from gpulab.host.runtime.requests import Request, accept, in_cuda_terms
+from gpulab.launch import Launch
 from gpulab.limits import limits
 from gpulab.timing.profile import Profile
 

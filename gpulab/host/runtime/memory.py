@@ -14,9 +14,9 @@ from typing import Literal
 
 import numpy as np
 
-from gpulab.execution import Allocation
 from gpulab.host.child import SHARED_BYTES, STAGING_BYTES, Bytes, Child
 from gpulab.host.runtime.api import Code, Failure
+from gpulab.launch import Allocation
 
 PAGE_BYTES = 2 * 2**20  # a GPU maps memory in pages of this size, and lets any access within them pass
 DEVICE_ADDRESSES = range(0x2000_0000_0000, 0x5000_0000_0000)  # between a program's heap and its libraries

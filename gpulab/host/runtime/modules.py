@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gpulab.compiler.program import Entry
-from gpulab.compiler.source import code_only
 from gpulab.devices import WARP_SIZE, Occupancy, occupancy
-from gpulab.execution import Variables, static_shared_bytes
+from gpulab.frontends.cuda.source import code_only
 from gpulab.host.build import Unit
 from gpulab.host.runtime.api import Code, Failure, FunctionAttribute, Limit, c_struct, handles
 from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.device import DEFAULT_SHARED_BYTES
 from gpulab.host.runtime.memory import Block
+from gpulab.launch import Variables, static_shared_bytes
+from gpulab.ptx.program import Entry
 from gpulab.timing.lowering import Machine, lower
 from gpulab.timing.profile import Profile
 

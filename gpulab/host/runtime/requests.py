@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpulab.compiler import find_kernel
 from gpulab.devices.residency import register_room
 from gpulab.errors import LaunchError
-from gpulab.execution import Allocation, Launch, RawArguments, make_launch, require_features
+from gpulab.frontends.cuda import find_kernel
 from gpulab.host.results import launch_text
 from gpulab.host.runtime.api import Code, Failure
 from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.modules import Function
+from gpulab.launch import Allocation, Launch, RawArguments, make_launch
+from gpulab.ptx.features import require_features
 
 Dimensions = tuple[int, int, int]
 HOST_ADDRESS_BITS = 47  # the interpreter's own addresses for variables lie above
@@ -86,7 +87,7 @@ def accept(context: Context, request: Request) -> Launch:
             f"{launch.entry.name}, cudaFuncAttributeMaxDynamicSharedMemorySize, {request.shared_bytes})."
         )
         raise _refusal(request, reason)
-    require_features(launch, context.device)
+    require_features(launch.program, launch.entry, context.device)
     _check_registers(context, request)
     return launch
 

@@ -1,20 +1,20 @@
 """From PTX to what the SM really runs. This imitates NVIDIA's assembler, so its register counts are estimates.
 
-selection   fuses and expands PTX into machine instructions (with facts, pricing, recipes, addresses and accesses)
-regions     predicates short branches and merges the trips of short loops (with counting)
-ordering    moves loads ahead of their uses, within a budget of registers
-registers   counts live values, and spills those that do not fit
-stalls      writes the fixed latencies into the instructions
-machine     packs the result for the simulator
+selection           fuses and expands PTX into machine instructions, by the tables in recipes
+regions             predicates short branches and merges the trips of short loops (with counted_loops)
+instruction_order   moves loads ahead of their uses, within a budget of registers
+registers           counts live values, and spills those that do not fit
+stalls              writes the fixed latencies into the instructions
+machine             packs the result for the simulator
 """
 
 import functools
 import math
 
-from gpulab.compiler.program import Entry, Program
 from gpulab.devices import Device
 from gpulab.devices.residency import register_room
-from gpulab.timing.lowering import ordering, stalls
+from gpulab.ptx.program import Entry, Program
+from gpulab.timing.lowering import instruction_order, stalls
 from gpulab.timing.lowering.machine import Machine, pack
 from gpulab.timing.lowering.regions import find_regions
 from gpulab.timing.lowering.registers import find_live_out, pressures, spill
@@ -42,8 +42,8 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
     for selection, (function, regions, widths) in zip(selections, lowered, strict=True):
         find_live_out(regions, function)
         for region in regions:
-            needs[region] = ordering.dependences(region.ops, selection.facts)
-            region.ops = ordering.leanest(region.ops, needs[region], region.live_out, widths, limit - reserved)
+            needs[region] = instruction_order.dependences(region.ops, selection.facts)
+            region.ops = instruction_order.leanest(region.ops, needs[region], region.live_out, widths, limit - reserved)
             least = max(least, reserved, *(reserved + live for live in pressures(region.ops, region.live_out, widths)))
 
     shared_loads = max(sum(op.kind == "load_shared" for op in region.ops) for region in needs)
@@ -54,7 +54,7 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
     peaks = []
     for _, regions, widths in lowered:
         for region in regions:
-            region.ops = ordering.hoist(region.ops, needs[region], region.live_out, widths, room, strict)
+            region.ops = instruction_order.hoist(region.ops, needs[region], region.live_out, widths, room, strict)
         live = (live for region in regions for live in pressures(region.ops, region.live_out, widths))
         peaks.append(min(reserved + max(live, default=0), max(budget, least)))
 

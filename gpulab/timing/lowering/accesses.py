@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from gpulab.compiler.program import Address, Immediate, Instruction
+from gpulab.ptx.program import Address, Immediate, Instruction
 from gpulab.timing.lowering.facts import Facts
 from gpulab.timing.lowering.ops import Op
-from gpulab.timing.lowering.pricing import space_of
-from gpulab.timing.records import Access
+from gpulab.timing.lowering.recipe_choice import space_of
+from gpulab.timing.tables import Access
 
 COPIES_IN_FLIGHT = "copies"  # stands for the results of asynchronous copies
 SIZES = {"b32": 4, "u32": 4, "s32": 4, "f32": 4, "b64": 8, "u64": 8, "s64": 8, "f64": 8}

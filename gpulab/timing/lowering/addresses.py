@@ -1,6 +1,6 @@
 """Addresses that follow from one another. clang often works each out afresh, where nvcc does not."""
 
-from gpulab.compiler.program import Immediate, Instruction
+from gpulab.ptx.program import Immediate, Instruction
 from gpulab.timing.lowering.facts import Facts
 from gpulab.timing.lowering.ops import Op
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TypeVar
 
-from gpulab.compiler.program import Address, Function, Immediate, Instruction, Operand, Register, Symbol
+from gpulab.ptx.program import Address, Function, Immediate, Instruction, Operand, Register, Symbol
 
 T = TypeVar("T")
 LANE_REGISTERS = ("%tid", "%lane", "%clock", "%warpid")

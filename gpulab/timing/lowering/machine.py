@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.compiler.program import BasicBlock, Function, Instruction
 from gpulab.devices import Device
+from gpulab.ptx.program import BasicBlock, Function, Instruction
 from gpulab.timing.lowering.ops import KINDS, MEMORY_ACTIONS, Op, pipe_cycles
 from gpulab.timing.lowering.regions import Region
-from gpulab.timing.records import NONE, OP, Access, Pipe, record
+from gpulab.timing.tables import NONE, OP, Access, Pipe, record
 
 # For each PTX block: the blocks of its region, and that region's versions, from one trip at a time to the most.
 BLOCK = record(function="i4", first="i4", last="i4", versions="i4", peeled="?", trips="3i4", start="3i4", end="3i4")

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from gpulab.compiler.program import Instruction
 from gpulab.devices import WARP_SIZE, Device
-from gpulab.timing.records import NONE, Access, Action, Pipe, Queue
+from gpulab.ptx.program import Instruction
+from gpulab.timing.tables import NONE, Access, Action, Pipe, Queue
 
 
 @dataclass(eq=False, slots=True)

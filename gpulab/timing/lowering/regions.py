@@ -8,12 +8,12 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from gpulab.compiler.program import BasicBlock
-from gpulab.timing.lowering.counting import counting
+from gpulab.ptx.program import BasicBlock
+from gpulab.timing.lowering.counted_loops import counting
 from gpulab.timing.lowering.ops import KINDS, Op
 from gpulab.timing.lowering.recipes import steps
 from gpulab.timing.lowering.selection import SCALAR_KINDS, Selection
-from gpulab.timing.records import Action
+from gpulab.timing.tables import Action
 
 PREDICATED_OPS = 8  # the most instructions in an arm that is predicated
 # If one trip has no more instructions than this, nvcc makes versions of the loop that run so many at once.

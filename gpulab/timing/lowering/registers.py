@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulab.compiler.program import Function
+from gpulab.ptx.program import Function
 from gpulab.timing.lowering.ops import Op
-from gpulab.timing.records import Access
+from gpulab.timing.tables import Access
 
 if TYPE_CHECKING:
     from gpulab.timing.lowering.regions import Region

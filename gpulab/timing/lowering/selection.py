@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
-from gpulab.compiler.program import Function, Instruction, Loop, Symbol
+from gpulab.ptx.program import Function, Instruction, Loop, Symbol
 from gpulab.timing.lowering import accesses, addresses
 from gpulab.timing.lowering.facts import Facts, register_in
 from gpulab.timing.lowering.ops import KINDS, Op
-from gpulab.timing.lowering.pricing import recipe_of, space_of
+from gpulab.timing.lowering.recipe_choice import recipe_of, space_of
 from gpulab.timing.lowering.recipes import expand, steps
 
 # (producer, consumer): the one recipe that does both, if nothing else needs the producer's result.

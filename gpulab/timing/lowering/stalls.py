@@ -5,7 +5,7 @@ Those cycles are Nsight Compute's "wait". Latencies that vary, such as memory's,
 
 from gpulab.devices import WARP_SIZE, Device
 from gpulab.timing.lowering.ops import KINDS, MEMORY_ACTIONS, Kind, Op, pipe_cycles
-from gpulab.timing.records import NONE, Action, Pipe
+from gpulab.timing.tables import NONE, Action, Pipe
 
 LONGEST_SPACING_CYCLES = 4  # a slower unit throttles the warp instead
 UNITS = {"constant": "constant", "load_constant": "constant", "index": "index"}

@@ -8,7 +8,7 @@ from typing import Any
 from gpulab import Kernel
 from gpulab.charts import FULL_WIDTH, Box, Color, Path, Shape, Text
 from gpulab.devices import WARP_SIZE
-from gpulab.execution.footprints import Access
+from gpulab.launch.coalescing import Access
 
 LEFT = 56  # pixels for the names of the rows
 PITCH = (FULL_WIDTH - LEFT) / WARP_SIZE

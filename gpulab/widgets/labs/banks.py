@@ -27,7 +27,7 @@ from gpulab.charts import (
     profiles,
 )
 from gpulab.charts.formats import count, number, plural
-from gpulab.execution.footprints import BANK_BYTES, BANKS, Access
+from gpulab.launch.coalescing import BANK_BYTES, BANKS, Access
 from gpulab.widgets import Lab, Steps
 from gpulab.widgets.labs import _landing
 from gpulab.widgets.labs._replay import bars

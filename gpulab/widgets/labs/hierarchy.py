@@ -30,7 +30,7 @@ from gpulab.charts import (
 )
 from gpulab.charts.formats import number, percent, size
 from gpulab.devices import device
-from gpulab.execution.footprints import SECTOR_BYTES
+from gpulab.launch.coalescing import SECTOR_BYTES
 from gpulab.timing.profile import Profile
 from gpulab.widgets import Lab, Steps
 from gpulab.widgets.simulation import Simulation, curve, measured_kernel, remembered, simulate

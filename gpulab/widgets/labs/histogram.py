@@ -8,7 +8,7 @@ from typing import Any
 from gpulab import silicon
 from gpulab.charts import FULL_WIDTH, Axis, Box, Color, Diagram, Path, Readout, Readouts, Rows, Shape, Text, profiles
 from gpulab.charts.formats import count, number, percent, plural
-from gpulab.execution.footprints import Access
+from gpulab.launch.coalescing import Access
 from gpulab.widgets import Lab, Steps, Switch
 from gpulab.widgets.labs import _landing
 from gpulab.widgets.labs._replay import bars, replay

@@ -28,7 +28,7 @@ from gpulab.charts import (
 )
 from gpulab.charts.formats import number, percent, plural, size
 from gpulab.devices import WARP_SIZE
-from gpulab.execution.footprints import SECTOR_BYTES, Access
+from gpulab.launch.coalescing import SECTOR_BYTES, Access
 from gpulab.widgets import Lab, Slider, Steps, Switch
 from gpulab.widgets.labs import _landing
 from gpulab.widgets.labs._replay import bars, replay

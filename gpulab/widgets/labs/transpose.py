@@ -10,7 +10,7 @@ import numpy as np
 from gpulab import Kernel, LazyArray
 from gpulab.charts import FULL_WIDTH, Box, Color, Diagram, Key, Path, Readout, Readouts, Rows, Shape, Text, profiles
 from gpulab.charts.formats import count, plural
-from gpulab.execution.footprints import BANKS, Access
+from gpulab.launch.coalescing import BANKS, Access
 from gpulab.widgets import Lab, Steps
 from gpulab.widgets.labs import _landing
 from gpulab.widgets.labs._replay import bars

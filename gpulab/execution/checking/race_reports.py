@@ -1,0 +1,153 @@
+"""How bad a race is, and the words for it. The first rule that applies decides."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gpulab.execution.checking.findings import Finding, Severity
+from gpulab.execution.checking.roles import Role
+from gpulab.launch.address_space import Region
+
+VERBS = {"reads": "reads it", "writes": "writes it", "updates": "updates it atomically"}
+BETWEEN = {
+    "lanes": "The two are in one warp, but its lanes need not run in step.",
+    "warps": "No barrier lies between the two, so either may come first.",
+    "blocks": "Blocks run in any order, so either may come first.",
+}
+
+
+class Party(NamedTuple):
+    role: Role
+    verb: str
+    thread: str
+
+
+@dataclass(frozen=True)
+class Race:
+    first: Party  # as the interpreter happened to run them
+    second: Party
+    region: Region
+    element: str
+    apart: str  # "lanes", "warps" or "blocks"
+    same_value: bool
+    many_writers: bool  # the second is one of several lanes that write the element at once
+    signalled: bool  # the second has read an atomic or a flag since the first acted
+    kernel_polls: bool
+
+    @property
+    def manners(self) -> set[str]:
+        return {self.first.role.manner, self.second.role.manner}
+
+    @property
+    def verbs(self) -> set[str]:
+        return {self.first.verb, self.second.verb}
+
+    def role_that(self, verb: str) -> Role:
+        return self.first.role if self.first.verb == verb else self.second.role
+
+
+def _peeks_before_an_atomic(race: Race) -> bool:
+    """if (d < best[i]) atomicMin(&best[i], d);"""
+    read, update = race.role_that("reads"), race.role_that("updates")
+    return race.verbs == {"reads", "updates"} and not update.counts and read.place < update.place
+
+
+def _marks_if_unmarked(race: Race) -> bool:
+    """if (level[v] == UNSEEN) level[v] = current;"""
+    read, write = race.role_that("reads"), race.role_that("writes")
+    marks = read.only_compared and write.constant and read.place < write.place
+    return race.verbs == {"reads", "writes"} and race.region.space == "global" and marks
+
+
+def _loses_updates(race: Race) -> bool:
+    """total += x;"""
+    on_one_line = race.first.role.line == race.second.role.line
+    return race.verbs == {"reads", "writes"} and (race.many_writers or (on_one_line and race.apart == "blocks"))
+
+
+Rule = tuple[Callable[[Race], bool], Severity, str]
+
+RULES: tuple[Rule, ...] = (
+    (
+        lambda race: race.same_value,
+        "warning",
+        "Both write the same value, so no harm is done with these inputs. If only one thread is meant to write it,"
+        " put the store under a condition such as `if (threadIdx.x == 0)`; if not, check the index.",
+    ),
+    (
+        lambda race: race.manners == {"volatile"} and race.apart == "lanes",
+        "warning",
+        "`volatile` was enough on GPUs before Volta, whose warps ran in lock step. Now call __syncwarp() between the"
+        " steps, and between a step's read and its write, or use shuffles.",
+    ),
+    (
+        lambda race: race.manners == {"volatile"} and race.kernel_polls,
+        "warning",
+        "`volatile` does not order one access after another. Call __threadfence() between the data and the flag.",
+    ),
+    (
+        _peeks_before_an_atomic,
+        "warning",
+        "That is harmless if the plain read is only a shortcut, and the atomic decides. Otherwise use the value that"
+        " the atomic returns.",
+    ),
+    (
+        _marks_if_unmarked,
+        "warning",
+        "That is harmless if it does not matter how many threads pass the test. If only one may, use atomicCAS.",
+    ),
+    (
+        lambda race: race.signalled and race.region.space == "global" and not race.many_writers,
+        "error",
+        "An atomic orders nothing but itself. If it is meant to hand this data over, call __threadfence() after"
+        " writing the data and before the atomic that announces it, or that releases the lock.",
+    ),
+    (
+        _loses_updates,
+        "error",
+        "If several threads are meant to update it, use an atomic such as atomicAdd, or a reduction: as it is, they"
+        " overwrite each other. If not, give each thread elements of its own, and write results to a second array.",
+    ),
+    (
+        lambda race: race.verbs == {"writes"} and race.first.role.line == race.second.role.line,
+        "error",
+        "Only one of the values survives. Give each thread an element of its own (does the index use both threadIdx"
+        " and blockIdx?), let a single thread write, or combine the values with an atomic.",
+    ),
+    (
+        lambda race: race.apart == "blocks",
+        "error",
+        "__syncthreads() does not reach across blocks. Write the results to a second array, or split the work into two"
+        " launches: the second sees everything that the first wrote.",
+    ),
+    (
+        lambda race: race.first.role.line == race.second.role.line,
+        "error",
+        "If the line is in a loop, end each trip with {barrier}. If one thread writes what another reads in the same"
+        " step, read into a variable, call {barrier}, and only then write.",
+    ),
+    (
+        lambda race: race.second.role.place < race.first.role.place,
+        "error",
+        "The loop's next trip can start while others are still in this one. Call {barrier} after line {first}, at the"
+        " end of the loop's body.",
+    ),
+    (
+        lambda race: True,
+        "error",
+        "Call {barrier} between line {first} and line {second}, where every thread reaches it.",
+    ),
+)
+
+
+def judge(race: Race) -> Finding | None:
+    """None if both accesses are made for threads to meet through."""
+    if "atomic" in race.manners and "plain" not in race.manners:
+        return None
+    severity, fix = next((severity, fix) for applies, severity, fix in RULES if applies(race))
+    first, second = race.first.role.line, race.second.role.line
+    acts = (f"{party.thread} {VERBS[party.verb]} on line {party.role.line}" for party in (race.first, race.second))
+    what = f"A race on {race.element}, in {race.region.space} memory: {', and '.join(acts)}. {BETWEEN[race.apart]}"
+    barrier = "__syncwarp() or __syncthreads()" if race.apart == "lanes" else "__syncthreads()"
+    fix = fix.format(barrier=barrier, first=first, second=second)
+    return Finding("race", severity, tuple(sorted({first, second})), what, fix, race.region.name)

@@ -1,0 +1,289 @@
+"""From the lanes' addresses to the bytes they mean, or to a fault.
+
+Nearly always all lanes fall inside one region, and a single OR over their offsets shows that none is negative or
+misaligned. Only otherwise are the lanes sorted out region by region.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulab.execution.faults import Fault, and_others
+from gpulab.execution.interpreter.batch import Batch
+from gpulab.execution.interpreter.fast_access import shortcut
+from gpulab.execution.interpreter.groups import Group
+from gpulab.execution.interpreter.scratch import Scratch
+from gpulab.launch.address_space import FAR_BYTES, WINDOW_SHIFT, WINDOWS, AddressSpace, Allocation, Region
+from gpulab.launch.lanes import Index, Value
+from gpulab.launch.storage import Storage
+from gpulab.ptx.program import Instruction
+
+SPACE_OF_WINDOW = {window >> WINDOW_SHIFT: space for space, window in WINDOWS.items()}
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Site:
+    """One access that an instruction makes."""
+
+    instruction: Instruction
+    space: str | None  # None for a generic pointer
+    offset: int
+    size: int
+    verb: str  # "reads", "writes" or "updates"
+
+
+class Piece(NamedTuple):
+    """The lanes at `positions` of the group (None: all) touch these bytes of one storage."""
+
+    storage: Storage
+    offsets: Value
+    positions: Index | None
+
+
+def part(value: Value, positions: Index | None) -> Value:
+    return value if positions is None or value.ndim == 0 else value[positions]
+
+
+def _choices(group: Group, pointer: Value) -> Iterator[Index | None]:
+    if 2 * group.count > group.width or pointer.ndim == 0:
+        yield None
+    if group.mask is not None:
+        yield group.active
+
+
+def _gather(array: np.ndarray, index: Value) -> Value:
+    if isinstance(index, np.ndarray):
+        return array.take(index, mode="wrap")  # the fastest mode; nothing is out of bounds
+    return array[index].copy() if isinstance(index, slice) else array[index]
+
+
+def load(site: Site, group: Group, pointer: Value, dtype: np.dtype) -> Value:
+    # Where most lanes are active it is cheaper to read for all, if the others' addresses happen to be good too.
+    for positions in _choices(group, pointer) if site.space in group.batch.unwatched_spaces else ():
+        if found := shortcut(site, group, pointer, dtype, positions):
+            values = _gather(*found)
+            if positions is None or values.ndim == 0:
+                return values
+            spread = np.zeros(group.width, dtype)
+            spread[positions] = values
+            return spread
+    pieces = locate(site, group, pointer)
+    if len(pieces) == 1:
+        storage, offsets, positions = pieces[0]
+        if positions is None or offsets.ndim == 0:
+            return storage.read(offsets, dtype)
+    values = np.zeros(group.width, dtype)
+    for storage, offsets, positions in pieces:
+        values[positions] = storage.read(offsets, dtype)
+    return values
+
+
+def store(site: Site, group: Group, pointer: Value, values: Value) -> None:
+    group.batch.stores += 1
+    unwatched = site.space in group.batch.unwatched_spaces
+    if unwatched and (found := shortcut(site, group, pointer, values.dtype, group.active)):
+        _scatter(*found, part(values, group.active))
+        return
+    for storage, offsets, positions in locate(site, group, pointer, values):
+        _scatter(*storage.open(offsets, values.dtype), part(values, positions))
+
+
+def _scatter(array: np.ndarray, index: Value, values: Value) -> None:
+    """Of lanes that write one element, the last wins."""
+    array[index] = values[-1] if values.ndim and not isinstance(index, np.ndarray | slice) else values
+
+
+def locate(site: Site, group: Group, pointer: Value, stored: Value = None) -> list[Piece]:
+    """Check and announce the access of every active lane. Lanes whose fault is tolerated are left out."""
+    if site.space is not None:
+        return _locate_in(site.space, site, group, pointer, group.active, stored)
+    windows = group.among_active(pointer) >> WINDOW_SHIFT
+    first = int(windows.flat[0])
+    if windows.ndim == 0 or not np.count_nonzero(windows != first):
+        spaces = {SPACE_OF_WINDOW.get(first, "global"): group.active}
+    else:
+        positions = _positions(group, group.active)
+        windows = np.where(np.isin(windows, list(SPACE_OF_WINDOW)), windows, 0)
+        spaces = {SPACE_OF_WINDOW[window]: positions[windows == window] for window in np.unique(windows).tolist()}
+    return [
+        piece
+        for space, chosen in spaces.items()
+        for piece in _locate_in(
+            space, site, group, pointer - WINDOWS[space] if WINDOWS[space] else pointer, chosen, stored
+        )
+    ]
+
+
+def _positions(group: Group, positions: Index | None) -> Index:
+    return np.arange(group.width) if positions is None else positions
+
+
+def _locate_in(
+    space: str, site: Site, group: Group, pointer: Value, positions: Index | None, stored: Value
+) -> list[Piece]:
+    batch = group.batch
+    scratch = _scratch_of(batch, space)
+    regions: AddressSpace[Any] = batch.launch.memory if scratch is None else scratch.regions
+    if scratch is None and space != "global":
+        pointer = pointer.astype(np.int64) + WINDOWS["const"]
+    addresses = part(pointer, positions)
+    found = _in_one_region(site, regions, addresses, positions) or _sort_out(
+        site, group, regions, scratch, addresses, positions
+    )
+    if batch.observer is not None and space != "param":
+        _announce(space, site, group, pointer, positions)
+    pieces = []
+    for region, offsets, chosen in found:
+        if scratch is None:
+            pieces.append(Piece(batch.contents[region], offsets, chosen))
+        else:
+            starts = part(group.pick(scratch.row_starts), chosen)
+            pieces.append(Piece(scratch, starts + (offsets + region.start if region.start else offsets), chosen))
+        if batch.monitor is not None:
+            values = None if stored is None else part(stored, chosen)
+            batch.monitor.touch(site, region, pieces[-1], group.batch_lanes(chosen), values)
+    return pieces
+
+
+Found = list[tuple[Any, Value, Index | None]]
+
+
+def _in_one_region(site: Site, regions: AddressSpace[Any], addresses: Value, positions: Index | None) -> Found | None:
+    uniform = addresses.ndim == 0
+    region = regions.nearest(int(addresses if uniform else addresses[0]) + site.offset)
+    if region is None or (site.verb != "reads" and not region.writable):
+        return None
+    offsets = addresses + (site.offset - region.base) if site.offset != region.base else addresses
+    bits, last = int(offsets if uniform else np.bitwise_or.reduce(offsets)), region.size_bytes - site.size
+    if bits < 0 or (bits | region.base) & (site.size - 1) or (bits > last and np.maximum.reduce(offsets, None) > last):
+        return None
+    return [(region, offsets, positions)]
+
+
+def _sort_out(
+    site: Site,
+    group: Group,
+    regions: AddressSpace[Any],
+    scratch: Scratch | None,
+    addresses: Value,
+    positions: Index | None,
+) -> Found:
+    positions = _positions(group, positions)
+    addresses = np.broadcast_to(addresses, positions.shape).astype(np.int64) + site.offset
+    if not regions.allocations:
+        _report(site, group, None, scratch, addresses, positions)
+        return []
+    found: Found = []
+    owners = regions.index_of(addresses)
+    for owner in np.unique(owners).tolist():
+        region, here, chosen = regions.allocations[owner], addresses[owners == owner], positions[owners == owner]
+        offsets = here - region.base
+        usable = (offsets >= 0) & (here % site.size == 0) & (site.verb == "reads" or region.writable)
+        good = usable & (offsets <= region.size_bytes - site.size)
+        if not good.all():
+            _report(site, group, region, scratch, here[~good], chosen[~good])
+        if isinstance(region, Allocation):
+            good = usable & (offsets <= region.data.nbytes - site.size)
+        if good.any():
+            found.append((region, offsets[good], chosen[good]))
+    return found
+
+
+def _announce(space: str, site: Site, group: Group, pointer: Value, positions: Index | None) -> None:
+    batch, mask = group.batch, group.wide_mask
+    if positions is not group.active:
+        mask = np.zeros(batch.width, bool)
+        mask[group.batch_lanes(positions)] = True
+    if pointer.ndim == 0:
+        addresses = np.full(batch.width, pointer + site.offset, np.int64)
+    else:
+        addresses = np.add(group.widened(pointer), site.offset, dtype=np.int64)
+    assert batch.observer is not None
+    batch.observer.access(site.instruction, space, addresses.view(np.uint64), mask, site.size)
+
+
+FIXES = {
+    "global": "Guard the access with a test of the index, such as `if (i < n)`, and check the array's size.",
+    "const": "Check the index against the size in the array's declaration.",
+    "shared": "Check the index against the array's declared size, and that the block is no larger than it assumes.",
+    "dynamic": "An `extern __shared__` array has the size given at launch as shared_bytes, in bytes, not elements.",
+    "local": "Check the index against the size in the array's declaration.",
+    "wild": "Check where the pointer comes from, and that the index does not overflow.",
+    "misaligned": "A pointer to a {size}-byte type must be a multiple of {size}: check casts, and their offsets.",
+    "read-only": "Pass an array that can be written, such as a copy.",
+}
+
+
+def _report(
+    site: Site, group: Group, region: Region | None, scratch: Scratch | None, addresses: np.ndarray, positions: Index
+) -> None:
+    batch, address = group.batch, int(addresses[0])
+    if batch.execution.forgiving:
+        return
+    misaligned = bool(address % site.size) and region is not None and 0 <= address - region.base < region.size_bytes
+    if scratch is not None and not scratch.guarded:
+        region = scratch.variable_near(address)
+    if region is not None and abs(address - region.base) > FAR_BYTES + region.size_bytes:
+        region = None
+    target, fix = _describe(site, region, address, misaligned, batch.launch.dynamic_shared_bytes)
+    who = batch.name_thread(group.batch_lanes(positions)[0])
+    others = and_others(len(positions), batch.is_whole_launch)
+    fault = Fault(
+        "misaligned" if misaligned else "out_of_bounds",
+        (site.instruction.line,),
+        f"On line {site.instruction.line}, {who} {site.verb} {target}.{others}",
+        FIXES[fix].format(size=site.size),
+        space=scratch.space if scratch else "global",
+        address=int(addresses[np.argmax(abs(addresses - region.base))]) if region else address,
+        allocation=region if isinstance(region, Allocation) else None,
+        variable=region.name if region else "",
+    )
+    batch.execution.on_fault(fault)
+
+
+def _describe(site: Site, region: Region | None, address: int, misaligned: bool, dynamic_bytes: int) -> tuple[str, str]:
+    """What was accessed, and the key of the advice."""
+    if region is None:
+        wild = f"address {address % 2**64:#x}, which is out of bounds of every array"
+        return "through a null pointer" if 0 <= address < 2**24 and site.space in (None, "global") else wild, "wild"
+    offset = address - region.base
+    element = region.element(offset, site.size)
+    if misaligned:
+        return f"{site.size} bytes at {element}, which is misaligned: byte {offset:,} of {region.name}", "misaligned"
+    if 0 <= offset <= region.size_bytes - site.size:
+        return f"{element}, but {region.name} is read-only", "read-only"
+    wide = f"{site.size} bytes at " if 0 <= offset < region.size_bytes else ""
+    if region.shape[:1] == (0,) and region.space == "shared":
+        return f"{wide}{element}, out of bounds: the launch gave {region.name} {dynamic_bytes:,} bytes", "dynamic"
+    return f"{wide}{element}, out of bounds: {region.name} has {region.extent()}", region.space.replace(
+        "param", "const"
+    )
+
+
+def _scratch_of(batch: Batch, space: str) -> Scratch | None:
+    return batch.shared if space == "shared" else batch.local if space == "local" else None
+
+
+def region_at(batch: Batch, address: int) -> tuple[Region | None, int]:
+    """The region that a generic address lies in or near, and the offset from its start."""
+    space = SPACE_OF_WINDOW.get(address >> WINDOW_SHIFT, "global")
+    scratch = _scratch_of(batch, space)
+    address -= 0 if scratch is None else WINDOWS[space]
+    region = (batch.launch.memory if scratch is None else scratch.regions).nearest(address)
+    if region is None or abs(address - region.base) > FAR_BYTES + region.size_bytes:
+        return None, 0
+    return region, address - region.base
+
+
+def peek(group: Group, lane: int, address: int, most_bytes: int) -> bytes:
+    """The bytes at one lane's generic address, as far as their region goes."""
+    region, offset = region_at(group.batch, address)
+    if region is None or not 0 <= offset < region.size_bytes:
+        return b""
+    offsets = np.arange(offset, min(offset + most_bytes, region.size_bytes))
+    if isinstance(region, Allocation):
+        return group.batch.contents[region].read(offsets, np.dtype(np.uint8)).tobytes()
+    scratch = group.batch.shared if region.space == "shared" else group.batch.local
+    return scratch.data[offsets + region.start + part(scratch.row_starts, np.array(lane))].tobytes()

@@ -1,0 +1,149 @@
+"""Atomic updates. Lanes that hit one address take their turns in lane order, and each sees what the last one left."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gpulab.execution.interpreter.access import locate, part
+from gpulab.execution.interpreter.groups import Group
+from gpulab.execution.interpreter.instructions.floats import FLOATS
+from gpulab.execution.interpreter.instructions.loads_and_stores import (
+    only_addresses,
+    pointer_type,
+    site_of,
+    vector_length,
+)
+from gpulab.execution.interpreter.operations import UNSIGNED, Form, Operation, Row, select, unsupported
+from gpulab.launch.lanes import Value
+
+Update = Callable[..., Value]
+
+UPDATES: dict[str, Update] = {
+    "add": operator.add,
+    "min": np.minimum,
+    "max": np.maximum,
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+    "exch": lambda old, new: new,
+    "cas": lambda old, expected, new: select(old == expected, new, old),
+    "inc": lambda old, top: select(old >= top, old.dtype.type(0), old + 1),
+    "dec": lambda old, top: select((old == 0) | (old > top), top, old - 1),
+}
+# When nobody wants the old values, NumPy can apply these in order by itself.
+UFUNCS: dict[Update, np.ufunc] = {
+    operator.add: np.add,
+    np.minimum: np.minimum,
+    np.maximum: np.maximum,
+    operator.and_: np.bitwise_and,
+    operator.or_: np.bitwise_or,
+    operator.xor: np.bitwise_xor,
+}
+
+
+def _run_starts(sorted_index: np.ndarray) -> np.ndarray:
+    """For each element, the position of the first that equals it."""
+    first = np.ones(len(sorted_index), bool)
+    first[1:] = sorted_index[1:] != sorted_index[:-1]
+    return np.maximum.accumulate(np.where(first, np.arange(len(first)), 0))
+
+
+def _add_in_turn(array: np.ndarray, index: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+    earlier = np.cumsum(amounts, dtype=amounts.dtype) - amounts
+    old = array[index] + (earlier - earlier[_run_starts(index)])
+    array[index] = old + amounts
+    return old
+
+
+def _in_turn(update: Update, array: np.ndarray, index: np.ndarray, operands: list[np.ndarray]) -> np.ndarray:
+    """Each round serves, at every address, all lanes up to the first that changes it."""
+    old, waiting, bits = np.empty(len(index), array.dtype), np.arange(len(index)), UNSIGNED[array.itemsize]
+    slow_rounds = 0
+    while waiting.size and slow_rounds < 4:
+        at = index[waiting]
+        old[waiting] = seen = array[at]
+        new = update(seen, *(operand[waiting] for operand in operands))
+        changes = new.view(bits) != seen.view(bits)
+        earlier = np.cumsum(changes) - changes
+        served = earlier == earlier[_run_starts(at)]
+        array[at[served & changes]] = new[served & changes]
+        slow_rounds += int(np.count_nonzero(served)) < max(waiting.size / 64, 8)
+        waiting = waiting[~served]
+    for lane in waiting.tolist():
+        old[lane] = seen = array[index[lane]]
+        array[index[lane]] = update(seen, *(operand[lane] for operand in operands))
+    return old
+
+
+def _apply(update: Update, array: np.ndarray, index: Value, operands: list[Value], count: int) -> np.ndarray:
+    """Update the array for `count` lanes, and give what each one found there."""
+    if count == 1:
+        found = array[np.reshape(index, 1)]
+        array[np.reshape(index, 1)] = update(found, *operands)
+        return found
+    index = np.broadcast_to(index, count)
+    order = np.argsort(index, kind="stable")
+    operands = [np.broadcast_to(operand, count)[order] for operand in operands]
+    old = np.empty(count, array.dtype)
+    if update is operator.add and array.dtype.kind != "f":
+        old[order] = _add_in_turn(array, index[order], operands[0])
+    else:
+        old[order] = _in_turn(update, array, index[order], operands)
+    return old
+
+
+def _draw_for_the_rest(group: Group, array: np.ndarray, index: Value, amounts: Value, count: int) -> None:
+    """Where threads draw their work from one counter, a sample must leave the other blocks their share of it."""
+    execution, first = group.batch.execution, np.ravel(index)[:1]
+    if np.all(index == first):
+        array[first] += np.ravel(amounts)[:1] * np.int64(round(count * (execution.stands_for - 1))).astype(array.dtype)
+        execution.forgiving = True
+
+
+def _update_of(form: Form) -> Update:
+    name = form.choice(UPDATES)
+    if name is None or vector_length(form) > 1:
+        raise unsupported(form.instruction)
+    if form.is_float and form.dtype.kind != "f":
+        inputs = (form.instruction.inputs[1],) * 2
+        return FLOATS[name](replace(form, instruction=replace(form.instruction, inputs=inputs))).function
+    return UPDATES[name]
+
+
+def _atomic(form: Form) -> Operation:
+    update, dtype = _update_of(form), form.dtype
+    site = site_of(form, dtype.itemsize, "updates")
+    if not form.computed:
+        return only_addresses(form, site)
+    returns = bool(form.instruction.outputs) and form.result_used
+    ufunc = None if returns else UFUNCS.get(update)
+    draws = update is operator.add and not form.is_float and site.space == "global"
+
+    def run(group: Group, pointer: Value, *operands: Value) -> Value:
+        old = np.zeros(group.width if returns else 0, dtype)
+        for storage, offsets, positions in locate(site, group, pointer):
+            array, index = storage.open(offsets, dtype)
+            count = group.width if positions is None else len(positions)
+            mine = [part(operand, positions) for operand in operands]
+            if ufunc is not None:
+                ufunc.at(array, np.broadcast_to(index, count), mine[0])
+                group.batch.stores += 1
+                continue
+            before = array[index]
+            found = _apply(update, array, index, mine, count)
+            if draws and group.batch.execution.stands_for > 1 and form.instruction.line in group.frame.code.open_lines:
+                _draw_for_the_rest(group, array, index, mine[0], count)
+            group.batch.stores += array[index].tobytes() != before.tobytes()
+            if returns:
+                old[slice(None) if positions is None else positions] = found
+        return old[0] if old.size == 1 else old
+
+    operand_types = (dtype,) * (2 if form.has("cas") else 1)
+    return Operation(
+        run, (pointer_type(form), *operand_types), (dtype,) if returns else (), True, 40 if returns else 15
+    )
+
+
+ATOMICS: dict[str, Row] = {"atom": _atomic, "red": _atomic}

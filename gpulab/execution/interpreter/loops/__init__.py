@@ -1,0 +1,1 @@
+"""What the interpreter works out about loops: when they will end, and whether they ever will."""

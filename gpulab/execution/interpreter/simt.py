@@ -1,0 +1,177 @@
+"""The SIMT interpreter's loop: always run the group that is earliest in the code.
+
+Groups that took different ways at a branch thus arrive together where the ways join, and become one again. A group
+steps aside only to wait for others at a meeting, or to sleep when it spins on memory that others must change.
+"""
+
+import itertools
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from gpulab.execution.interpreter import calls
+from gpulab.execution.interpreter.batch import Batch
+from gpulab.execution.interpreter.decode import Decoded
+from gpulab.execution.interpreter.groups import Frame, Group, gather, join
+from gpulab.execution.interpreter.loops.watchdog import Watchdog
+from gpulab.execution.interpreter.synchronization import Meetings
+
+LANES_PER_MICROSECOND = 2048  # of one simple NumPy call; the call itself takes about as long as that many lanes
+WORK_PER_TICK = 100_000
+LONGEST_LEAP_CYCLES = 2**20
+CROWD = 256  # the most lanes that fight for one lock at a time: each trip costs as many, and only one wins
+NARROWEST_WORTH_NARROWING = 1024
+
+
+class Scheduler:
+    def __init__(self, batch: Batch, kernel: Decoded, tick: Callable[[Batch], None]) -> None:
+        self.batch, self.kernel, self.tick = batch, kernel, tick
+        self.ready: dict[tuple[int, ...], list[Group]] = {}
+        self.asleep: deque[Group] = deque()
+        self.meetings, self.watchdog = Meetings(batch), Watchdog(batch)
+        self.serials = itertools.count()
+        self.next_tick = batch.work + WORK_PER_TICK
+
+    def run(self) -> None:
+        batch, code = self.batch, self.kernel.code(self.kernel.entry.function)
+        if code.layout.size_bytes:
+            batch.local.reserve(code.layout.size_bytes)
+        first = Group(batch, Frame(code), code.nodes[0], code.registers.copy())
+        self._advance(first.cover(None, batch.real_lanes, batch.alive_count))
+        while batch.alive_count:
+            self._advance(self._next())
+
+    def _next(self) -> Group:
+        if not self.ready and self.meetings.waiting:
+            for group in self.meetings.release():
+                self._queue(group)
+        if self.ready:
+            return join(self.ready.pop(min(self.ready)))
+        if self.asleep:
+            return self.asleep.popleft()
+        raise self.meetings.deadlock().error()
+
+    def _queue(self, group: Group) -> None:
+        gather(self.ready.setdefault((*group.frame.path, group.node.index), []), group)
+
+    def _advance(self, start: Group) -> None:
+        """Run a group for as long as it is the earliest."""
+        batch, observer, ready = self.batch, self.batch.observer, self.ready
+        group: Group | None = start
+        while group is not None:
+            node, registers = group.node, group.registers
+            if observer is not None and node.block is not None:
+                observer.enter(node.block, group.wide_mask)
+                batch.work, observer.work = batch.work + observer.work, 0
+            for step in node.steps:
+                step(registers, group)
+            batch.work += node.cost * (1 + group.width / LANES_PER_MICROSECOND)
+            batch.steps += node.instructions
+            batch.calls += node.full_cost
+            batch.lane_calls += node.full_cost * (group.count + group.width) / 2  # arithmetic covers idle lanes too
+            if batch.work > self.next_tick:
+                self.next_tick = batch.work + WORK_PER_TICK
+                self.watchdog.count_steps(group)
+                self.tick(batch)
+            if node.kind == "jump":
+                group.node = node.successors[0]
+            else:
+                group = ENDINGS[node.kind](self, group)
+            if ready and group is not None and (*group.frame.path, group.node.index) >= min(ready):
+                self._queue(group)
+                return
+
+    def _branch(self, group: Group) -> Group:
+        condition, (if_true, if_false) = group.registers[group.node.inputs[0]], group.node.successors
+        if condition.ndim == 0:
+            group.node = if_true if condition else if_false
+            return group
+        mask, count = group.within(condition)
+        if count in (0, group.count):
+            group.node = if_true if count else if_false
+            return group
+        taken = group.split_off(mask, count)
+        taken.node, group.node = if_true, if_false
+        earlier, later = (taken, group) if if_true.index < if_false.index else (group, taken)
+        self._queue(later)
+        return earlier
+
+    def _switch(self, group: Group) -> Group:
+        index, table = group.registers[group.node.inputs[0]], group.node.successors
+        *cases, last = np.unique(group.among_active(index)).tolist()
+        for case in cases:
+            part = group.split_off(*group.within(index == case))
+            part.node = table[case]
+            self._queue(part)
+        group.node = table[last]
+        return group
+
+    def _meet(self, group: Group) -> Group | None:
+        return self.meetings.arrive(group)
+
+    def _call(self, group: Group) -> None:
+        group.widen()
+        for function, part in calls.callees(group, self.kernel):
+            calls.enter(part, function, self.kernel, next(self.serials))
+            self._queue(part)
+
+    def _return(self, group: Group) -> Group:
+        group.widen()
+        calls.leave(group)
+        return group
+
+    def _exit(self, group: Group) -> None:
+        batch = self.batch
+        batch.alive_count -= group.count
+        if batch.alive_count and group.lanes is None:
+            batch.alive &= ~group.wide_mask
+        elif batch.alive_count:
+            batch.alive[group.batch_lanes(group.active)] = False
+
+    def _enter_loop(self, group: Group) -> Group:
+        self.watchdog.enter(group)
+        group.node = group.node.successors[0]
+        return group
+
+    def _latch(self, group: Group) -> Group | None:
+        plan, registers = group.node.loop, group.registers
+        assert plan is not None
+        registers[plan.state] += 1
+        if plan.timed:  # the clock runs ever faster, so that even a long wait is soon over
+            self.batch.waited_cycles += min(registers[plan.state] ** 2, LONGEST_LEAP_CYCLES)
+        verdict = (
+            self.watchdog.look(group, plan, len(self.asleep)) if self.batch.work >= registers[plan.state + 1] else "go"
+        )
+        if verdict == "leave" and plan.exit is not None:
+            group.node = plan.exit
+            return group
+        may_narrow = plan.solitary and self.batch.observer is None
+        parts = [group]
+        if verdict == "sleep" and may_narrow and group.count > CROWD:
+            positions = np.arange(group.width) if group.active is None else group.active
+            parts = [group.narrowed(positions[first : first + CROWD]) for first in range(0, group.count, CROWD)]
+        elif may_narrow and group.mask is not None and _is_sparse(group) and registers[plan.state] > 1:
+            parts = [group.narrowed(group.mask.nonzero()[0])]
+        for part in parts:
+            part.node = part.node.successors[0]
+        if verdict == "sleep":
+            self.asleep += parts
+            return None
+        return parts[0]
+
+
+def _is_sparse(group: Group) -> bool:
+    return group.count == 1 or (group.width >= NARROWEST_WORTH_NARROWING and 2 * group.count <= group.width)
+
+
+ENDINGS: dict[str, Callable[[Scheduler, Group], Group | None]] = {
+    "branch": Scheduler._branch,
+    "switch": Scheduler._switch,
+    "meet": Scheduler._meet,
+    "call": Scheduler._call,
+    "return": Scheduler._return,
+    "exit": Scheduler._exit,
+    "enter_loop": Scheduler._enter_loop,
+    "latch": Scheduler._latch,
+}

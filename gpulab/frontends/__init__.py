@@ -1,0 +1,1 @@
+"""From source to a Program, with one folder for each language."""

@@ -1,0 +1,136 @@
+"""One compilation from start to end: CUDA -> LLVM IR -> adjusted IR -> PTX -> Program."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpulab.frontends.cuda import declarations, rewrite
+from gpulab.frontends.cuda.backend_workaround import to_ptx
+from gpulab.frontends.cuda.checking_build import preserve_accesses
+from gpulab.frontends.cuda.declarations import Declared, Signature
+from gpulab.frontends.cuda.diagnostics import INSTANCE_FILE, explain, unset_reads, warnings_in
+from gpulab.frontends.cuda.dialect import for_clang, mend
+from gpulab.frontends.cuda.ir import NAME, Definition, Module
+from gpulab.frontends.cuda.prelude import translate
+from gpulab.frontends.cuda.recovery import HOST_MARK, set_aside
+from gpulab.frontends.cuda.source import read_source
+from gpulab.ptx.program import Entry, Program
+from gpulab.ptx.reader import Assembly, read_ptx
+from gpulab.toolchain import clang
+
+INSTANCE = "__gpulab_instance"
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that decides what a compilation gives, apart from the contents of the user's headers."""
+
+    source: str
+    filename: str
+    instance: str | None  # a template instance to make, such as "reduce<float, 256>"
+    options: tuple[str, ...]  # -D and -I
+    standard: str
+    for_checking: bool
+
+
+def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[str]]:
+    """The program, and the paths of the user's headers that went into it."""
+    deadline = clang.Deadline(time_limit_seconds)
+    try:
+        translation, warnings = _translate(request, deadline)
+        program = _program(translation, request, deadline)
+        program.warnings = (*warnings_in(translation.messages), *warnings)
+        return program, translation.headers
+    except clang.Rejected as rejection:
+        raise explain(str(rejection), request.source, request.filename) from None
+
+
+def _translate(request: Request, deadline: clang.Deadline) -> tuple[clang.Translation, list[str]]:
+    """Tries again for as long as there is something to mend or to set aside."""
+    source, warnings, rejections = for_clang(request.source), [], []
+    while True:
+        try:
+            translation = translate(_translation_unit(source, request), request.options, request.standard, deadline)
+        except clang.Rejected as rejection:
+            mended = mend(source, request.filename, str(rejection))
+            rest, more_warnings = set_aside(mended, request.filename, str(rejection))
+            if rest == source:
+                raise
+            source = rest
+            warnings += more_warnings
+            rejections.append(rejection)
+        else:
+            if rejections and f"unsupported.{HOST_MARK}" in translation.ir:  # a macro had made it device code
+                raise rejections[0]
+            return translation, warnings
+
+
+def _program(translation: clang.Translation, request: Request, deadline: clang.Deadline) -> Program:
+    module = Module(translation.ir)
+    kernels = [definition for definition in module.definitions if definition.is_kernel]
+    unset = {kernel.symbol: _unset_reads(module, kernel, translation.messages) for kernel in kernels}
+    signatures = {kernel.symbol: declarations.signature(module, kernel) for kernel in kernels}
+    declared = declarations.variables(module)
+    rolled_lines = rewrite.lines_of_rolled_loops(module)
+
+    rewrite.prepare(module)
+    if request.for_checking:
+        declared |= preserve_accesses(module)
+    rewrite.keep_only_lines(module)
+    ptx = to_ptx(module.text(), request.for_checking, deadline)
+
+    assembly = read_ptx(ptx, rolled_lines, deadline)
+    assembly.variables.pop(INSTANCE, None)
+    _finish_variables(assembly, declared)
+    entries = {symbol: _entry(symbol, signature, assembly, request) for symbol, signature in signatures.items()}
+    for symbol, entry in entries.items():
+        entry.unset_reads = unset[symbol]
+    instance = re.search(rf"^@{INSTANCE} = .* ptr @({NAME})", translation.ir, re.MULTILINE)
+    if instance and instance[1] in entries:
+        entries[instance[1]].requested_as = request.instance
+    in_order = sorted(entries.values(), key=lambda entry: entry.line)
+    return Program(request.source, ptx, in_order, assembly.functions, assembly.variables)
+
+
+def _unset_reads(module: Module, kernel: Definition, messages: str) -> tuple[tuple[int, str], ...]:
+    """No run can show these, since the optimiser puts whatever suits it in place of such a value."""
+    reads = unset_reads(messages, module.file_of(kernel))
+    lines = module.lines_reached(kernel) if reads else set()
+    return tuple((line, name) for line, name in reads if line in lines)
+
+
+def _translation_unit(source: str, request: Request) -> str:
+    quoted = re.sub(r'(["\\])', r"\\\1", request.filename).replace("\n", " ")
+    text = f'#line 1 "{quoted}"\n{source}\n'
+    if "-DNDEBUG" in (option.partition("=")[0] for option in request.options):
+        text = f"#include <assert.h>\n{text}"  # the prelude read it before the macro was defined
+    if request.instance:
+        text += f'\n#line 1 "{INSTANCE_FILE}"\n__attribute__((device)) auto* {INSTANCE} = &{request.instance};\n'
+    return text
+
+
+def _finish_variables(assembly: Assembly, declared: dict[str, Declared]) -> None:
+    """Gives variables their source names and types. A pointer to nothing (a pure virtual function) becomes null."""
+    defined = assembly.functions.keys() | assembly.variables.keys()
+    inner = (variable for function in assembly.functions.values() for variable in function.variables)
+    for variable in (*assembly.variables.values(), *inner):
+        variable.pointers = tuple(pointer for pointer in variable.pointers if pointer[1].name in defined)
+        if found := declared.get(re.sub(r"\$\d+$", "", variable.symbol).replace("_$_", ".")):
+            variable.name, variable.dtype, variable.shape = found.name, found.dtype, found.shape
+        elif variable.symbol.startswith("__local_depot"):  # all of a function's arrays together
+            variable.name = "local_memory"
+
+
+def _entry(symbol: str, signature: Signature, assembly: Assembly, request: Request) -> Entry:
+    bounds = dict(re.findall(r"\.(maxntid|minnctapersm) (\d+)", assembly.headers[symbol]))
+    in_header = Path(signature.file) != Path(request.filename) and Path(signature.file).is_file()
+    return Entry(
+        signature.name,
+        assembly.functions[symbol],
+        signature.parameters,
+        max_threads=int(bounds.get("maxntid", 0)) or None,
+        min_blocks_per_sm=int(bounds.get("minnctapersm", 0)) or None,
+        line=signature.line,
+        filename=signature.file if in_header else request.filename,
+        source=read_source(signature.file) if in_header else request.source,
+    )

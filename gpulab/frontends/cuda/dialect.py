@@ -1,0 +1,73 @@
+"""Spellings that nvcc takes and clang does not, respelled. Lines keep their numbers.
+
+Some show in the text itself. Others show only in what clang says of it, and the source is then compiled again.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gpulab.frontends.cuda.diagnostics import Diagnostic, errors_in
+from gpulab.frontends.cuda.source import code_only
+
+# What to look for outside comments and strings, and what to write for each of its groups.
+RESPELLINGS = {
+    # kernel << <1, 32 >> >(), as Visual Studio spaces a launch
+    r"(?<!operator)(< *< *<)[^;]{1,500}?(> *> *>)\s*\(": ("<<<", ">>>"),
+    # extern "C"__global__
+    r"\bextern {4}(__global__)": (" __global__",),
+    r"(__device__)\s+__shared__": ("",),
+    r"__shared__\s+(alignas)\s*\(\s*\d": ("__align__",),
+    # Before anything but a loop, nvcc ignores it. A name in capitals, or with brackets, may be a macro for a loop.
+    r"(#[ \t]*pragma[ \t]+unroll\b.*)\n\s*(?:[{}]|if\b|(?!(?:for|while|do)\b)[a-z_]\w*\b(?!\s*\())": ("",),
+}
+QUALIFIER = re.compile(rb"(\w+(<[^<>]*>)?::)+$")
+
+
+def for_clang(source: str) -> str:
+    code = code_only(source)
+    edits = [
+        (*found.span(group), text)
+        for pattern, texts in RESPELLINGS.items()
+        for found in re.finditer(pattern, code)
+        for group, text in enumerate(texts, start=1)
+    ]
+    pieces, done = [], 0
+    for start, end, text in sorted(edits):
+        pieces += [source[done:start], text]
+        done = end
+    return "".join([*pieces, source[done:]])
+
+
+def mend(source: str, filename: str, output: str) -> str:
+    """The source without the causes of those errors in clang's `output` that nvcc would not have given."""
+    lines = source.encode(errors="replace").split(b"\n")  # clang's columns count bytes
+    insertions = {
+        (place.line, place.column - 1, name.encode(), text.encode())
+        for error in errors_in(output)
+        for place, name, text in _insertions(error)
+        if place.file == filename and place.line <= len(lines)
+    }
+    for number, column, name, text in sorted(insertions, reverse=True):
+        before, after = lines[number - 1][:column], lines[number - 1][column:]
+        start = len(QUALIFIER.sub(b"", before))
+        if after.startswith(name) and not before[:start].endswith(text):
+            lines[number - 1] = before[:start] + text + before[start:] + after
+    return b"\n".join(lines).decode() if insertions else source
+
+
+def _insertions(error: Diagnostic) -> Iterator[tuple[Diagnostic, str, str]]:
+    """Where a name stands, the name, and the text to put before it."""
+    # After `using namespace std`, clang's <iostream> brings names such as `count` that GNU's leaves to the program.
+    if name := re.fullmatch(r"reference to '(\w+)' is ambiguous", error.text):
+        candidates = {note.text.rpartition(" ")[2] for note in error.notes}
+        if {f"'{name[1]}'", f"'std::{name[1]}'"} <= candidates:
+            yield error, name[1], " ::"
+    # asm("mov.u32 %0, %laneid;"), where clang wants %%laneid. It points past the first letter.
+    if error.text == "invalid % escape in inline assembly string":
+        place = (error, *error.notes)[-1]
+        yield replace(place, column=place.column - 2), "%", "%"
+    # nvcc joins the __host__ and __device__ of a function's declarations.
+    if name := re.search(r"function '(.+)' cannot overload __(host|device)__ ", error.text):
+        for place in (error, *error.notes):
+            yield place, name[1], " __host__ __device__ "

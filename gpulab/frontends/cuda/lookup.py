@@ -1,0 +1,82 @@
+"""Finds a kernel by the name a user gives, and makes sure that all it needs is there."""
+
+import difflib
+
+from gpulab.errors import CompileError
+from gpulab.frontends.cuda.declarations import plain_name
+from gpulab.frontends.cuda.diagnostics import left_out
+from gpulab.frontends.cuda.source import template_kernels
+from gpulab.ptx.program import Address, Entry, Function, Instruction, Program, Symbol
+
+BUILT_IN_FUNCTIONS = {"vprintf", "__assertfail", "malloc", "free"}
+
+
+def find_kernel(program: Program, name: str | None = None) -> Entry:
+    """The one kernel that `name` can mean. Its namespace, template arguments and parameter types may be left out."""
+    found = program.kernels if name is None else _matches(program, name)
+    if len(found) != 1:
+        raise CompileError(_several(found, program) if found else _none(program, name))
+    for function in program.reachable(found[0].function):
+        _require_complete(function, found[0], program)
+    return found[0]
+
+
+def full_name(kernel: Entry) -> str:
+    """Tells overloads apart: "scale(float*, int)"."""
+    return f"{kernel.name}({', '.join(parameter.declared for parameter in kernel.parameters)})"
+
+
+def shortest_name(kernel: Entry, program: Program) -> str:
+    """The name that finds this kernel and no other."""
+    overloaded = sum(other.name == kernel.name for other in program.kernels) > 1
+    return full_name(kernel) if overloaded else kernel.name
+
+
+def bare_name(name: str) -> str:
+    """ "maths::reduce<float, 256>" gives "reduce"."""
+    return name.partition("<")[0].rpartition("::")[2]
+
+
+def _matches(program: Program, name: str) -> list[Entry]:
+    def same(*spellings: str | None) -> bool:
+        return "".join(name.split()) in ("".join(spelling.split()) for spelling in spellings if spelling)
+
+    exact = [k for k in program.kernels if same(k.name, k.requested_as, k.function.symbol, full_name(k))]
+    return exact or [k for k in program.kernels if same(k.name.partition("<")[0], bare_name(k.name))]
+
+
+def _several(found: list[Entry], program: Program) -> str:
+    names = ", ".join(f'"{shortest_name(kernel, program)}"' for kernel in found)
+    return f"The source has {len(found)} such kernels. Choose one with name=: {names}."
+
+
+def _none(program: Program, name: str | None) -> str:
+    templates = template_kernels(program.source)
+    if template := next((each for each in templates if name in (None, each)), None):
+        return (
+            f"{template} is a template, with the parameters <{templates[template]}>. "
+            f'Name an instance of it: name="{template}<...>", with its arguments filled in.'
+        )
+    names = list(dict.fromkeys([*(kernel.name for kernel in program.kernels), *templates]))
+    if not names:
+        return "The source has no kernel. A kernel is a function declared `__global__ void`."
+    suggestion = "".join(f' Did you mean "{each}"?' for each in difflib.get_close_matches(str(name), names, 1))
+    return f'The source has no kernel named "{name}".{suggestion} Its kernels are: {", ".join(names)}.'
+
+
+def _require_complete(function: Function, kernel: Entry, program: Program) -> None:
+    own = {variable.symbol for variable in (*function.parameters, *function.returns, *function.variables)}
+    defined = own | program.variables.keys() | program.functions.keys() | BUILT_IN_FUNCTIONS
+    for instruction in (instruction for block in function.blocks for instruction in block.instructions):
+        if instruction.opcode == "unsupported":
+            raise left_out(instruction.modifiers[0], instruction.line, kernel.filename)
+        if missing := _symbols(instruction) - defined:
+            raise CompileError(
+                f"{kernel.filename}, line {instruction.line}: {kernel.name} uses {plain_name(min(missing))}, which has "
+                "no definition for the device. Define it in this source, or #include the file that does."
+            )
+
+
+def _symbols(instruction: Instruction) -> set[str]:
+    bases = (operand.base if isinstance(operand, Address) else operand for operand in instruction.inputs)
+    return {base.name for base in bases if isinstance(base, Symbol)}

@@ -1,0 +1,60 @@
+"""The headers that every source sees, parsed once and kept as a precompiled header.
+
+clang still reads the declaration of every function in such a file, which is much of a small kernel's compile time.
+So there are several, and a source gets the smallest that serves it.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gpulab.toolchain import clang
+from gpulab.toolchain.cache import cache_folder, compiler_version, digest, forget_old_entries, publishing
+
+BUILD_SECONDS = 300
+# Headers of the C++ library that take about a second to parse. The first that a source includes is precompiled too.
+SLOW_HEADERS = ("bits/stdc++.h", "iostream", "random", "vector", "algorithm")
+OPTIONAL_PARTS = re.compile(r"cuda_fp16|cuda_bf16|mma\.h|cooperative_groups|cuda_pipeline|<cuda/")
+DAMAGED = re.compile(r"error: .*(PCH|AST|precompiled) (file|header)")
+
+
+@dataclass(frozen=True)
+class Prelude:
+    standard: str
+    core_only: bool  # without 16-bit floats, packed integers, groups, asynchronous copies and wmma
+    library_header: str | None
+
+    def path(self) -> Path:
+        """The precompiled header, which is built if it is not there."""
+        arguments = clang.front_end(self.standard)
+        path = cache_folder("preludes") / f"{digest(compiler_version(), arguments, self)}.pch"
+        if not path.exists():
+            forget_old_entries("preludes", "programs")
+            with publishing(path) as draft:
+                options = ["-DGPULAB_CORE_ONLY"] if self.core_only else []
+                output = ["-emit-pch", "-fpch-instantiate-templates", "-fno-pch-timestamp", "-o", str(draft)]
+                text = "".join(f"#include <{name}>\n" for name in (clang.PRELUDE.name, self.library_header) if name)
+                clang.run_clang([*arguments, *options, *output, "-"], text, clang.Deadline(BUILD_SECONDS))
+        return path
+
+
+def translate(text: str, options: Sequence[str], standard: str, deadline: clang.Deadline) -> clang.Translation:
+    """CUDA to LLVM IR. A source that fails with the small prelude gets its verdict from the whole one."""
+    included = re.findall(r"^[ \t]*#[ \t]*include[ \t]*<(\S+)>", text, re.MULTILINE)
+    library_header = next((header for header in SLOW_HEADERS if header in included), None)
+    prelude = Prelude(standard, not OPTIONAL_PARTS.search(text), library_header)
+    try:
+        return _translate(text, options, prelude, deadline)
+    except clang.Rejected as rejection:
+        if DAMAGED.search(str(rejection)):
+            prelude.path().unlink(missing_ok=True)
+        elif not prelude.core_only:
+            raise
+    return _translate(text, options, replace(prelude, core_only=False), deadline)
+
+
+def _translate(text: str, options: Sequence[str], prelude: Prelude, deadline: clang.Deadline) -> clang.Translation:
+    with deadline.paused():
+        precompiled = ["-include-pch", str(prelude.path()), "-fno-validate-pch"]
+    return clang.cuda_to_ir(text, [*clang.front_end(prelude.standard), *precompiled, *options], deadline)

@@ -1,0 +1,72 @@
+"""From the traced blocks and the simulated SM to all the blocks that they stand for."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulab.devices import Occupancy
+from gpulab.timing.grid.waves import Totals
+from gpulab.timing.lowering import Machine
+from gpulab.timing.sampling.blocks import Share
+from gpulab.timing.sampling.instruction_streams import Counts
+from gpulab.timing.sampling.tracing import Trace
+from gpulab.timing.sm.memory_system import TRAFFIC
+from gpulab.timing.tables import Access, Space
+
+Values = NDArray[np.float64]
+
+
+@dataclass
+class Sums:
+    """Instructions and requests are counted in the trace. Cycles and cache traffic come from the simulated SM."""
+
+    warps: Values  # [op]: how often it ran, for how many lanes, and for how many that its predicate let act
+    lanes: Values
+    acting_lanes: Values
+    requests: Values  # [access, space, kind]
+    sectors: Values
+    wavefronts: Values
+    conflicts: Values
+    warp_cycles: Values  # [op, state]
+    traffic_fields: Values
+    active_cycles: float  # of all SMs
+    occupied_cycles: float  # the same, each by the share of the warp slots that were taken
+    atomic_cycles: float  # that any one SM spent waiting its turn
+
+    @property
+    def traffic(self) -> Any:
+        return self.traffic_fields.view(TRAFFIC)[0]
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)))
+
+
+def scale_up(machine: Machine, trace: Trace, counts: Counts, totals: Totals, share: Share, fit: Occupancy) -> Sums:
+    scale, busy_sms = share.grid_blocks / len(trace.blocks), min(share.grid_blocks, fit.device.sm_count)
+    sms = float(counts.by_op["warps"].sum()) * scale / totals.instructions
+    requests, shape = trace.requests, (len(machine.accesses), len(Space), len(Access))
+    places = (requests["access"] * shape[1] + requests["space"]) * shape[2] + requests["kind"]
+    weights = requests["weight"] * np.float64(scale)
+
+    def by_access(values: Any) -> Values:
+        return np.bincount(places, weights * values, int(np.prod(shape))).reshape(shape).astype(np.float64)
+
+    # In a single wave, some SMs get a block fewer than the simulated one.
+    fewer = share.sms / busy_sms if share.blocks <= share.resident else 1
+    warps = min(totals.warp_cycles.sum() / totals.active_cycles * fewer, fit.warps)
+    return Sums(
+        warps=counts.by_op["warps"] * scale,
+        lanes=counts.by_op["lanes"] * scale,
+        acting_lanes=counts.by_op["acting_lanes"] * scale,
+        requests=by_access(1),
+        sectors=by_access(requests["sectors"]),
+        wavefronts=by_access(requests["wavefronts"]),
+        conflicts=by_access(requests["wavefronts"] - requests["ideal_wavefronts"]),
+        warp_cycles=totals.warp_cycles * sms,
+        traffic_fields=np.array(totals.traffic.tolist()) * sms,
+        active_cycles=totals.active_cycles * busy_sms,
+        occupied_cycles=float(totals.active_cycles * busy_sms * warps / fit.device.max_warps_per_sm),
+        atomic_cycles=float(totals.traffic["atomic_cycles"]),
+    )

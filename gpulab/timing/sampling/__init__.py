@@ -1,0 +1,1 @@
+"""Tracing a sample of the blocks: the instructions and the memory requests of each of their warps."""

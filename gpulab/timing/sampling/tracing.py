@@ -1,0 +1,121 @@
+"""A trace of some blocks: which way each warp went through the code, and what it asked of memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulab.devices import WARP_SIZE
+from gpulab.execution import Fault, Observer, execute
+from gpulab.launch import Launch
+from gpulab.ptx.program import BasicBlock, Function, Instruction, Loop
+from gpulab.timing.lowering import Machine
+from gpulab.timing.sampling.memory_requests import coalesce
+from gpulab.timing.tables import REQUEST, SKIP, TOUCH, VISIT, Access, Space
+
+OnFault = Callable[[Fault], None] | None  # if it returns, the fault is let pass
+
+SPACES = {space.name.lower(): space for space in Space}
+# What following a trace costs later, in the interpreter's units of work: about microseconds.
+LANES_PER_WORK = 2048
+WORK_PER_INSTRUCTION, WORK_PER_REQUEST, WORK_PER_TOUCH, WORK_PER_CALL = 0.08, 0.15, 0.08, 6.0
+
+
+@dataclass
+class Trace:
+    blocks: NDArray[np.int64]  # their places in the grid
+    block_warps: int
+    visits: Any  # the basic blocks that were entered, in order
+    lanes: NDArray[np.uint8]  # [warp, mask]: how many of its lanes a visit's mask holds
+    skips: Any
+    skipped_trips: NDArray[np.float64]  # [skip, warp]
+    requests: Any  # warp by warp, each warp's in order
+    touches: Any
+    work: float  # what it cost to make, and will cost to follow
+
+
+def trace(
+    launch: Launch, machine: Machine, blocks: NDArray[np.int64], budget: float, on_fault: OnFault = None
+) -> Trace:
+    """Run the blocks. Once `budget` work is spent, loops are cut short."""
+    tracer = _Tracer(machine, len(blocks) * launch.block_warps)
+    execute(launch, blocks=blocks, observer=tracer, values=False, budget=budget, on_fault=on_fault)
+    requests = tracer.requests[: tracer.used[0]]
+    return Trace(
+        blocks,
+        launch.block_warps,
+        np.array(tracer.visits, VISIT),
+        np.ascontiguousarray(np.array(tracer.lanes).T),
+        np.array(tracer.skips, SKIP),
+        np.array(tracer.skipped_trips, np.float64).reshape(len(tracer.skips), tracer.warps),
+        requests.take(np.argsort(requests["warp"].astype(np.uint16), kind="stable")),
+        tracer.touches[: tracer.used[1]],
+        tracer.all_work,
+    )
+
+
+class _Tracer(Observer):
+    def __init__(self, machine: Machine, warps: int) -> None:
+        self.machine, self.warps = machine, warps
+        self.sizes = np.bincount(machine.ops["block"], minlength=len(machine.blocks)) / machine.blocks["trips"].sum(
+            axis=1
+        )
+        self.visits: list[tuple[int, int]] = []
+        self.lanes: list[NDArray[np.uint8]] = []
+        self.skips: list[tuple[int, int, int, bool]] = []
+        self.skipped_trips: list[NDArray[np.float64]] = []
+        self.requests, self.touches = np.empty(16 * warps, REQUEST), np.empty(256 * warps, TOUCH)
+        self.used, self.scratch = np.zeros(2, np.int64), np.zeros((3, WARP_SIZE), np.int64)
+        self.first_warp = self.next_warp = self.active_warps = 0
+        self.last_mask: object = None
+        self.all_work = 0.0
+
+    def begin(self, blocks: NDArray[np.int64]) -> None:
+        self.first_warp, self.last_mask = self.next_warp, None
+
+    def enter(self, block: BasicBlock, mask: NDArray[np.bool_]) -> None:
+        if mask is not self.last_mask:
+            self.lanes.append(self._by_warp(np.bitwise_count(np.packbits(mask).view(np.uint32))))
+            self.last_mask, self.active_warps = mask, int(np.count_nonzero(self.lanes[-1]))
+        number = self.machine.block_numbers[block]
+        self.visits.append((number, len(self.lanes) - 1))
+        self.work += self.active_warps * self.sizes[number] * WORK_PER_INSTRUCTION
+        self.all_work += self.work + len(block.instructions) * (1 + len(mask) / LANES_PER_WORK)
+
+    def access(
+        self, instruction: Instruction, space: str, addresses: NDArray[np.uint64], mask: NDArray[np.bool_], size: int
+    ) -> None:
+        traced = self.machine.accesses.get(instruction)
+        if traced is None:  # the assembler has merged it into a neighbour
+            return
+        requests, touches = self.used.tolist()
+        if requests + self.warps > len(self.requests):
+            self.requests = _doubled(self.requests, requests)
+        if touches + len(mask) * 4 > len(self.touches):
+            self.touches = _doubled(self.touches, touches)
+        kind = Access.STORE if instruction.opcode == "cp" and space == "shared" else traced.kind
+        like = (self.first_warp, len(self.visits) - 1, traced.number, int(SPACES[space]), int(kind))
+        size = traced.merged_bytes or size
+        coalesce(addresses.view(np.int64), mask, size, like, self.requests, self.touches, self.used, self.scratch)
+        self.work += WORK_PER_CALL + self.active_warps * WORK_PER_REQUEST + (self.used[1] - touches) * WORK_PER_TOUCH
+
+    def skip(self, function: Function, loop: Loop, trips: NDArray[np.int64]) -> None:
+        first = self.machine.block_numbers[function.blocks[loop.first]]
+        outer = any(loop.first < inner.first <= loop.last for inner in function.loops)
+        self.skips.append((len(self.visits), first, first + loop.last - loop.first, outer))
+        self.skipped_trips.append(self._by_warp(trips.reshape(-1, WARP_SIZE).max(axis=1)))
+
+    def _by_warp(self, of_batch: np.ndarray) -> np.ndarray:
+        """A sample whose blocks need much memory runs in several batches."""
+        self.next_warp = self.first_warp + len(of_batch)
+        if len(of_batch) == self.warps:
+            return of_batch
+        return np.pad(of_batch, (self.first_warp, self.warps - self.next_warp))
+
+
+def _doubled(table: Any, used: int) -> Any:
+    larger = np.empty(2 * len(table), table.dtype)
+    larger.view(np.uint8)[: used * table.itemsize] = table[:used].view(np.uint8)
+    return larger

@@ -1,0 +1,1 @@
+"""One streaming multiprocessor and its memory system, simulated cycle by cycle."""

@@ -1,0 +1,77 @@
+"""The state of the simulated SM, as NumPy records that the compiled loops read by field name."""
+
+from typing import Any, NamedTuple
+
+from gpulab.timing.tables import record
+
+NEVER = 1 << 62
+
+WARP = record(
+    resident="?",
+    settled="?",  # its waits have been charged: only a busy unit or another warp can hold it now
+    state="i1",  # since `charged_until`, once it has settled
+    held_by="i1",  # the state while a barrier, a fence, a branch or its own end holds it
+    block="i4",
+    age="i4",  # how many blocks started before its own
+    last_issue="i8",
+    op="i4",
+    weight="f8",
+    at="i8",  # its place in the stream of instructions, and where its part of the stream ends
+    end="i8",
+    charged_until="i8",  # every cycle before this one has been given a state
+    fixed_until="i8",  # the waits for its next instruction, in the order in which they get the blame
+    held_until="i8",
+    fetch_until="i8",
+    short_until="i8",
+    long_until="i8",
+    ready_at="i8",  # the latest of them
+    loaded="f8",
+    open_store="i4",  # its last request, if that is a store which another can join
+    stores_sent="i8",
+    stores_done="i8",
+)
+BLOCK = record(warps="i8", waiting="i8", arrived_at="i8", free_at="i8")
+SCHEDULER = record(warps="i8", wake_at="i8", last_warp="i8", dispatch_free="i8", special_free="i8")
+PROGRESS = record(
+    started="i8",  # blocks
+    finished="i8",
+    start_at="i8",
+    start_allowed="f8",
+    next_scheduler="i8",
+    resident="i8",  # warps
+    clocked="i8",  # the statistics' clocks have been advanced to this cycle
+    issued="i8",
+    barrier_free="f8",
+    constant_free="f8",
+    phase="i8",  # 1 between the starts of the two blocks that bound the steady stretch, else 0
+    timeline_from="i8",
+    timeline_after="i8",  # how many instructions to let pass before recording
+    steady_from="i8",
+    steady_until="i8",
+    cycles="i8",
+)
+
+
+class Work(NamedTuple):
+    """What the SM is to run."""
+
+    ops: Any
+    waits: Any
+    stream: Any  # every warp's instructions, in order
+    requests: Any
+    spans: Any  # [block, warp] -> where its stream starts and ends
+
+
+class SM(NamedTuple):
+    figures: Any
+    progress: Any
+    warps: Any
+    blocks: Any
+    schedulers: Any
+    by_age: Any  # [scheduler, n] -> slot, oldest warp first
+    room_at: Any  # [scheduler, n]: when it has room for n + 1 more warps; the last is NEVER
+    pipe_free: Any  # [scheduler, pipe]
+    queue_ends: Any  # [scheduler, queue, place]: when the instruction in that place leaves
+    queue_next: Any  # [scheduler, queue]: the place that has been taken longest
+    queue_depths: Any
+    scoreboard: Any  # [slot, entry]: when a result arrives; negative if it comes from shared memory or the like

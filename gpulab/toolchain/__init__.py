@@ -1,0 +1,1 @@
+"""Running the bundled clang, and the cache of what it has built."""

@@ -1,0 +1,180 @@
+"""Runs the clang inside the ziglang wheel, in two steps: CUDA to LLVM IR, and LLVM IR to PTX.
+
+The gap between the steps is where gpulab reads declarations and adjusts the code. Device code is always compiled as
+if the host were 64-bit Linux, against the C and C++ headers in the wheel, so every machine gets the same PTX.
+"""
+
+import contextlib
+import functools
+import importlib.util
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gpulab.errors import CompileError
+from gpulab.toolchain.cache import PACKAGE, cache_folder
+
+HEADERS = PACKAGE / "frontends" / "cuda" / "include"
+PRELUDE = HEADERS / "cuda_runtime.h"
+MEMORY_BYTES = 3 * 2**30  # that one run of the compiler may take, where the system can enforce it
+
+TARGET = shlex.split("""
+    -triple nvptx64-nvidia-cuda -target-cpu sm_90 -target-feature +ptx80 -ffp-contract=fast
+    -fcuda-short-ptr -mllvm -nvptx-short-ptr
+""")  # the second line gives shared and local addresses 32 bits, as on the SM
+
+LANGUAGE = shlex.split("""
+    -aux-triple x86_64-unknown-linux-musl -fcuda-is-device -fcuda-allow-variadic-functions -fgnuc-version=4.2.1
+    -fcxx-exceptions -fexceptions -fno-threadsafe-statics -nostdsysteminc -nobuiltininc
+""")
+UNOPTIMISED_IR = shlex.split("""
+    -O3 -disable-llvm-passes -disable-lifetime-markers -debug-info-kind=standalone -dwarf-version=2
+    -new-struct-path-tbaa
+""")
+# Kinds of undefined behaviour from which clang must draw no conclusions: kernels rely on them, or have them as bugs.
+NO_ASSUMPTIONS = shlex.split("""
+    -fno-finite-loops -fno-strict-return -no-enable-noundef-analysis -fno-delete-null-pointer-checks
+    -fno-builtin-malloc
+""")
+# What nvcc accepts with at most a warning.
+LENIENCY = shlex.split("""
+    -Wno-c++11-narrowing -Wno-register -Wno-reserved-user-defined-literal -Wno-dynamic-exception-spec
+    -Wno-missing-template-arg-list-after-template-kw -Wno-invalid-constexpr
+""")
+
+FRONT_END = [*TARGET, *LANGUAGE, *UNOPTIMISED_IR, *NO_ASSUMPTIONS]
+BACK_END = [*TARGET, "-mllvm", "-inline-threshold=2000", "-w", "-x", "ir"]
+FOR_SPEED = shlex.split("""
+    -O3 -mllvm -unroll-threshold=2000 -mllvm -pragma-unroll-threshold=200000 -mllvm -instcombine-code-sinking=false
+    -mllvm -sink-common-insts=false -mllvm -spec-exec-max-speculation-cost=0
+""")  # with each of these, more kernels take the time that they take under nvcc; the last two keep its branches
+FOR_CHECKING = ["-O1", "-fno-unroll-loops", "-mllvm", "-disable-nvptx-load-store-vectorizer"]
+
+LIBRARY_FOLDERS = (
+    "libcxx/include",
+    "libcxxabi/include",
+    "include",
+    "libc/include/x86_64-linux-musl",
+    "libc/include/generic-musl",
+    "libc/include/x86-linux-any",
+    "libc/include/any-linux-any",
+)
+LIBRARY_SETTINGS = shlex.split("""
+    _GNU_SOURCE _LIBCPP_ABI_VERSION=1 _LIBCPP_ABI_NAMESPACE=__1 _LIBCPP_HAS_THREADS=1 _LIBCPP_HAS_MONOTONIC_CLOCK=1
+    _LIBCPP_HAS_TERMINAL=1 _LIBCPP_HAS_MUSL_LIBC=1 _LIBCPP_HAS_FILESYSTEM=1 _LIBCPP_HAS_RANDOM_DEVICE=1
+    _LIBCPP_HAS_LOCALIZATION=1 _LIBCPP_HAS_UNICODE=1 _LIBCPP_HAS_WIDE_CHARACTERS=1 _LIBCPP_PSTL_BACKEND_SERIAL
+    _LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE _LIBCPP_HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0
+    _LIBCPP_ENABLE_CXX17_REMOVED_RANDOM_SHUFFLE _LIBCPP_ENABLE_CXX17_REMOVED_UNARY_BINARY_FUNCTION
+""")
+
+
+class Rejected(Exception):
+    """clang failed. The argument is what it printed."""
+
+
+@dataclass
+class Deadline:
+    """The time that one compilation may take, over all its steps."""
+
+    seconds: float
+    start: float = field(default_factory=time.monotonic)
+
+    def seconds_left(self) -> float:
+        return max(0.0, self.start + self.seconds - time.monotonic())
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """For work that is done once for all sources."""
+        before = time.monotonic()
+        yield
+        self.start += time.monotonic() - before
+
+    def missed(self) -> CompileError:
+        return CompileError(
+            f"The compiler was stopped after {self.seconds:g} s. Look for a huge unrolled loop, or a template or "
+            "macro that expands without end. If the source is just large, raise gpulab.limits.compile_seconds."
+        )
+
+
+@dataclass(frozen=True)
+class Translation:
+    ir: str  # not optimised, with debug information
+    headers: list[str]  # the paths of the user's own headers
+    messages: str  # clang's warnings
+
+
+@functools.cache
+def zig() -> Path:
+    """The binary itself: `python -m ziglang` would add an interpreter's start to every call."""
+    package = importlib.util.find_spec("ziglang")
+    if package is None or package.origin is None:
+        raise CompileError("gpulab compiles CUDA with the ziglang package, which is missing. Install gpulab again.")
+    return Path(package.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")
+
+
+def is_library_file(path: str) -> bool:
+    return Path(path).is_relative_to(HEADERS) or Path(path).is_relative_to(zig().parent)
+
+
+def run_clang(arguments: Sequence[str], text: str, deadline: Deadline) -> str:
+    """What `zig ARGUMENTS` prints, given `text` as its input."""
+    return _run(arguments, text, deadline)[0]
+
+
+def _run(arguments: Sequence[str], text: str, deadline: Deadline) -> tuple[str, str]:
+    pipe = subprocess.PIPE
+    # Text on stdin counts as a file of the working folder, whose headers must not hide those beside the real file.
+    folder = cache_folder("scratch") if any(argument.startswith("-I") for argument in arguments) else None
+    try:
+        process = subprocess.Popen([zig(), *arguments], stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder)
+    except OSError as error:
+        raise CompileError(f"The compiler {zig()} could not be started: {error.strerror}.") from error
+    with process:
+        try:
+            if arguments[0] == "-cc1":
+                _limit_memory(process.pid)
+            printed = process.communicate(text.encode(errors="replace"), deadline.seconds_left())
+        except subprocess.TimeoutExpired:
+            raise deadline.missed() from None
+        finally:
+            process.kill()
+    output, messages = (stream.decode(errors="replace").replace("\r\n", "\n") for stream in printed)
+    if process.returncode != 0:
+        raise Rejected(messages or f"it ended with the status {process.returncode}")
+    return output, messages
+
+
+def _limit_memory(process_id: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        with contextlib.suppress(OSError, ValueError):
+            resource.prlimit(process_id, resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+
+
+def front_end(standard: str) -> list[str]:
+    """The arguments that every run on CUDA source starts with."""
+    folders = [HEADERS, *(zig().parent / "lib" / folder for folder in LIBRARY_FOLDERS)]
+    search = [word for folder in folders for word in ("-isystem", str(folder))]
+    settings = [f"-D{setting}" for setting in LIBRARY_SETTINGS]
+    return ["-cc1", *FRONT_END, *LENIENCY, "-Wuninitialized", f"-std={standard}", *search, *settings, "-x", "cuda"]
+
+
+def cuda_to_ir(text: str, arguments: Sequence[str], deadline: Deadline) -> Translation:
+    with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as scratch:
+        listing = Path(scratch, "headers")
+        output = ["-header-include-file", str(listing), "-ferror-limit", "20", "-disable-free", "-emit-llvm", "-o", "-"]
+        ir, messages = _run([*arguments, *output, "-"], text, deadline)
+        headers = listing.read_text(encoding="utf-8", errors="replace").splitlines() if listing.exists() else []
+    return Translation(ir, sorted({header.replace("\\\\", "\\") for header in headers}), messages)
+
+
+def back_end(ir: str, for_checking: bool, deadline: Deadline, *action: str) -> str:
+    """Optimises the IR. The action -S gives PTX, and -emit-llvm IR again."""
+    level = FOR_CHECKING if for_checking else FOR_SPEED
+    return run_clang(["-cc1", *BACK_END, *level, *action, "-disable-free", "-o", "-", "-"], ir, deadline)
