@@ -189,7 +189,11 @@ def roofline(profile: Profile, measured: Sequence[Measurement] = (), *, height: 
     ]
     if flops:
         marks.append(Points.now(intensity, flops / profile.seconds / TERA, "this launch"))
-        marks += [Points.measured(each.gpu, [intensity], [flops / each.seconds / TERA]) for each in measured]
+        for each in measured:  # at its own intensity, if a profiler counted its bytes
+            moved = sum(each.counters.get(f"dram__bytes_{op}.sum", 0) for op in ("read", "write"))
+            marks.append(
+                Points.measured(each.gpu, [flops / moved if moved else intensity], [flops / each.seconds / TERA])
+            )
     note = estimate(gpu) if flops else "this kernel does no floating-point arithmetic"
     x = Axis("Operations per DRAM byte (FLOP/B)", log=True, low=low, high=high)
     return Plot("Roofline", x, Axis("Speed (TFLOP/s)", log=True), marks, note=note, height=height)

@@ -49,3 +49,8 @@ def test_the_measurements_quoted():
     assert round(real["empty/grid=1,block=32"], 1) == 2.1
     assert round(real["fma_chains/float,chains=4,grid=264,block=1024"]) == 273
     assert 132 * gpulab.occupancy("H100", 256, 16).blocks_per_sm == 1056
+
+
+def test_a_launch_of_several_dimensions_is_written_with_dim3():
+    assert "<<<dim3(2, 10), dim3(32, 2)>>>" in repr(ThreadsLab(block=(32, 2)))
+    assert "<<<4, 256>>>" in repr(ThreadsLab(block=(256,)))

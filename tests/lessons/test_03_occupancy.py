@@ -48,3 +48,14 @@ def test_the_measurements_quoted():
     assert (round(small.seconds * 1e6), round(usual.seconds * 1e6)) == (160, 72)
     assert round(100 * usual.achieved_occupancy) == 76
     assert small.launch.grid[0] / (small.seconds * 1e6) == pytest.approx(1660, rel=0.02)
+
+
+def test_a_block_that_does_not_fit_is_explained_by_the_sliders():
+    lab = OccupancyLab(device="T4", block_size=1024, registers=65, shared_bytes=96 * 1024)
+    message = str(lab.error)
+    assert "Lower “Shared memory per block” to 64 KiB" in message
+    assert "Lower “Registers per thread” to 64, or “Threads per block” to 896" in message
+    assert "shared_bytes" not in message
+    for cure in ({"registers": 64, "block_size": 1024}, {"registers": 65, "block_size": 896}):
+        lab.set(shared_bytes=64 * 1024, **cure)
+        assert lab.error is None

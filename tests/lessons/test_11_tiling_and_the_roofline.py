@@ -19,7 +19,16 @@ def test_arithmetic_is_nearly_free_left_of_the_ridge_and_is_the_limit_right_of_i
     assert sixteen.seconds < 1.2 * one.seconds
     assert 0.85 < many.flops["fp32"] / many.seconds / many.device.peak_fp32_flops < 1
     assert round(ridge(gpulab.device("H100"))) == 20
-    assert ridge(gpulab.device("RTX 4090")) > 128 / 4
+    roof = one.flops["fp32"] / one.dram_bytes / ridge(one.device)
+    assert round(100 * roof, 1) == 1.4
+
+
+def test_another_gpu_has_another_floor_on_top():
+    def floors(gpu):
+        return RooflineLab(fmas=128, device=gpu).charts["Two floors under the time"].series[0].values[:2]
+
+    assert np.argmax(floors("H100")) == 1
+    assert np.argmax(floors("RTX 4090")) == 0
 
 
 def test_tiles_cut_the_loads_far_more_than_the_time():

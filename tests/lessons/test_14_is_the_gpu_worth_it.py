@@ -1,9 +1,12 @@
 """What lesson 14 says, asserted on the engine and on the measurements that it quotes."""
 
+import itertools
+
 import pytest
 
 import gpulab
 from gpulab import silicon
+from gpulab.devices import DEVICE_NAMES
 from gpulab.host.link import link
 from gpulab.widgets import OffloadLab
 from gpulab.widgets.labs import _cpu
@@ -63,3 +66,23 @@ def test_the_measurements_quoted():
         41,
         4,
     ]
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+@pytest.mark.parametrize("direction", ["to_device", "to_host"])
+def test_a_newer_link_never_loses_to_an_older_one(direction, pinned):
+    for older, newer in itertools.permutations(map(link, DEVICE_NAMES), 2):
+        if older.generation < newer.generation:
+            for size_bytes in (4**power for power in range(16)):
+                old, new = (each.copy_seconds(size_bytes, direction, pinned=pinned) for each in (older, newer))
+                assert new < old, (older, newer, size_bytes)
+
+
+def test_in_the_same_slot_the_labs_gpus_copy_alike():
+    links = [link(name, generation=3) for name in OffloadLab.device.options]
+    assert len({each.copy_seconds(2**24) for each in links}) == 1
+
+
+def test_the_h100_beats_the_t4_at_a_pageable_sum(speed_up):
+    large_sum = {"work": "matrix sum", "size": 2048}
+    assert speed_up(**large_sum, device="T4") < speed_up(**large_sum, device="H100")

@@ -31,6 +31,7 @@ from gpulab.devices.residency import RESOURCE_LABELS
 from gpulab.timing.profile import Profile
 from gpulab.widgets import DeviceChoice, Lab, Slider, Steps
 from gpulab.widgets.labs import _curves
+from gpulab.widgets.labs._room import require_room
 from gpulab.widgets.labs.sm import SHARED_KIB
 from gpulab.widgets.simulation import curve, microseconds
 
@@ -49,7 +50,9 @@ class OccupancyLab(Lab):
     device = DeviceChoice()
 
     def draw(self) -> Rows:
-        profile, measured = _curves.vector_add(self.block_size, self.registers, self.shared_bytes, device(self.device))
+        gpu = device(self.device)
+        require_room(gpu, self.block_size, self.registers, self.shared_bytes)
+        profile, measured = _curves.vector_add(self.block_size, self.registers, self.shared_bytes, gpu)
         self.profile, occupancy = profile, profile.occupancy
         achieved = "".join(
             f"{m.gpu} measured {percent(m.achieved_occupancy)}" for m in measured[-1:] if m.achieved_occupancy

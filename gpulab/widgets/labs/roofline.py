@@ -31,13 +31,13 @@ from gpulab.charts import (
 )
 from gpulab.charts.formats import number, percent, size
 from gpulab.devices import Device, device
+from gpulab.timing.profile import Profile
 from gpulab.widgets import DeviceChoice, Lab, Steps
 from gpulab.widgets.labs._replay import replay
 from gpulab.widgets.simulation import Simulation, curve, microseconds
 
 FMAS = (1, 16, 64, 128, 256, 1024)
 ELEMENTS = 2**24  # as measured
-ELEMENT_BYTES = 8  # a float read and a float written
 TERA = 1e12
 FFT_STAGES, FFT_TILE = 4, 4
 
@@ -56,7 +56,9 @@ class RooflineLab(Lab):
         self.profile, speed = profile, _flops(self.fmas) / profile.seconds
         figures = [
             profiles.time_readout(profile, measured),
-            Readout("Intensity", f"{number(_intensity(self.fmas))} FLOP/B", f"the ridge is at {number(ridge(gpu))}"),
+            Readout(
+                "Intensity", f"{number(_intensity(self.fmas, profile))} FLOP/B", f"the ridge is at {number(ridge(gpu))}"
+            ),
             Readout("Speed", f"{number(speed / TERA)} TFLOP/s", f"{percent(speed / gpu.peak_fp32_flops)} of the peak"),
         ]
         return [
@@ -79,8 +81,9 @@ def _flops(fmas: int) -> int:
     return 2 * fmas * ELEMENTS
 
 
-def _intensity(fmas: int) -> float:
-    return 2 * fmas / ELEMENT_BYTES
+def _intensity(fmas: int, profile: Profile) -> float:
+    """By the bytes that cross the bus: under 8 an element, as the last results are still in L2 when the launch ends."""
+    return _flops(fmas) / profile.dram_bytes
 
 
 def _roofline(runs: dict[int, Simulation], fmas: int, gpu: Device) -> Plot:
@@ -89,10 +92,11 @@ def _roofline(runs: dict[int, Simulation], fmas: int, gpu: Device) -> Plot:
         Line(f"{gpu.dram_gb_per_s:,.0f} GB/s × intensity", [low, corner], [peak * low / corner, peak], Color.MEMORY),
         Line(f"{number(peak)} TFLOP/s", [corner, high], [peak, peak], Color.COMPUTE),
     ]
+    intensities = {n: _intensity(n, run.profile) for n, run in runs.items()}
     for each in curve("simulated", runs, lambda run: run.seconds):
         speeds = [_flops(int(n)) / seconds / TERA for n, seconds in zip(each.x, each.y, strict=True)]
-        marks.append(replace(each, x=[_intensity(int(n)) for n in each.x], y=speeds))
-    marks.append(Points.now(_intensity(fmas), _flops(fmas) / runs[fmas].profile.seconds / TERA))
+        marks.append(replace(each, x=[intensities[int(n)] for n in each.x], y=speeds))
+    marks.append(Points.now(intensities[fmas], _flops(fmas) / runs[fmas].profile.seconds / TERA))
     x = Axis("Arithmetic intensity (FLOP per byte)", log=True, low=low, high=high)
     y = Axis("Speed (TFLOP/s)", log=True)
     return Plot("Roofline", x, y, marks, note=profiles.estimate(gpu), width=FULL_WIDTH, height=250)
@@ -101,12 +105,13 @@ def _roofline(runs: dict[int, Simulation], fmas: int, gpu: Device) -> Plot:
 def _floors(run: Simulation, fmas: int) -> Bars:
     gpu, whole = run.profile.device, "The launch (estimate)"
     times = {
-        "Bytes ÷ bandwidth": ELEMENT_BYTES * ELEMENTS / gpu.dram_gb_per_s / 1e3,
+        "Bytes ÷ bandwidth": run.profile.dram_bytes / gpu.dram_gb_per_s / 1e3,
         "FLOP ÷ peak speed": _flops(fmas) / gpu.peak_fp32_flops * 1e6,
         whole: microseconds(run.profile),
     }
     series = Series("", list(times.values()), [Color.MEMORY, Color.COMPUTE, Color.MODEL])
-    bars = Bars("Two floors under the time", Axis("Time (µs)"), list(times), [series], width=FULL_WIDTH)
+    note = f"about {size(run.profile.dram_bytes)} cross the bus; the last results stay in L2"
+    bars = Bars("Two floors under the time", Axis("Time (µs)"), list(times), [series], note=note, width=FULL_WIDTH)
     real = run.measured[-1] if run.measured else None
     return replace(bars, measured={whole: microseconds(real)}, measured_on=real.gpu) if real else bars
 

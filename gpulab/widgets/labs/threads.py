@@ -62,7 +62,8 @@ def _by(extent: Extent) -> str:
 
 
 def _cuda(extent: Extent) -> str:
-    return str(extent[0]) if len(extent) == 1 else str(extent)
+    """Without dim3, C would read (2, 10) as the comma operator, whose value is 10."""
+    return str(extent[0]) if len(extent) == 1 else f"dim3{extent}"
 
 
 def _zyx(extent: Extent) -> Extent:
