@@ -8,11 +8,10 @@ from gpulab.errors import CompileError
 class FailedCell:
     """Takes the place of a cell's kernels and of its `program`. Any use of it says what went wrong."""
 
-    def __init__(self, name: str, source: str, error: str, *, compiled: bool = False) -> None:
-        self._name = name
+    def __init__(self, name: str, source: str, problem: str, error: str = "") -> None:
         self.source = source
+        self.summary = f"The cell that defined `{name}` {problem}"
         self.error = error
-        self.problem = "did not run to its end" if compiled else "did not compile"
 
     def refuse(self) -> NoReturn:
         raise CompileError(repr(self))
@@ -26,4 +25,4 @@ class FailedCell:
         self.refuse()
 
     def __repr__(self) -> str:
-        return f"The cell that defines `{self._name}` {self.problem}. Repair that cell and run it again.\n{self.error}"
+        return f"{self.summary}\n{self.error}".strip()

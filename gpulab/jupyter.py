@@ -18,6 +18,12 @@ def is_attended() -> bool:
     return bool(_request().get("content", {}).get("allow_stdin"))
 
 
+def cell_id() -> str | None:
+    """What tells the running cell from the notebook's others, however it is edited. Not every page says."""
+    metadata = _request().get("metadata", {})
+    return metadata.get("cellId") or metadata.get("colab", {}).get("cell_id")
+
+
 def is_jupyterlab() -> bool:
     """Whether the page is JupyterLab, or Notebook 7, which is made of its parts. No other reports deleted cells."""
     return "deletedCells" in _request().get("metadata", {})

@@ -39,7 +39,7 @@ class Entry:
     key: str  # tells this question or lab from every other
     kind: str  # "question" or "lab"
     text: str  # the question's text, or the lab's title
-    answer: Any  # as it would be given to `check`; for a lab, its source
+    answer: Any  # as it would be given to `check`; for a lab, its source. None once the student has cleared it
     status: str = ""  # of its verdict, for showing progress. Whoever needs a verdict judges the answer again
     notebook: str = UNNAMED
     saved: str = field(default_factory=_now)
@@ -119,8 +119,11 @@ class Store:
     def load(self, key: str) -> Contents:
         """This notebook's entry, if it has one. A notebook that was renamed finds those of its old name."""
         own = self._path(self.notebook, key)
-        if os.path.isfile(own):
-            return _read_file(own)
+        try:
+            if own.is_file():
+                return _read_file(own)
+        except OSError as error:
+            return Contents([], [f"{own} cannot be read ({error.strerror})."])
         present = {_folder_name(path.stem) for path in self.folder.parent.glob("*.ipynb")}
         orphans = [path for path in self.folder.glob(f"*/{own.name}") if path.parent.name not in present]
         entries = [entry for path in orphans for entry in _read_file(path).entries]
@@ -174,6 +177,30 @@ class Store:
             raise LessonError(
                 f"This could not be kept in {path.parent} ({error.strerror}), so a restart will lose it."
             ) from None
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where one question's answer, or one lab's source, is kept."""
+
+    store: Store
+    key: str
+    kind: str
+    text: str
+
+    def load(self) -> tuple[Entry | None, str]:
+        """What was kept, if anything, and why it could not be read, if it could not."""
+        entries, problems = self.store.load(self.key)
+        return next((entry for entry in entries if entry.answer is not None), None), " ".join(problems)
+
+    def keep(self, answer: Any, status: str = "") -> None:
+        self.store.keep(Entry(self.key, self.kind, self.text, answer, status))
+
+
+def slot(kind: str, text: str, *details: str) -> Slot | None:
+    """The running notebook's slot for the question or lab that these texts identify. None if work is not kept."""
+    present = store()
+    return present and Slot(present, key_of(kind, text, *details), kind, text)
 
 
 def store() -> Store | None:

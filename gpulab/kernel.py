@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from gpulab import devices
 from gpulab.devices import Device, DeviceLike
-from gpulab.errors import CompileError, Error
+from gpulab.errors import CompileError, Error, stoppable
 from gpulab.execution import Findings, ProgressBar, Steps, check, execute, walk
+from gpulab.execution.checking.checker import check_sample
 from gpulab.frontends.cuda import compile_source, find_kernel, read_source
 from gpulab.frontends.cuda.lookup import shortest_name
 from gpulab.launch import Launch, Variables, make_launch
@@ -38,7 +39,8 @@ def _short_traceback(method: Callable[P, R]) -> Callable[P, R]:
     @wraps(method)
     def shortened(*args: P.args, **options: P.kwargs) -> R:
         try:
-            return method(*args, **options)
+            with stoppable():
+                return method(*args, **options)
         except Error as error:
             raise error.with_traceback(None) from error.__cause__
 
@@ -187,6 +189,10 @@ class Kernel:
         from gpulab.timing.profiler import profile_launch  # it loads Numba, which takes a second
 
         return profile_launch(launch, chosen, registers=registers, max_registers=self.max_registers)
+
+    def _check_sample(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0) -> Findings:
+        """A `check` that is quick at any size, since it looks at a few blocks."""
+        return check_sample(self._launch_for_checking(grid, block, args, shared_bytes))
 
     def _launch(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int, device: Device) -> Launch:
         return make_launch(

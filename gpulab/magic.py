@@ -23,7 +23,8 @@ from IPython.core.magic import Magics, cell_magic, magics_class
 from IPython.core.magic_arguments import MagicArgumentParser
 
 from gpulab import host
-from gpulab.errors import CompileError, Error
+from gpulab.cell_variables import CellVariables
+from gpulab.errors import CompileError, Error, stoppable
 from gpulab.frontends.cuda import compile_source
 from gpulab.frontends.cuda.lookup import bare_name, shortest_name
 from gpulab.frontends.cuda.source import template_kernels
@@ -132,6 +133,10 @@ def _as_cpp(argument: object) -> str:
 
 @magics_class
 class CudaMagics(Magics):
+    def __init__(self, shell: InteractiveShell) -> None:
+        super().__init__(shell)
+        self.variables = CellVariables(shell, kinds=(Kernel, KernelFamily, host.ProgramRun))
+
     @cell_magic
     def cuda(self, line: str, body: str) -> None:
         """Compiles the cell as CUDA, and makes each of its kernels a Python variable of the same name.
@@ -142,21 +147,18 @@ class CudaMagics(Magics):
         --check checks every launch, --sample only profiles them, and --no-run just defines the kernels.
         Words after -- are the program's arguments.
         """
-        assert self.shell is not None
-        cell = _read_cell(line, body)
-        try:
+        # The magic's own line stays, as a comment, so that line numbers are the ones the notebook shows.
+        source = f"// %%cuda\n{body}"
+        with stoppable(), self.variables.redefined_by(source) as define:
+            cell = Cell(source, _read_options(line))
             kernels, refusals = _kernels(cell)
-            self.shell.push(kernels)
+            define(kernels)
             if cell.is_program():
-                self.shell.user_ns.pop("program", None)  # if this run fails, the last must not pass for it
-                self.shell.push({"program": cell.run()})
+                define({"program": cell.run()})
             elif not kernels and not refusals:
                 print("This cell has no kernel: no function is declared `__global__ void`.", file=sys.stderr)
             if refusals:
                 raise refusals[0]
-        except Error as error:
-            _without_traceback(error)
-            raise
 
 
 def _kernels(cell: Cell) -> tuple[dict[str, Kernel | KernelFamily], list[Error]]:
@@ -182,20 +184,15 @@ def _kernels(cell: Cell) -> tuple[dict[str, Kernel | KernelFamily], list[Error]]
     return kernels, refusals
 
 
-def _read_cell(line: str, body: str) -> Cell:
+def _read_options(line: str) -> Namespace:
     try:
-        options = OPTIONS.parse_args(shlex.split(line))
+        return OPTIONS.parse_args(shlex.split(line))
     except (UsageError, ValueError) as error:
         raise UsageError(f"{error}\nRun %%cuda? to see the options.") from None
-    # The magic's own line stays, as a comment, so that line numbers are the ones the notebook shows.
-    return Cell(f"// %%cuda\n{body}", options)
-
-
-def _without_traceback(error: Error) -> None:
-    """The fault is in the cell's CUDA, so IPython should show the message and none of gpulab's Python."""
-    vars(error)["_render_traceback_"] = lambda: [f"{type(error).__name__}: {error}"]
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
-    shell.register_magics(CudaMagics)
+    magics = CudaMagics(shell)
+    shell.register_magics(magics)
     shell.register_magic_function(shell.find_cell_magic("cuda"), "cell", "gpulab")
+    shell.events.register("post_run_cell", magics.variables.after_any_cell)

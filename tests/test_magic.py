@@ -7,6 +7,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 import gpulab
+from gpulab.teaching import KernelExercise
 
 TWO_KERNELS = """
 __device__ int total;
@@ -139,3 +140,64 @@ def test_no_run_only_defines_the_kernels(shell):
     names = cell(shell, "%%cuda -D VALUE=7 --no-run" + PROGRAM)
     assert "program" not in names
     assert result(names["fill"]) == 7
+
+
+ONE = "%%cuda\n__global__ void one(int* out) { *out = 1; }"
+STORE_A_ONE = KernelExercise(
+    "?", starter="", inputs=lambda _: {"out": np.zeros(1, np.int32)}, block=1, reference=lambda: {"out": 1}
+)
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        ONE.replace(";", ""),
+        ONE.replace("__global__", "__globl__"),
+        ONE.replace("%%cuda", "%%cuda --no-such-option"),
+        ONE.replace("%%cuda", "%%cdua"),
+        ONE.replace("%%cuda", ""),
+    ],
+)
+def test_the_last_kernel_does_not_pass_for_a_cell_that_failed(shell, broken):
+    assert STORE_A_ONE.check(cell(shell, ONE)["one"])
+    assert not shell.run_cell(broken).success
+    verdict = STORE_A_ONE.check(shell.user_ns["one"])
+    assert verdict.status == "failed" and "The cell that defined `one`" in repr(verdict)
+    with pytest.raises(gpulab.CompileError, match="Repair that cell"):
+        result(shell.user_ns["one"])
+    assert STORE_A_ONE.check(cell(shell, ONE)["one"])
+
+
+def test_a_failed_cell_takes_its_program_too_but_no_variable_of_the_users(shell):
+    cell(shell, f"%%cuda -D VALUE=1 -- word{PROGRAM}")
+    shell.user_ns["printf"] = "mine"
+    shell.run_cell(f"%%cuda{PROGRAM}")
+    assert "did not compile" in repr(shell.user_ns["program"])
+    assert shell.user_ns["printf"] == "mine"
+
+
+def test_a_kernel_that_its_cell_no_longer_defines_is_gone(shell, monkeypatch):
+    monkeypatch.setattr("gpulab.jupyter.cell_id", lambda: "the same cell")
+    cell(shell, ONE)
+    assert "no longer does" in repr(STORE_A_ONE.check(cell(shell, ONE.replace("one(", "two("))["one"]))
+    monkeypatch.setattr("gpulab.jupyter.cell_id", lambda: "another cell")
+    assert STORE_A_ONE.check(cell(shell, ONE)["two"])
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ("one.run(1, 1, [np.zeros(0, np.int32)])", "KernelError"),
+        ("import gpulab; gpulab.device('H9000')", "DeviceError"),
+        ("one.run(1, 1, [stops])", "Stopped before it had finished"),
+    ],
+)
+def test_an_error_or_a_stop_shows_none_of_gpulabs_frames(shell, capsys, code, shown):
+    def stop(_):
+        raise KeyboardInterrupt
+
+    cell(shell, "%%cuda\n__global__ void one(int* out) { *out += 1; }")
+    shell.push({"np": np, "stops": gpulab.LazyArray(1, np.int32, stop)})
+    shell.run_cell(code)
+    output = capsys.readouterr().out
+    assert shown in output and ".py" not in output and len(output.splitlines()) < 5

@@ -5,12 +5,16 @@ from __future__ import annotations
 import base64
 import os
 from collections.abc import Mapping
+from html import escape
 from typing import Any
 
 import ipywidgets as widgets
 
 from gpulab.charts.chart import Rows, describe
-from gpulab.charts.live import Page, Stack, close_all, styled, widget_view
+from gpulab.charts.connection import Connection
+from gpulab.charts.live import Page, Stack, close_all, styled
+from gpulab.charts.output import Bundle, live_output
+from gpulab.errors import stoppable
 
 PICTURES = "GPULAB_PICTURES"  # set while notebooks are run to be saved, so that they show their labs unrun
 
@@ -23,7 +27,8 @@ class Sheet(widgets.VBox):
     def __init__(self, rows: Rows = ()) -> None:
         self._stack = Stack(self)
         self._page = styled(Page(), "gl-page")
-        super().__init__([self._page, self._stack], _dom_classes=["gl"])
+        self._connection = Connection()
+        super().__init__([self._page, self._connection, self._stack], _dom_classes=["gl"])
         self._rows = rows
         self._stack.show(rows)
 
@@ -49,14 +54,29 @@ class Sheet(widgets.VBox):
     def __repr__(self) -> str:
         return describe(self._stack.shown())
 
-    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
-        data = {"text/plain": repr(self), **widget_view(self)}
+    @stoppable()
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
+        data, metadata = live_output(self, repr(self), self._picture_html, note=self._saved_note())
         if not os.environ.get(PICTURES):
-            return data, {}
+            return data, metadata
+        png, width = self._png()
+        return {**data, "image/png": png}, {"image/png": {"width": width}}
+
+    def _saved_note(self) -> str:
+        """What to tell a reader who finds the picture in place of the widget. A sheet's picture lacks nothing."""
+        return ""
+
+    def _png(self) -> tuple[str, int]:
+        """In base 64, with its width."""
         from gpulab.charts.static import snapshot
 
         png, width = snapshot(_first_tabs(self._picture()))
-        return {**data, "image/png": base64.b64encode(png).decode()}, {"image/png": {"width": width}}
+        return base64.b64encode(png).decode(), width
+
+    def _picture_html(self) -> str:
+        """A PNG, since JupyterLab strips drawings in SVG from a notebook that it does not trust."""
+        png, width = self._png()
+        return f'<img src="data:image/png;base64,{png}" width="{width}" alt="{escape(repr(self))}">'
 
 
 def _first_tabs(rows: Rows) -> Rows:

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 from gpulab import Profile
 from gpulab.charts import Box, Color, Diagram, Key, Shape, Table, Text, profiles
-from gpulab.charts.formats import duration, number
+from gpulab.charts.formats import duration, number, percent
 
 ROW, NAMES_WIDTH, LONGEST_BAR = 38, 150, 560
+LEAST_SHARE = 0.97  # of the needed bytes; the model may leave the last stores in L2
 
 
 def floor_seconds(profile: Profile, needed_bytes: int) -> float:
@@ -23,6 +24,8 @@ def ladder(versions: Mapping[str, Profile], needed_bytes: int) -> Diagram:
         top, limit, floor = row * ROW, profiles.diagnose(profile), floor_seconds(profile, needed_bytes)
         length, below = scale * profile.seconds, scale * min(floor, profile.seconds)
         times = f"{number(profile.seconds / floor)} × the floor"
+        if profile.dram_bytes < LEAST_SHARE * needed_bytes:
+            times = f"No score: it moves {percent(profile.dram_bytes / needed_bytes)} of the bytes that it must"
         shapes += [
             Text(0, top + 10, name, bold=True),
             Box(NAMES_WIDTH, top, below, 20, Color.OVERHEAD, shade=0.45, radius=0, tip=f"Floor: {duration(floor)}"),

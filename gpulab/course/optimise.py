@@ -10,6 +10,7 @@ from gpulab.charts import FULL_WIDTH, Axis, Bars
 from gpulab.charts.plots import Series
 from gpulab.course._ladder import floor_seconds as floor_seconds
 from gpulab.course._ladder import ladder as ladder
+from gpulab.course._loudness import still_right as still_right
 from gpulab.teaching import KernelExercise, NumberExercise, Prediction
 
 MEASURED_CHANGES = {

@@ -14,7 +14,7 @@ from typing import Any, TypedDict, Unpack
 
 from gpulab import devices
 from gpulab.devices import DeviceLike
-from gpulab.errors import CompileError
+from gpulab.errors import CompileError, stoppable
 from gpulab.frontends.cuda import read_source
 from gpulab.frontends.cuda.source import clean_source, code_only
 from gpulab.host import child
@@ -121,6 +121,7 @@ def _flags(words: Sequence[str]) -> Flags:
     return flags
 
 
+@stoppable()
 def _run_captured(
     units: Sequence[Unit],
     arguments: Sequence[object],

@@ -1,17 +1,23 @@
 """What checking an answer returns: plain data that reads well as text, in a notebook and as JSON."""
 
 import textwrap
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from gpulab import jupyter
 from gpulab.teaching import markup
 
-Status = Literal["passed", "failed", "unanswered"]
+Status = Literal["passed", "failed", "unanswered", "recorded"]
 HEADINGS = {
     "passed": ("Correct", markup.RIGHT),
     "failed": ("Not yet", markup.WRONG),
     "unanswered": ("Not answered", markup.NEUTRAL),
+    "recorded": ("Not judged here", markup.NEUTRAL),
 }
+OUTDATED = "The code has changed since it was checked. Run this cell again."
+
+_on_page: dict[str, list[Any]] = {}  # the outputs that show a verdict, by the source that it is about
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Verdict:
     status: Status
     explanation: str = ""
     points: tuple[Point, ...] = ()
+    _source: str = field(default="", compare=False)  # of the %%cuda cell that it is about
 
     @property
     def passed(self) -> bool:
@@ -53,6 +60,25 @@ class Verdict:
     def _repr_html_(self) -> str:
         heading, colour = HEADINGS[self.status]
         return markup.card(heading, "".join(map(_point_html, self.points)) + markup.prose(self.explanation), colour)
+
+    @property
+    def _ipython_display_(self) -> Callable[[], None] | None:
+        """In JupyterLab, a verdict on a cell is shown in a way that lets `withdraw` take it back."""
+        return self._show if self._source and jupyter.is_jupyterlab() else None
+
+    def _show(self) -> None:
+        from IPython.display import display
+
+        _on_page.setdefault(self._source, []).append(display(self._bundle(), raw=True, display_id=True))
+
+    def _bundle(self) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+
+def withdraw(source: str) -> None:
+    """Take every verdict on this source off the page, since its cell now holds something else."""
+    for output in _on_page.pop(source, ()):
+        output.update({"text/plain": OUTDATED, "text/html": markup.card(OUTDATED, "", markup.NEUTRAL)}, raw=True)
 
 
 def _point_html(point: Point) -> str:

@@ -7,6 +7,7 @@ from gpulab.charts.sheet import Sheet
 from gpulab.widgets.controls import Choice, Code, DeviceChoice, Slider, Steps, Switch
 from gpulab.widgets.kernel_lab import KernelLab
 from gpulab.widgets.lab import Lab
+from gpulab.widgets.my_work import MyWork
 from gpulab.widgets.simulation import curve, simulate
 from gpulab.widgets.stepper import WarpStepper
 
@@ -40,7 +41,19 @@ LABS: dict[str, str] = {
     "TensorLab": "tensor",
 }
 
-__all__ = ["Choice", "Code", "DeviceChoice", "KernelLab", "Lab", "Sheet", "Slider", "Steps", "Switch", "simulate"]
+__all__ = [
+    "Choice",
+    "Code",
+    "DeviceChoice",
+    "KernelLab",
+    "Lab",
+    "MyWork",
+    "Sheet",
+    "Slider",
+    "Steps",
+    "Switch",
+    "simulate",
+]
 __all__ += ["WarpStepper", "curve", *LABS]
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import inspect
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -14,11 +13,14 @@ from typing import Any
 from gpulab import Kernel
 from gpulab.charts import Axis, Chart, Plot, Points, Rows, profiles
 from gpulab.errors import Error, LaunchError
+from gpulab.failed_cell import FailedCell
 from gpulab.frontends.cuda import read_source
 from gpulab.timing.profile import Profile
 from gpulab.widgets.controls import Choice, Code, Control, ControlError, DeviceChoice, Slider, Steps
 from gpulab.widgets.lab import Lab
+from gpulab.widgets.recipe import TIMING_ONLY, Recipe
 from gpulab.widgets.simulation import Simulation, curve, microseconds, simulate
+from gpulab.widgets.vetting import Unsound, Vetting
 
 LABELS = {
     "grid": "Blocks",
@@ -60,6 +62,9 @@ class KernelLab(Lab):
 
     `charts` is rows of chart names, or of functions from a Profile to a chart. `curve` names a slider to plot the
     time against. `profile` is what the charts show.
+
+    An edited source is timed only once `check` finds no new error in it. `judge` tests the results too. It takes the
+    Kernel, and then any settings by name. For a wrong kernel it returns something false, whose text says why.
     """
 
     def __init__(
@@ -78,31 +83,37 @@ class KernelLab(Lab):
         charts: Sequence[Any] = DEFAULT_CHARTS,
         curve: str | None = None,
         editable: bool = True,
+        judge: Callable[..., object] | None = None,
         title: str | None = None,
         **settings: Any,
     ) -> None:
         defines = {**(kernel.defines if isinstance(kernel, Kernel) else {}), **(defines or {})}
         if isinstance(kernel, Kernel):
             name, max_registers = name or kernel.name, max_registers or kernel.max_registers
-        self._original, self._kernel_name, self._args = kernel, name, args
-        self._define_names, self._layout, self._curve = list(defines), charts, curve
+        self._layout, self._curve = charts, curve
         launch = {"grid": grid, "block": block, "shared_bytes": shared_bytes, "registers": registers}
-        self._given = {**settings, **defines, **launch, "max_registers": max_registers, "device": device}
+        given = {**settings, **defines, **launch, "max_registers": max_registers, "device": device}
 
-        controls = {key: control for key, value in self._given.items() if (control := _control(key, value))}
+        controls = {key: control for key, value in given.items() if (control := _control(key, value))}
         if curve is not None and not _is_numeric(controls.get(curve)):
             raise ControlError(f"curve must name a slider over numbers, not {curve!r}. The controls: {list(controls)}.")
         _check_names(charts)
         self.title = title or name or "Kernel lab"
-        self._source = source = _text_of(kernel).lstrip("\n")
+        source = _text_of(kernel).lstrip("\n")
+        self._recipe = Recipe(kernel, source, name, args, list(defines), given)
+        self._vetting = Vetting(self._recipe, controls, judge)
         self.add_traits(**({"source": Code("Source", source)} if editable else {}), **controls)
         super().__init__()
 
     def draw(self) -> Rows:
         positions = {name: getattr(self, name) for name in self._controls}
+        version = self._recipe.at(positions)
+        warnings = self._vetting.idle_controls(version.source)
         run = self._simulate(positions)
         self.profile = run.profile
-        rows = [profiles.diagnose(run.profile), profiles.headline(*run), *(_drawn(row, run) for row in self._layout)]
+        caveats = self._vetting.caveats(version) if "source" in positions else []
+        rows = [*warnings, *caveats, profiles.diagnose(run.profile), profiles.headline(*run)]
+        rows += [_drawn(row, run) for row in self._layout]
         if self._curve is None:
             return rows
         tabs = rows.pop() if isinstance(rows[-1], dict) else {}
@@ -110,32 +121,15 @@ class KernelLab(Lab):
         return [*rows, {**tabs, "Time": partial(self._time_against, self._curve, positions, run.profile)}]
 
     def _simulate(self, positions: dict[str, Any]) -> Simulation:
-        settings = _Settings({**self._given, **positions})
-        defines = {name: settings[name] for name in self._define_names}
-        kernel = self._compile(positions.get("source", self._source), defines, settings["max_registers"])
-        args = settings.call(self._args) if callable(self._args) else self._args
-        options = {name: settings[name] for name in ("shared_bytes", "device", "registers")}
-        return simulate(kernel, settings["grid"], settings["block"], args, **options)
-
-    def _compile(self, source: str, defines: dict[str, Any], max_registers: int | None) -> Kernel:
-        """The text in the box, with the headers and the __constant__ variables of the kernel that was given."""
-        original = self._original
-        options: dict[str, Any] = {}
-        if isinstance(original, Path):
-            options = {"include_dirs": [original.parent], "filename": original.name}
-        elif isinstance(original, Kernel):
-            options = {"include_dirs": original._include_dirs, "filename": original._filename}
-        kernel = Kernel(source, self._kernel_name, defines, max_registers, **options)
-        if isinstance(original, Kernel):
-            for name in kernel.variables.keys() & original.variables.keys():
-                if kernel.variables[name].shape == original.variables[name].shape:
-                    kernel.variables[name] = original.variables[name]
-        return kernel
+        version = self._recipe.at(positions)
+        run = simulate(version.kernel, **version.launch, **{name: version.settings[name] for name in TIMING_ONLY})
+        self._vetting.require_sound(version)
+        return run
 
     def _time_against(self, name: str, positions: dict[str, Any], now: Profile) -> Rows:
         control, runs = self._controls[name], {}
         for value in control.positions():
-            with suppress(LaunchError):
+            with suppress(LaunchError, Unsound):
                 runs[value] = self._simulate({**positions, name: value})
         stops = control.positions()
         x = Axis(
@@ -147,30 +141,11 @@ class KernelLab(Lab):
         return [Plot("Time", x, Axis("Time (µs)"), marks, note=profiles.estimate(now.device))]
 
 
-class _Settings:
-    """The settings by name. One that is a function is worked out from the others when it is asked for."""
-
-    def __init__(self, given: dict[str, Any]) -> None:
-        self._given = given
-
-    def __getitem__(self, name: str) -> Any:
-        value = self._given[name]
-        if not callable(value) or isinstance(value, type):
-            return value
-        others = _Settings({key: each for key, each in self._given.items() if key != name})
-        return others.call(value)
-
-    def call(self, function: Callable[..., Any]) -> Any:
-        parameters = inspect.signature(function).parameters.values()
-        for parameter in parameters:
-            if parameter.name not in self._given and parameter.default is parameter.empty:
-                raise Error(f"A function asks for {parameter.name!r}. It may ask for: {', '.join(self._given)}.")
-        return function(**{each.name: self[each.name] for each in parameters if each.name in self._given})
-
-
 def _text_of(kernel: str | Path | Kernel) -> str:
     if isinstance(kernel, Kernel):
         return kernel.source
+    if isinstance(kernel, FailedCell):
+        kernel.refuse()
     if isinstance(kernel, Path):
         return read_source(kernel)
     if not isinstance(kernel, str):

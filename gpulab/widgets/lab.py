@@ -20,15 +20,19 @@ from gpulab.charts import Chart, Color, Heading, Readouts, Rows, Verdict
 from gpulab.charts.chart import Row, Tab, beside, charts_of, describe, opened
 from gpulab.charts.live import as_text, styled
 from gpulab.charts.sheet import Sheet
-from gpulab.errors import CompileError, Error, KernelError, LaunchError
+from gpulab.errors import CompileError, Error, KernelError, LaunchError, stoppable
 from gpulab.timing.profile import Profile
 from gpulab.widgets import panel, progress
 from gpulab.widgets.controls import Code, Control, ControlError
+from gpulab.widgets.editing import Edits
+from gpulab.widgets.vetting import IdleControl, Unsound
 
 HEADLINES = {
     CompileError: "This does not compile",
     LaunchError: "This launch cannot run",
     KernelError: "The kernel faulted",
+    Unsound: "This kernel is wrong, so it is not timed",
+    IdleControl: "A control cannot act",
 }
 
 
@@ -47,13 +51,19 @@ class Lab(Sheet):
         self._holding = False
         self._controls = self._declared_controls()
         self._widgets = {name: control.widget() for name, control in self._controls.items()}
-        self._build_panel()
         self._check(settings)
+        self._start = {name: settings.get(name, getattr(self, name)) for name in self._controls}
+        self._edits = {
+            name: Edits(self.title, name, self._start[name], partial(control.move, self._widgets[name]))
+            for name, control in self._controls.items()
+            if isinstance(control, Code)
+        }
+        self._build_panel()
         for name, control in self._controls.items():
-            setattr(self, name, settings.get(name, getattr(self, name)))
+            edit = self._edits[name].restored() if name in self._edits else None
+            setattr(self, name, self._start[name] if edit is None else edit)
             control.move(self._widgets[name], getattr(self, name))
             self._connect(name)
-        self._start = {str(control.name): value for control, value in self._knobs()}
         with progress.notice():
             self._redraw()
 
@@ -80,7 +90,7 @@ class Lab(Sheet):
         """A still of the charts with these titles (a tuple is a row); with none, of the sentence and the figures.
 
         Controls that are not named stand as they did when the lab was made, so the still agrees with the prose
-        around it whatever a student has moved. Afterwards, all are put back.
+        around it whatever a student has moved or typed. Afterwards, all are put back.
         """
         self._check(settings)
         before = {name: getattr(self, name) for name in self._controls}
@@ -97,7 +107,7 @@ class Lab(Sheet):
     def pin(self) -> None:
         """Keep the present charts, to compare with the next."""
         self.unpin()
-        self._pin_button.value = True
+        self._pin_button.value = self.error is None
 
     def unpin(self) -> None:
         self._pin_button.value = False
@@ -153,6 +163,8 @@ class Lab(Sheet):
         def widget_moved(_: dict[str, Any]) -> None:
             with self._lock:
                 setattr(self, name, control.read(widget))
+                if name in self._edits and not self._holding:  # the student's doing, and not Python's
+                    self._edits[name].typed(getattr(self, name))
                 self._redraw()
 
         self.observe(trait_changed, name)
@@ -186,14 +198,18 @@ class Lab(Sheet):
         self._text_button = widgets.ToggleButton(description="As text", tooltip="Show each chart as a table")
         self._text_button.observe(lambda _: self._show(), "value")
         buttons = [self._pin_button, self._text_button] if self.pinnable else [self._text_button]
+        edits = [part for each in self._edits.values() for part in (each.note, each.button)]
         controls = [(control, self._widgets[name]) for name, control in self._controls.items()]
-        self._panel = panel.live([self._name, self._status, *buttons], controls)
-        self.children = [self._page, self._panel, self._banner, self._stack]
+        self._panel = panel.live([self._name, self._status, *edits, *buttons], controls)
+        self.children = [self._page, self._panel, self._connection, self._banner, self._stack]
 
     def _pin_toggled(self, change: dict[str, Any]) -> None:
+        if change["new"] and self.error:  # the click was on its way when the charts went
+            self._pin_button.value = False
+            return
         self._pin_button.description = "Unpin" if change["new"] else "Pin"
         with self._working():
-            self._pinned = (self._settings(), self._rows) if change["new"] and not self.error else None
+            self._pinned = (self._settings(), self._rows) if change["new"] else None
             self._update_views()
 
     # The charts
@@ -217,13 +233,20 @@ class Lab(Sheet):
             self._say("Simulating")
             self.add_class("gl-busy")
             try:
-                with progress.reporting(self._say):
+                with stoppable(), progress.reporting(self._say):
                     yield
+            except KeyboardInterrupt:
+                self._fail(Error("It was stopped before it had finished. Move a control to go on."))
+                raise
             except Exception as error:
-                self.error = error
-                self._banner.value = self._problem_html()
+                self._fail(error)
             finally:
+                self._pin_button.disabled = bool(self.error) and not self._pinned
                 self._dom_classes = ("gl", "gl-failed") if self.error else ("gl",)
+
+    def _fail(self, error: Exception) -> None:
+        self.error, self.profile = error, None
+        self._banner.value = self._problem_html()
 
     def _say(self, message: str) -> None:
         self._status.value = f'<span role="status"><i class="gl-spinner"></i>{escape(message)}…</span>'
@@ -245,6 +268,10 @@ class Lab(Sheet):
     def _picture(self) -> Rows:
         controls = panel.picture(self.title, self._pin_note(), self._knobs())
         return [controls, *([self._problem()] if self.error else self._stack.shown())]
+
+    def _saved_note(self) -> str:
+        edited = any(getattr(self, name) != self._start[name] for name in self._edits)
+        return f"This is a picture of the lab{', with your edit of the source' * edited}."
 
     def _problem(self) -> Verdict:
         if isinstance(self.error, Error):

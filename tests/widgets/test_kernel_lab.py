@@ -96,3 +96,91 @@ def test_an_authors_mistake_is_explained(options, words):
 
 def test_a_function_that_asks_for_no_setting_is_explained():
     assert "asks for 'size'" in repr(make(grid=lambda size: size))
+
+
+ROW_SUMS = """
+__global__ void sums(const float* in, float* out) {
+    int row = blockIdx.x, lane = threadIdx.x;
+    float sum = in[row * 32 + lane];
+    for (int gap = 16; gap > 0; gap /= 2) sum += __shfl_down_sync(0xffffffff, sum, gap);
+    if (lane == 0) out[row] = sum;
+}"""
+
+
+def sums_lab(source=ROW_SUMS, rows=100_000, **options):
+    return KernelLab(source, rows, 32, [LazyArray(rows * 32, np.float32), LazyArray(rows, np.float32)], **options)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "words"),
+    [
+        ("if (lane == 0) out[row] = sum", "out[row] += sum", "out[0]"),
+        ("row * 32 + lane]", "row * 32 + lane - 1]", "in[-1]"),
+        ("row * 32 + lane]", "row * 32 + lane + 1]", "in[3200000]"),
+    ],
+)
+def test_an_edit_with_a_bug_gets_the_bug_in_place_of_a_time(right, wrong, words):
+    lab = sums_lab()
+    lab.source = ROW_SUMS.replace(right, wrong)
+    assert (lab.profile, lab.charts) == (None, {})
+    assert words in repr(lab).replace(",", "")
+
+
+def test_an_edit_that_nothing_judges_is_labelled_so():
+    lab = sums_lab()
+    assert "Nothing here tests" not in repr(lab)
+    lab.source = ROW_SUMS.replace("gap = 16", "gap = 8")
+    assert lab.profile and "Nothing here tests whether its results are right" in repr(lab)
+
+
+def test_a_bug_in_the_kernel_as_given_is_named_beside_its_time():
+    lab = sums_lab(ROW_SUMS.replace("if (lane == 0) out[row] = sum", "out[row] += sum"))
+    assert lab.profile and "The kernel as given has a bug" in repr(lab)
+
+
+def test_the_authors_judge_decides_what_is_timed():
+    def judge(kernel, block):
+        out = np.zeros(1, np.float32)
+        kernel.run(1, block, [np.ones(32, np.float32), out])
+        return out[0] == 32
+
+    lab = sums_lab(judge=judge)
+    assert lab.profile
+    lab.source = ROW_SUMS.replace("gap = 16", "gap = 8")
+    assert lab.profile is None and "It fails the lesson's test" in repr(lab)
+
+
+def test_the_kernel_may_be_renamed():
+    lab = sums_lab(gpulab.Kernel(ROW_SUMS))
+    lab.source = ROW_SUMS.replace("void sums", "/* was sums() */ void faster")
+    assert lab.profile.kernel == "faster"
+
+
+def test_a_still_shows_the_source_as_given_and_leaves_the_edit():
+    lab = sums_lab()
+    still, edit = repr(lab.at()), ROW_SUMS.replace("gap = 16", "gap = 1")
+    lab.source = edit
+    assert (repr(lab.at()), lab.source) == (still, edit)
+
+
+@pytest.mark.parametrize("lines", ["#define STRIDE 1", "#ifdef STRIDE\n#undef STRIDE\n#endif\n#define STRIDE 1"])
+def test_a_macro_that_overrides_its_slider_is_named_by_its_line(lines):
+    lab = make(f"// Strided\n{lines}{SOURCE}")
+    assert lab.profile is None and f"Line {2 + ('undef' in lines)}, #" in repr(lab)
+    assert make(f"#ifndef STRIDE\n#define STRIDE 1\n#endif{SOURCE}").profile
+
+
+def test_a_control_that_reaches_nothing_says_so():
+    assert "changes nothing" not in repr(make())
+    assert "TILE changes nothing" in repr(make(defines={"STRIDE": 1, "TILE": [4, 8]}))
+    assert "size changes nothing" in repr(make(size=[4, 8]))
+
+
+def test_nothing_is_pinned_while_there_is_nothing_to_show():
+    lab = make(block=[2048, 256])
+    lab.pin()
+    lab._pin_button.value = True
+    assert (lab._pin_button.description, lab._pin_button.value, lab._pin_button.disabled) == ("Pin", False, True)
+    lab.block = 256
+    lab.pin()
+    assert lab._pin_button.description == "Unpin"

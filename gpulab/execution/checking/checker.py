@@ -1,5 +1,6 @@
 """The checker: it watches a launch, hands each event to whoever judges it, and collects what they find."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -25,8 +26,29 @@ from gpulab.launch.lanes import Index, Value
 from gpulab.ptx.program import Instruction
 from gpulab.ptx.slicing import written_places
 
+SAMPLE_TICKS = 10  # reports of progress, after which the check of a sample ends: a second or two
 
-def check(launch: Launch, *, progress: Callable[[float], None] | None = None) -> Findings:
+
+class _Enough(Exception):
+    """The check of a sample has run as long as it may."""
+
+
+def check_sample(launch: Launch) -> Findings:
+    """What is wrong in the blocks at the grid's ends and middle, as far as a second or two of work shows."""
+    last, row = launch.block_count - 1, launch.grid[0]
+    blocks = np.unique(np.clip([0, 1, row - 1, row, last // 2, last // 2 + 1, last - 1, last], 0, last))
+    ticks = itertools.count(1)
+
+    def count(_share: float) -> None:
+        if next(ticks) > SAMPLE_TICKS:
+            raise _Enough
+
+    return check(launch, progress=count, blocks=blocks)
+
+
+def check(
+    launch: Launch, *, progress: Callable[[float], None] | None = None, blocks: np.ndarray | None = None
+) -> Findings:
     """What is wrong with a launch of a build for checking. Nothing is changed or printed.
 
     A fault that is no kind of finding, such as a failed assertion, is raised, unless an earlier error may explain it.
@@ -36,7 +58,9 @@ def check(launch: Launch, *, progress: Callable[[float], None] | None = None) ->
         what, fix = f"Line {line} reads {name}, which has no value yet.", "Give it one where it is declared."
         checker.report(Finding("uninitialized_read", "warning", (line,), what, fix, name))
     try:
-        execute(launch, monitor=checker, on_fault=checker.fault, keep=False, progress=progress)
+        execute(launch, blocks=blocks, monitor=checker, on_fault=checker.fault, keep=False, progress=progress)
+    except _Enough:
+        pass
     except KernelError as error:
         if error.fault.kind in TITLES:
             checker.fault(error.fault)
