@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from enum import Enum
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.devices import Device, Occupancy
+from gpulab.timing.tables import Access, Space
 
 if TYPE_CHECKING:
     from gpulab.charts import Table
@@ -37,6 +39,49 @@ class LineProfile:
     shared_requests: float
     shared_wavefronts: float
     bank_conflicts: float
+
+
+class AccessProfile(NamedTuple):
+    """One memory instruction, over the whole grid."""
+
+    line: int
+    space: Space
+    kind: Access
+    requests: float
+    sectors: float
+    needed_sectors: float  # if the bytes that each request asks for lay side by side
+    wavefronts: float
+    conflicts: float
+
+
+class Cause(Enum):
+    """Why some code costs more than it need."""
+
+    DOUBLE = "double precision that the source does not ask for"
+    DIVISION = "integer division by a variable"
+    ACCURATE = "an accurate function or float division, which has a fast form"
+
+
+class CostlyCode(NamedTuple):
+    """Instructions of one line that have a cheaper form."""
+
+    cause: Cause
+    line: int
+    function: str  # of the maths library, if they are a call
+    cheap_share: float  # of these instructions, those that the cheaper form needs
+    busy_cycles: dict[str, float]  # by the keys of Profile.utilization, of the average SM
+    stalls: dict[str, float]  # by state, as shares of all the kernel's warp-cycles
+
+
+@dataclass(frozen=True)
+class Waste:
+    """What the advice on a profile is worked out from. It is no part of the public interface."""
+
+    accesses: tuple[AccessProfile, ...]
+    code: tuple[CostlyCode, ...]
+    needed_dram_bytes: float  # if every sector were full, and no byte of an array crossed twice in one direction
+    dram_busy_cycles: float
+    atomic_sectors: float  # that L2 updates
 
 
 @dataclass(frozen=True)
@@ -75,6 +120,7 @@ class Profile:
     lines: tuple[LineProfile, ...]
     sample: Sample
     timeline: Timeline = field(compare=False)
+    waste: Waste = field(compare=False)
 
     @property
     def dram_bytes(self) -> float:

@@ -15,6 +15,7 @@ from gpulab.timing.grid import l2_sharing, waves
 from gpulab.timing.grid.counters import Tally
 from gpulab.timing.grid.scaling import Sums, scale_up
 from gpulab.timing.grid.sm_figures import figures_for
+from gpulab.timing.grid.waste import waste
 from gpulab.timing.lowering import Machine, lower
 from gpulab.timing.profile import Profile, Sample, Timeline
 from gpulab.timing.sampling import blocks as sampling
@@ -127,7 +128,11 @@ def _simulate(traced: Traced, part: Part, device: Device) -> tuple[harness.Run, 
     buffers = l2_sharing.buffers(touched, len(counts.work), traced.neighbours, share, traced.launch, device)
     run = harness.run(load, device, fit, figures, buffers, waves.steady_stretch(share, simulated))
     totals = waves.extrapolate(run, counts.work.mean() * share.blocks if simulated < share.blocks else None)
-    return run, totals.cycles, scale_up(traced.machine, part.trace, counts, totals, share, fit)
+    return (
+        run,
+        totals.cycles,
+        scale_up(load, part.trace, counts, totals, share, fit, len(traced.launch.memory.allocations)),
+    )
 
 
 def time_launch(traced: Traced, device: Device) -> Profile:
@@ -162,6 +167,7 @@ def time_launch(traced: Traced, device: Device) -> Profile:
         lines=tally.lines(),
         sample=Sample(simulated, share.grid_blocks, min(float(counts.lengths.sum() / counts.work.sum()), 1.0)),
         timeline=_timeline(run, machine),
+        waste=waste(machine, sums, launch, device),
     )
 
 

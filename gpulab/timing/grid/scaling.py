@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from gpulab.devices import Occupancy
 from gpulab.timing.grid.waves import Totals
-from gpulab.timing.lowering import Machine
 from gpulab.timing.sampling.blocks import Share
 from gpulab.timing.sampling.instruction_streams import Counts
 from gpulab.timing.sampling.tracing import Trace
+from gpulab.timing.sm.harness import Load
 from gpulab.timing.sm.memory_system import TRAFFIC
-from gpulab.timing.tables import Access, Space
+from gpulab.timing.tables import SECTOR_BYTES, Access, Space
 
 Values = NDArray[np.float64]
 
@@ -27,13 +27,16 @@ class Sums:
     acting_lanes: Values
     requests: Values  # [access, space, kind]
     sectors: Values
+    needed_sectors: Values  # if the bytes that each request asks for lay side by side
     wavefronts: Values
     conflicts: Values
+    needed_by_array: Values  # [read or written, allocation]: those sectors again
     warp_cycles: Values  # [op, state]
     traffic_fields: Values
     active_cycles: float  # of all SMs
     occupied_cycles: float  # the same, each by the share of the warp slots that were taken
     atomic_cycles: float  # that any one SM spent waiting its turn
+    dram_cycles: float  # that the bus was busy
 
     @property
     def traffic(self) -> Any:
@@ -43,15 +46,23 @@ class Sums:
         return Sums(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)))
 
 
-def scale_up(machine: Machine, trace: Trace, counts: Counts, totals: Totals, share: Share, fit: Occupancy) -> Sums:
+def scale_up(
+    load: Load, trace: Trace, counts: Counts, totals: Totals, share: Share, fit: Occupancy, arrays: int
+) -> Sums:
     scale, busy_sms = share.grid_blocks / len(trace.blocks), min(share.grid_blocks, fit.device.sm_count)
     sms = float(counts.by_op["warps"].sum()) * scale / totals.instructions
-    requests, shape = trace.requests, (len(machine.accesses), len(Space), len(Access))
+    requests, shape = trace.requests, (len(load.machine.accesses), len(Space), len(Access))
     places = (requests["access"] * shape[1] + requests["space"]) * shape[2] + requests["kind"]
     weights = requests["weight"] * np.float64(scale)
 
     def by_access(values: Any) -> Values:
         return np.bincount(places, weights * values, int(np.prod(shape))).reshape(shape).astype(np.float64)
+
+    needed = np.minimum(-(-requests["bytes"] // SECTOR_BYTES), requests["sectors"])
+    is_global = requests["space"] == Space.GLOBAL
+    array = load.footprint.buffers[trace.touches["line"][requests["first_touch"][is_global]]]
+    writes = requests["kind"][is_global] != Access.LOAD
+    by_array = np.bincount(writes * arrays + array, (weights * needed)[is_global], 2 * arrays)
 
     # In a single wave, some SMs get a block fewer than the simulated one.
     fewer = share.sms / busy_sms if share.blocks <= share.resident else 1
@@ -62,11 +73,14 @@ def scale_up(machine: Machine, trace: Trace, counts: Counts, totals: Totals, sha
         acting_lanes=counts.by_op["acting_lanes"] * scale,
         requests=by_access(1),
         sectors=by_access(requests["sectors"]),
+        needed_sectors=by_access(needed),
         wavefronts=by_access(requests["wavefronts"]),
         conflicts=by_access(requests["wavefronts"] - requests["ideal_wavefronts"]),
+        needed_by_array=by_array.reshape(2, arrays).astype(np.float64),
         warp_cycles=totals.warp_cycles * sms,
         traffic_fields=np.array(totals.traffic.tolist()) * sms,
         active_cycles=totals.active_cycles * busy_sms,
         occupied_cycles=float(totals.active_cycles * busy_sms * warps / fit.device.max_warps_per_sm),
         atomic_cycles=float(totals.traffic["atomic_cycles"]),
+        dram_cycles=float(totals.traffic["dram_cycles"]),
     )

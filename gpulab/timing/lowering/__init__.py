@@ -6,6 +6,7 @@ instruction_order   moves loads ahead of their uses, within a budget of register
 registers           counts live values, and spills those that do not fit
 stalls              writes the fixed latencies into the instructions
 machine             packs the result for the simulator
+costly              marks the instructions that have a cheaper form, for the advice on a profile
 """
 
 import functools
@@ -15,10 +16,12 @@ from gpulab.devices import Device
 from gpulab.devices.residency import register_room
 from gpulab.ptx.program import Entry, Program
 from gpulab.timing.lowering import instruction_order, stalls
+from gpulab.timing.lowering.costly import find_costly
 from gpulab.timing.lowering.machine import Machine, pack
 from gpulab.timing.lowering.regions import find_regions
 from gpulab.timing.lowering.registers import find_live_out, pressures, spill
 from gpulab.timing.lowering.selection import Selection
+from gpulab.timing.tables import NONE
 
 __all__ = ["Machine", "lower"]
 
@@ -70,7 +73,12 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
             )
             region.ops = stalls.set_stalls(region.ops, device)
     stack_bytes = sum(each.size_bytes for function in functions for each in function.variables if each.space == "local")
-    return pack(Machine(registers, max(peaks), spill_words, -(-stack_bytes // 4)), lowered, device)
+    machine = pack(Machine(registers, max(peaks), spill_words, -(-stack_bytes // 4)), lowered, device)
+    costly = find_costly(functions, entry, entry.source or program.source)
+    for at, op in enumerate(op for _, regions, _ in lowered for region in regions for op in region.ops):
+        if op.origin in costly and op.spill == NONE:
+            machine.costly.setdefault(costly[op.origin], []).append(at)
+    return machine
 
 
 def _register_limit(entry: Entry, device: Device, cap: int | None) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpulab.devices import Device
 from gpulab.ptx.program import BasicBlock, Function, Instruction
+from gpulab.timing.lowering.costly import Costly
 from gpulab.timing.lowering.ops import KINDS, MEMORY_ACTIONS, Op, pipe_cycles
 from gpulab.timing.lowering.regions import Region
 from gpulab.timing.tables import NONE, OP, Access, Pipe, record
@@ -38,6 +39,7 @@ class Machine:
     blocks: Any = None
     block_numbers: dict[BasicBlock, int] = field(default_factory=dict)
     accesses: dict[Instruction, Traced] = field(default_factory=dict)
+    costly: dict[Costly, list[int]] = field(default_factory=dict)  # the ops that have a cheaper form
 
 
 def pack(machine: Machine, lowered: list[tuple[Function, list[Region], dict[str, int]]], device: Device) -> Machine:

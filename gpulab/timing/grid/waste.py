@@ -1,0 +1,55 @@
+"""What a launch does that it need not: the facts from which a profile's advice is worked out."""
+
+import numpy as np
+
+from gpulab.devices import Device
+from gpulab.launch import Launch
+from gpulab.timing.grid.scaling import Sums
+from gpulab.timing.lowering import Machine
+from gpulab.timing.profile import AccessProfile, CostlyCode, Waste
+from gpulab.timing.states import State
+from gpulab.timing.tables import NONE, SECTOR_BYTES, Access, Action, Pipe, Space
+
+
+def waste(machine: Machine, sums: Sums, launch: Launch, device: Device) -> Waste:
+    sizes = [each.size_bytes for each in launch.memory.allocations]
+    return Waste(
+        accesses=_accesses(machine, sums),
+        code=_code(machine, sums, device),
+        needed_dram_bytes=float(np.minimum(SECTOR_BYTES * sums.needed_by_array, sizes).sum()),
+        dram_busy_cycles=sums.dram_cycles,
+        atomic_sectors=float(sums.traffic["l2_atomic_sectors"]),
+    )
+
+
+def _accesses(machine: Machine, sums: Sums) -> tuple[AccessProfile, ...]:
+    accessing = machine.ops[machine.ops["access"] != NONE]
+    lines = dict(zip(accessing["access"].tolist(), accessing["line"].tolist(), strict=True))
+    made = sums.requests > 0
+    tables = (sums.requests, sums.sectors, sums.needed_sectors, sums.wavefronts, sums.conflicts)
+    figures = zip(*(each[made].tolist() for each in tables), strict=True)
+    return tuple(
+        AccessProfile(lines[access], Space(space), Access(kind), *row)
+        for (access, space, kind), row in zip(np.argwhere(made).tolist(), figures, strict=True)
+    )
+
+
+def _code(machine: Machine, sums: Sums, device: Device) -> tuple[CostlyCode, ...]:
+    found = []
+    for costly, places in machine.costly.items():
+        ops, warps = machine.ops[places], sums.warps[places]
+        busy = warps * ops["pipe_cycles"]
+        cycles = {
+            "issue": warps.sum(),
+            "fp32": busy[ops["pipe"] == Pipe.FP32].sum(),
+            "int": max(busy[ops["pipe"] == pipe].sum() for pipe in (Pipe.INT, Pipe.MULTIPLY)),
+            "fp64": busy[ops["pipe"] == Pipe.FP64].sum(),
+            "sfu": busy[ops["action"] == Action.SPECIAL].sum(),
+        }
+        schedulers = device.schedulers_per_sm * device.sm_count
+        by_unit = {unit: float(each / schedulers) for unit, each in cycles.items()}
+        by_state = (sums.warp_cycles[places].sum(axis=0) / sums.warp_cycles.sum()).tolist()
+        stalls = {state.name.lower(): by_state[state] for state in State}
+        if warps.any():
+            found.append(CostlyCode(*costly, by_unit, stalls))
+    return tuple(found)
