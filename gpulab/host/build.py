@@ -51,7 +51,7 @@ class Unit:
 
     def host_code(self) -> Path:
         options = [f"-O{self.flags.optimization}", *define_options(self.flags.defines)]
-        options += [f"-I{folder}" for folder in self.include_dirs]
+        options += clang.include_options(self.source, self.include_dirs)
         standard = cpp_standard(self.flags.std)
         source = for_clang(self.source)
         try:

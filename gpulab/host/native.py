@@ -12,7 +12,6 @@ import platform
 import re
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -22,7 +21,7 @@ from gpulab.frontends.cuda.prelude import BUILD_SECONDS, SLOW_HEADERS
 from gpulab.host.notices import announce
 from gpulab.limits import limits
 from gpulab.toolchain import clang
-from gpulab.toolchain.cache import cache_folder, compiler_version, digest, forget_old_entries, publishing
+from gpulab.toolchain.cache import Cache, cache_folder, compiler_version, digest, scratch_folder
 
 STUB = Path(__file__).with_name("stub.cpp")
 USUAL_LINK_SECONDS = 4
@@ -95,26 +94,27 @@ def compile_object(
     With a `key` the text is CUDA, and registers its kernels under that key. Raises clang.Rejected.
     """
     name = digest(_toolchain(), text, filename, options, standard, key)
-    path, headers_path = (cache_folder("objects") / f"{name}.{suffix}" for suffix in ("o", "json"))
-    with contextlib.suppress(OSError, ValueError):
-        headers = json.loads(headers_path.read_text(encoding="utf-8"))
-        if path.exists() and headers == _digests(list(headers)):
-            return path
-    with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as scratch, publishing(path) as draft:
-        listing = Path(scratch, "headers")
+    cache = Cache("objects", compiler_version())
+    if (headers := cache.read(f"{name}.json")) and (found := cache.find_file(_object_name(name, json.loads(headers)))):
+        return found
+    with scratch_folder() as scratch:
+        listing, draft = scratch / "headers", scratch / "object.o"
         listing.touch()
         is_c = filename.endswith(".c") and key is None
         command = [*_system_options("cc"), "-x", "c"] if is_c else _cpp_options(standard)
-        command += _cuda_options(text, standard, key, Path(scratch)) if key else []
+        command += _cuda_options(text, standard, key, scratch) if key else []
         command += [*ANY_LANGUAGE, *options, "-Xclang", "-header-include-file", "-Xclang", str(listing)]
         opening = "#include <assert.h>\n" * any(option.startswith("-DNDEBUG") for option in options)
         opening += f"#line 1 {json.dumps(filename, ensure_ascii=False)}\n"
         deadline = clang.Deadline(limits.compile_seconds)
         clang.run_clang(["clang", *command, "-o", str(draft), "-"], f"{opening}{text}\n", deadline)
-        headers = _digests(listing.read_text(encoding="utf-8", errors="replace").splitlines())
-    with publishing(headers_path) as draft:
-        draft.write_text(json.dumps(headers), encoding="utf-8")
-    return path
+        paths = sorted(set(listing.read_text(encoding="utf-8", errors="replace").splitlines()))
+        cache.write(f"{name}.json", json.dumps(paths).encode())
+        return cache.add_file(_object_name(name, paths), draft.read_bytes())
+
+
+def _object_name(name: str, headers: Sequence[str]) -> str:
+    return f"{digest(name, [clang.header_digest(path) for path in headers])}.o"
 
 
 def _toolchain() -> str:
@@ -134,19 +134,14 @@ def _cuda_options(text: str, standard: str, key: str, scratch: Path) -> list[str
 
 def _prelude(standard: str, library_header: str | None) -> Path:
     """As for device code, CUDA's headers are precompiled: it is quicker, and the user's macros cannot reach them."""
-    path = cache_folder("preludes") / f"{digest(_toolchain(), standard, library_header)}.pch"
-    if not path.exists():
-        forget_old_entries("objects")
+
+    def build(path: Path) -> None:
         text = "".join(f"#include <{name}>\n" for name in (clang.PRELUDE.name, library_header) if name)
         output = ["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
-        with publishing(path) as draft:
-            command = ["clang", *_cpp_options(standard), *ANY_LANGUAGE, *output, "-o", str(draft), "-"]
-            clang.run_clang(command, text, clang.Deadline(BUILD_SECONDS))
-    return path
+        command = ["clang", *_cpp_options(standard), *ANY_LANGUAGE, *output, "-o", str(path), "-"]
+        clang.run_clang(command, text, clang.Deadline(BUILD_SECONDS))
 
-
-def _digests(paths: Sequence[str]) -> dict[str, str]:
-    return {path: digest(Path(path).read_bytes()) for path in paths}
+    return Cache("preludes", compiler_version()).file(f"{digest(_toolchain(), standard, library_header)}.pch", build)
 
 
 def link(objects: Sequence[Path], executable: Path, options: Sequence[str]) -> None:

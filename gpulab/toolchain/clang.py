@@ -7,17 +7,19 @@ if the host were 64-bit Linux, against the C and C++ headers in the wheel, so ev
 import contextlib
 import functools
 import importlib.util
+import os
+import re
 import shlex
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpulab.errors import CompileError
-from gpulab.toolchain.cache import PACKAGE, cache_folder
+from gpulab.toolchain.cache import PACKAGE, DiskFull, digest, scratch_folder
 
 HEADERS = PACKAGE / "frontends" / "cuda" / "include"
 PRELUDE = HEADERS / "cuda_runtime.h"
@@ -72,6 +74,13 @@ LIBRARY_SETTINGS = shlex.split("""
     _LIBCPP_ENABLE_CXX17_REMOVED_RANDOM_SHUFFLE _LIBCPP_ENABLE_CXX17_REMOVED_UNARY_BINARY_FUNCTION
 """)
 
+INCLUDE = re.compile(r"(?:#\s*(?:include|import|embed)|__has_include)\w*[\s(]*(?:<([^>\n]+)>)?")
+# Not the echo of a source line, which is indented, nor an error in one, which starts with its file.
+NO_SPACE = re.compile(
+    r"^(?:[\w.]+: )?(?:fatal error|error|LLVM ERROR)\b.*(?:no ?space ?left|not enough space|quota|file too large)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
 
 class Rejected(Exception):
     """clang failed. The argument is what it printed."""
@@ -117,6 +126,30 @@ def zig() -> Path:
     return Path(package.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")
 
 
+@functools.cache
+def version() -> str:
+    """Tells one release of the compiler from another, wherever it is installed."""
+    try:
+        return digest(zig().stat().st_size)[:16]
+    except OSError as error:
+        raise CompileError(f"The compiler {zig()} is missing: {error.strerror}. Install ziglang again.") from None
+
+
+def include_options(source: str, folders: Iterable[str | os.PathLike[str]]) -> list[str]:
+    """No -I for a source that takes nothing from the folders, so that the cache serves it in any working folder."""
+    paths = [Path(folder).absolute() for folder in folders]
+    names = INCLUDE.findall(source)  # "" for one that is not in angle brackets
+    is_needed = any(not name or os.access(path / name, os.F_OK) for name in names for path in paths)
+    return [f"-I{path}" for path in paths if is_needed]
+
+
+def header_digest(path: str) -> str:
+    try:
+        return digest(Path(path).read_bytes())
+    except OSError:
+        return ""
+
+
 def is_library_file(path: str) -> bool:
     return Path(path).is_relative_to(HEADERS) or Path(path).is_relative_to(zig().parent)
 
@@ -127,9 +160,14 @@ def run_clang(arguments: Sequence[str], text: str, deadline: Deadline) -> str:
 
 
 def _run(arguments: Sequence[str], text: str, deadline: Deadline) -> tuple[str, str]:
-    pipe = subprocess.PIPE
     # Text on stdin counts as a file of the working folder, whose headers must not hide those beside the real file.
-    folder = cache_folder("scratch") if any(argument.startswith("-I") for argument in arguments) else None
+    has_folders = any(argument.startswith("-I") for argument in arguments)
+    with scratch_folder() if has_folders else contextlib.nullcontext() as folder:
+        return _run_in(folder, arguments, text, deadline)
+
+
+def _run_in(folder: Path | None, arguments: Sequence[str], text: str, deadline: Deadline) -> tuple[str, str]:
+    pipe = subprocess.PIPE
     try:
         process = subprocess.Popen([zig(), *arguments], stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder)
     except OSError as error:
@@ -144,6 +182,8 @@ def _run(arguments: Sequence[str], text: str, deadline: Deadline) -> tuple[str, 
         finally:
             process.kill()
     output, messages = (stream.decode(errors="replace").replace("\r\n", "\n") for stream in printed)
+    if NO_SPACE.search(messages):
+        raise DiskFull.at(tempfile.gettempdir())
     if process.returncode != 0:
         raise Rejected(messages or f"it ended with the status {process.returncode}")
     return output, messages
@@ -166,8 +206,8 @@ def front_end(standard: str) -> list[str]:
 
 
 def cuda_to_ir(text: str, arguments: Sequence[str], deadline: Deadline) -> Translation:
-    with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as scratch:
-        listing = Path(scratch, "headers")
+    with scratch_folder() as scratch:
+        listing = scratch / "headers"
         output = ["-header-include-file", str(listing), "-ferror-limit", "20", "-disable-free", "-emit-llvm", "-o", "-"]
         ir, messages = _run([*arguments, *output, "-"], text, deadline)
         headers = listing.read_text(encoding="utf-8", errors="replace").splitlines() if listing.exists() else []

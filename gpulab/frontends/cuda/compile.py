@@ -1,14 +1,13 @@
 """The compiler's front door, and its memory: a source is compiled once, then found in this process or on disk."""
 
-import contextlib
 import functools
 import logging
 import os
 import pickle
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from gpulab.frontends.cuda.source import clean_source
 from gpulab.limits import limits
 from gpulab.ptx.program import Program
 from gpulab.toolchain import clang
-from gpulab.toolchain.cache import cache_folder, compiler_version, digest, publishing
+from gpulab.toolchain.cache import Cache, compiler_version, digest
 
 PROGRAMS_IN_MEMORY = 128
 
@@ -31,7 +30,7 @@ class _Slot:
     headers: tuple[tuple[str, str], ...] = ()
 
     def current(self) -> Program | None:
-        return self.program if all(_file_digest(path) == then for path, then in self.headers) else None
+        return self.program if all(clang.header_digest(path) == then for path, then in self.headers) else None
 
 
 def compile_source(
@@ -53,18 +52,17 @@ def compile_source(
     """
     if not (name is None or isinstance(name, str)):
         raise CompileError(f'name must be the kernel\'s name as a string, such as "vector_add", not {name!r}.')
-    options = (*define_options(defines), *(f"-I{Path(folder).absolute()}" for folder in include_dirs))
     instance = " ".join(name.split()) if name and name.rstrip().endswith(">") else None
     source = clean_source(source, max_source_bytes or limits.source_bytes)
+    options = (*define_options(defines), *clang.include_options(source, include_dirs))
     request = Request(source, str(filename), instance, options, cpp_standard(std), for_checking)
     slot = _slot(request)
     if program := slot.current():
         return program
     logging.getLogger("gpulab.progress").info("Compiling %s with clang", name or filename)
     program, headers = build(request, time_limit_seconds or limits.compile_seconds)
-    slot.program, slot.headers = program, tuple((path, _file_digest(path)) for path in headers)
-    with contextlib.suppress(OSError), publishing(_path(request)) as draft:  # a full disk only costs time
-        draft.write_bytes(pickle.dumps(slot))
+    slot.program, slot.headers = program, tuple((path, clang.header_digest(path)) for path in headers)
+    _programs().write(_name(request), pickle.dumps(slot))
     return program
 
 
@@ -93,19 +91,13 @@ def define_options(defines: Mapping[str, object] | None) -> list[str]:
 
 @functools.lru_cache(PROGRAMS_IN_MEMORY)
 def _slot(request: Request) -> _Slot:
-    try:
-        slot = pickle.loads(_path(request).read_bytes())
-    except Exception:  # absent or damaged, and a damaged pickle can raise anything
-        return _Slot()
-    return slot if isinstance(slot, _Slot) else _Slot()
+    stored = _programs().read(_name(request))
+    return pickle.loads(stored) if stored else _Slot()
 
 
-def _path(request: Request) -> Path:
-    return cache_folder("programs") / digest(compiler_version(), clang.zig().stat().st_size, np.__version__, request)
+def _programs() -> Cache:
+    return Cache("programs", compiler_version())
 
 
-def _file_digest(path: str) -> str:
-    try:
-        return digest(Path(path).read_bytes())
-    except OSError:
-        return ""
+def _name(request: Request) -> str:
+    return digest(clang.version(), np.__version__, sys.version_info[:2], request)

@@ -10,13 +10,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpulab.toolchain import clang
-from gpulab.toolchain.cache import cache_folder, compiler_version, digest, forget_old_entries, publishing
+from gpulab.toolchain.cache import Cache, compiler_version, digest
 
 BUILD_SECONDS = 300
 # Headers of the C++ library that take about a second to parse. The first that a source includes is precompiled too.
 SLOW_HEADERS = ("bits/stdc++.h", "iostream", "random", "vector", "algorithm")
 OPTIONAL_PARTS = re.compile(r"cuda_fp16|cuda_bf16|mma\.h|cooperative_groups|cuda_pipeline|<cuda/")
-DAMAGED = re.compile(r"error: .*(PCH|AST|precompiled) (file|header)")
 
 
 @dataclass(frozen=True)
@@ -28,15 +27,14 @@ class Prelude:
     def path(self) -> Path:
         """The precompiled header, which is built if it is not there."""
         arguments = clang.front_end(self.standard)
-        path = cache_folder("preludes") / f"{digest(compiler_version(), arguments, self)}.pch"
-        if not path.exists():
-            forget_old_entries("preludes", "programs")
-            with publishing(path) as draft:
-                options = ["-DGPULAB_CORE_ONLY"] if self.core_only else []
-                output = ["-emit-pch", "-fpch-instantiate-templates", "-fno-pch-timestamp", "-o", str(draft)]
-                text = "".join(f"#include <{name}>\n" for name in (clang.PRELUDE.name, self.library_header) if name)
-                clang.run_clang([*arguments, *options, *output, "-"], text, clang.Deadline(BUILD_SECONDS))
-        return path
+
+        def build(path: Path) -> None:
+            options = ["-DGPULAB_CORE_ONLY"] if self.core_only else []
+            output = ["-emit-pch", "-fpch-instantiate-templates", "-fno-pch-timestamp", "-o", str(path)]
+            text = "".join(f"#include <{name}>\n" for name in (clang.PRELUDE.name, self.library_header) if name)
+            clang.run_clang([*arguments, *options, *output, "-"], text, clang.Deadline(BUILD_SECONDS))
+
+        return Cache("preludes", compiler_version()).file(f"{digest(clang.version(), arguments, self)}.pch", build)
 
 
 def translate(text: str, options: Sequence[str], standard: str, deadline: clang.Deadline) -> clang.Translation:
@@ -46,10 +44,8 @@ def translate(text: str, options: Sequence[str], standard: str, deadline: clang.
     prelude = Prelude(standard, not OPTIONAL_PARTS.search(text), library_header)
     try:
         return _translate(text, options, prelude, deadline)
-    except clang.Rejected as rejection:
-        if DAMAGED.search(str(rejection)):
-            prelude.path().unlink(missing_ok=True)
-        elif not prelude.core_only:
+    except clang.Rejected:
+        if not prelude.core_only:
             raise
     return _translate(text, options, replace(prelude, core_only=False), deadline)
 
