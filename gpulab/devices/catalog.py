@@ -7,7 +7,6 @@ it says otherwise, so it needs only the figures that differ, and still opens whe
 
 import difflib
 import functools
-import json
 import os
 import re
 import tomllib
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 
 from gpulab.devices.hardware import BYTE_UNITS, Device, checked, declaration
 from gpulab.errors import DeviceError
+from gpulab.saved_text import decode_text
 
 DeviceLike = Device | str | os.PathLike[str]
 
@@ -139,8 +139,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise DeviceError("the file is over 1 MiB, so it is not a device file.")
-        content = path.read_bytes()
-        text = content.decode(json.detect_encoding(content), errors="replace")  # UTF-8, -16 or -32, with any BOM
+        text = decode_text(path.read_bytes())
         text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")  # as when pasted from a page
         return tomllib.loads(text)
     except OSError as error:

@@ -187,12 +187,12 @@ def _profile(jobs: list[Job], scratch: Path) -> list[Result]:
     while waiting := jobs[len(profiled) :]:
         log.write_text("")
         _run_worker("ncu", waiting, scratch, ncu.command((job["kernel"] for job in waiting), metrics, log))
-        rows = ncu.parse(log.read_text(errors="replace"))
+        rows = ncu.parse(log.read_text("utf-8", "replace"))
         if not rows and metrics == ncu.CORE_METRICS:
             break
         profiled += rows
         metrics = metrics if rows else ncu.CORE_METRICS
-    return _without_counters(profiled, len(jobs), ncu.complaint(log.read_text(errors="replace")))
+    return _without_counters(profiled, len(jobs), ncu.complaint(log.read_text("utf-8", "replace")))
 
 
 def _without_counters(profiled: list[Result], wanted: int, reason: str) -> list[Result]:
@@ -214,7 +214,7 @@ def _run_worker(mode: str, jobs: list[Job], scratch: Path, under: Sequence[str] 
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "LC_ALL": "C", "PYTHONUTF8": "1"}
     command = [*under, sys.executable, "-m", "gpulab.silicon.worker", mode, str(listing), str(results)]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
-    found = [json.loads(line) for line in results.read_text().splitlines()]
+    found = [json.loads(line) for line in results.read_text("utf-8").splitlines()]
     if len(found) < len(jobs) and not (found and "failed" in found[-1]):
         limit = jobs[len(found)]["timeout_seconds"]
         late = f"it did not end within {limit:g} s. Look for an endless loop, or raise timeout_seconds"

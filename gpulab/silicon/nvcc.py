@@ -57,7 +57,7 @@ def build(launch: Launch, architecture: str, cubin: Path, include_dirs: Sequence
     source.write_text(f'{macros}#line 1 "kernel.cu"\n{source_with_table(launch)}{probe}', "utf-8")
     flags = [f"-arch={architecture}", *(flag for flag in options(launch, include_dirs) if not flag.startswith("-D"))]
     _nvcc(launch, *flags, "-ptx", source, "-o", ptx)
-    code = ptx.read_text()
+    code = ptx.read_text("utf-8", "replace")
     symbol = NAME_IN_PTX.findall(code)[0]
     ptx.write_text(NAME_IN_PTX.sub("", code))
     log = _nvcc(launch, *flags, "-cubin", f"-Xptxas=-v,--entry={symbol}", ptx, "-o", cubin)

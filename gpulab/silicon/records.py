@@ -15,6 +15,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpulab.errors import Error
+from gpulab.frontends.cuda import read_source
+from gpulab.saved_text import decode_text
 from gpulab.silicon import arguments, sources
 
 if TYPE_CHECKING:
@@ -157,7 +159,7 @@ def read_launches(path: Path) -> list[Launch]:
         with _blamed_on(path, number):
             record = json.loads(line)
             if record["file"] not in texts:
-                texts[record["file"]] = (path.parent / "kernels" / record["file"]).read_text("utf-8-sig", "replace")
+                texts[record["file"]] = read_source(path.parent / "kernels" / record["file"])
             launches.append(_launch({**record, "source": texts[record["file"]]}))
     return launches
 
@@ -210,10 +212,9 @@ def _launch(record: dict[str, Any]) -> Launch:
 
 def _lines(path: Path) -> list[tuple[int, str]]:
     try:
-        data = path.read_bytes()
+        text = decode_text(path.read_bytes())
     except OSError as error:
         raise Error(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    text = data.decode(json.detect_encoding(data), "replace")
     return [(number, line.rstrip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
 
 
@@ -221,6 +222,6 @@ def _lines(path: Path) -> list[tuple[int, str]]:
 def _blamed_on(path: Path, line: int) -> Iterator[None]:
     try:
         yield
-    except (KeyError, ValueError, TypeError, AttributeError, OSError) as error:
+    except (KeyError, ValueError, TypeError, AttributeError, Error) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise Error(f"{path}, line {line} cannot be read: {reason}. docs/measuring.md gives the format.") from error

@@ -4,23 +4,22 @@ import os
 import re
 from pathlib import Path
 
-import charset_normalizer
-
 from gpulab.errors import CompileError
 from gpulab.limits import limits
+from gpulab.saved_text import decode_text
 
 LITERAL = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 ODD_SPACES = "\u00a0\u2000-\u200a\u202f\u205f\u3000"
 INVISIBLE = "\u00ad\u200b-\u200f\u2060\ufeff\x1a"  # the last is the end-of-file mark of old Windows editors
 PASTED = re.compile(f"{LITERAL}|(?P<space>[{ODD_SPACES}])|(?P<invisible>[{INVISIBLE}])")
-# A few Chinese or Japanese characters are too little to tell the encoding by, and the second byte of some reads as a
-# backslash. At the end of a comment, that would make the next line part of it.
-HALF_A_CHARACTER = re.compile(r"(//.*[^\x00-\x7f])\\(?=\s*$)", re.MULTILINE)
+UNDECODED_IN_CODE = re.compile(
+    f"{LITERAL}|{COMMENT}|(?P<wide_space>\udca1\udca1|\udc81@)|(?P<byte>[\udc80-\udcff])", re.DOTALL
+)  # the wide spaces are those of GBK and Shift-JIS
 
 
 def read_source(path: str | os.PathLike[str], *, max_source_bytes: int | None = None) -> str:
-    """The cleaned text of a source file, in whatever encoding it was saved."""
+    """The cleaned text of a source file."""
     limit_bytes = max_source_bytes or limits.source_bytes
     try:
         with Path(path).open("rb") as file:
@@ -28,11 +27,33 @@ def read_source(path: str | os.PathLike[str], *, max_source_bytes: int | None = 
     except (OSError, ValueError) as error:
         raise CompileError(f"Cannot read {path}: {getattr(error, 'strerror', error)}. Check the path.") from None
     _check_size(len(contents), limit_bytes)
-    text = charset_normalizer.from_bytes(contents, threshold=1.0).best()
-    if text is None or "\0" in str(text):
+    text = decode_text(contents)
+    if "\0" in text:
         raise CompileError(f"{path} is not a text file. Pass the CUDA source, saved as plain text.")
-    decoded = str(text) if text.encoding.startswith("utf") else HALF_A_CHARACTER.sub(r"\1", str(text))
-    return clean_source(decoded, limit_bytes)
+    if "\ufffd" in text and b"\0" not in contents:
+        text = decode_text(_keep_compiling(contents))
+    return clean_source(text, limit_bytes)
+
+
+def _keep_compiling(contents: bytes) -> bytes:
+    """Mends what would change the meaning of a file that is not UTF-8. Its comments and strings stay undecoded."""
+    lines = re.split(r"\r*\n|\r", contents.decode(errors="surrogateescape"))
+    text = UNDECODED_IN_CODE.sub(_as_code, "\n".join(map(_without_false_backslashes, lines)))
+    return text.encode(errors="surrogateescape")
+
+
+def _without_false_backslashes(line: str) -> str:
+    """In Shift-JIS and GBK, a character's second byte may be a backslash's. It must not prolong a comment or string."""
+    if '"' in code_only(line):
+        line = re.sub(r'(?<=[^\x00-\x7f])\\(?=")', "", line)
+    return re.sub(r"(?<=[^\x00-\x7f])\\\s*$", "", line) if "//" in line else line
+
+
+def _as_code(found: re.Match[str]) -> str:
+    """Between tokens a no-break space must stay a space, and in a name a letter must stay a letter."""
+    if found["byte"]:
+        return found["byte"].encode(errors="surrogateescape").decode("cp1252", errors="replace")
+    return " " if found["wide_space"] else found[0]
 
 
 def clean_source(source: str, max_source_bytes: int) -> str:

@@ -37,6 +37,15 @@ SAVED = {
     "gbk that ends in a backslash's byte": saying("乗").replace("\n", "\r\n").encode("gbk"),
     "shift-jis that ends in a backslash's byte": saying("表").encode("shift_jis"),
     "windows-1252": saying("naïve, 5 µs").replace("    ", "\u00a0 ").encode("cp1252"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "utf-16, cut short": CLEAN.encode("utf-16") + "// end".encode("utf-16-le")[:-1],
+    "utf-32": CLEAN.encode("utf-32"),
+    "no-break spaces between words": CLEAN.replace("__ void ", "__\u00a0void\u00a0").encode("cp1252"),
+    "a name in windows-1252": CLEAN.replace("// COMMENT", "int größe = 1; *out = größe;").encode("cp1252"),
+    "wide spaces in gbk": CLEAN.replace("    ", "\u3000").encode("gbk"),
+    "wide spaces in shift-jis": CLEAN.replace("    ", "\u3000").encode("shift_jis"),
+    "shift-jis whose last bytes are also utf-8": saying("結果の表").replace("\n", "\r").encode("shift_jis"),
+    "shift-jis in strings": CLEAN.replace("// COMMENT", 'printf("表示 %s", "可能");').encode("shift_jis"),
 }
 
 
@@ -46,6 +55,19 @@ def test_a_saved_file_runs_as_the_clean_one(contents, tmp_path):
     kernel = gpulab.Kernel.from_file(tmp_path / "k.cu")
     assert result(kernel) == 7
     assert kernel.source.split("\n")[4].strip() == "*out = SEVEN;"
+
+
+@pytest.mark.parametrize(("encoding", "micro"), [("utf-8", "µ"), ("utf-16", "µ"), ("cp1252", "\ufffd")])
+def test_no_encoding_is_guessed_for_comments_and_strings(encoding, micro, tmp_path):
+    source = CLEAN.replace("// COMMENT", r'printf("5 µs, \"5 µ\", 5 µ\n");  // in µs')
+    (tmp_path / "k.cu").write_bytes(source.encode(encoding))
+    assert gpulab.Kernel.from_file(tmp_path / "k.cu").source == source.replace("µ", micro)
+
+
+def test_a_dash_that_does_not_decode_is_not_dropped(tmp_path):
+    (tmp_path / "k.cu").write_bytes(KERNEL.replace("7", "–7").encode("cp1252"))
+    with pytest.raises(gpulab.CompileError, match="en dash"):
+        gpulab.Kernel.from_file(tmp_path / "k.cu")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk", "utf-16"])
