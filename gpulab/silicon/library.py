@@ -15,8 +15,19 @@ from gpulab.errors import DeviceError, Error
 from gpulab.silicon import records, sources
 from gpulab.silicon.records import FilePath, Launch, Measurement, Shape
 
-SETS = ("course", "probes", "second", "third", "fourth", "fifth", "sixth")
-UNSEEN_SET = "sixth"  # the model is never tuned on it
+# Programs and stored reports of gpulab 0.1 call the sets by these names.
+OLD_NAMES = {"second": "tuning_1", "third": "tuning_2", "fourth": "tuning_3", "fifth": "tuning_4", "sixth": "held_out"}
+
+
+class _SetNames(tuple[str, ...]):
+    """Lists each set once, by its present name, and also contains the old ones."""
+
+    def __contains__(self, name: object) -> bool:
+        return name in (*self, *OLD_NAMES)
+
+
+SETS = _SetNames(("course", "probes", "tuning_1", "tuning_2", "tuning_3", "tuning_4", "held_out"))
+UNSEEN_SET = "held_out"  # the model is never tuned on it
 MEASURED_DEVICES = ("H100", "H200")
 SETS_FOLDER = Path(__file__).parent / "sets"
 OVERLAY_VARIABLE = "GPULAB_MEASUREMENTS"
@@ -24,7 +35,7 @@ OVERLAY_VARIABLE = "GPULAB_MEASUREMENTS"
 
 def folder(name: FilePath = "course") -> Path:
     """Where a set lies, given a shipped set's name or a folder of the same form."""
-    path = SETS_FOLDER / name if name in SETS else Path(name).expanduser()
+    path = SETS_FOLDER / OLD_NAMES.get(str(name), name) if name in SETS else Path(name).expanduser()
     if not (path / "launches.jsonl").is_file():
         raise Error(f"{str(name)!r} is not a set. Give one of {', '.join(SETS)}, or a folder with a launches.jsonl.")
     return path

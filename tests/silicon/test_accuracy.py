@@ -25,17 +25,17 @@ def last_of_each_kernel(*sets):
 
 
 @pytest.fixture(scope="module")
-def up_to_fourth():
-    return last_of_each_kernel("course", "second", "third", "fourth")
+def first_sets():
+    return last_of_each_kernel("course", "tuning_1", "tuning_2", "tuning_3")
 
 
 @pytest.fixture(scope="module")
-def summary(up_to_fourth):
-    return summarize(up_to_fourth + last_of_each_kernel("fifth"))
+def summary(first_sets):
+    return summarize(first_sets + last_of_each_kernel("tuning_4"))
 
 
-def test_sectors_agree_more_often_without_the_fifth_set(up_to_fourth):
-    assert summarize(up_to_fourth)["sectors_within_2_percent"] >= 0.96
+def test_sectors_agree_more_often_without_tuning_4(first_sets):
+    assert summarize(first_sets)["sectors_within_2_percent"] >= 0.96
 
 
 @pytest.mark.parametrize("figure", AT_MOST)

@@ -32,9 +32,25 @@ def find(launch, device="H100", args=None, look_up=None, **changes):
 @pytest.mark.parametrize("name", silicon.SETS)
 def test_every_launch_was_measured_with_counters(name, device):
     measured = silicon.measured(name, device)
-    lacking = {"dropout_residual/n=6000000,block=128"} if (name, device) == ("sixth", "H200") else set()
+    lacking = {"dropout_residual/n=6000000,block=128"} if (name, device) == ("held_out", "H200") else set()
     assert [each.launch for each in measured] == [each for each in silicon.launches(name) if each.id not in lacking]
     assert all(each.stalls["selected"] and 0 < each.achieved_occupancy <= 1.01 for each in measured)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "count"),
+    [
+        ("second", "tuning_1", 58),
+        ("third", "tuning_2", 59),
+        ("fourth", "tuning_3", 66),
+        ("fifth", "tuning_4", 65),
+        ("sixth", "held_out", 64),
+    ],
+)
+def test_a_set_answers_to_its_old_name(old, new, count):
+    assert old in silicon.SETS and new in silicon.SETS
+    assert silicon.launches(old) == silicon.launches(new)
+    assert len(silicon.measured(old)) == count
 
 
 def test_no_kernel_is_in_two_sets():

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 
 import pytest
 
@@ -29,6 +30,13 @@ def test_validate_writes_the_table_the_plot_and_json(tmp_path, monkeypatch, caps
     assert f"{h100['summary']['time_error_median']:.1%}" in printed.err
     assert "two_paths/group=32" in printed.err
     assert (tmp_path / "gpulab-accuracy.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("name", ["second", "tuning_1"])
+def test_a_report_names_a_set_as_it_was_asked_for(name, capsys):
+    only = f"^{re.escape(silicon.launches(name)[0].id)}$"
+    assert cli.main(["validate", "--set", name, "--only", only, "--device", "H100", "--no-plot", "--json"]) == 0
+    assert [each["set"] for each in json.loads(capsys.readouterr().out)["results"]] == [name]
 
 
 def test_validate_takes_a_file_with_times_alone(tmp_path, capsys):
