@@ -18,6 +18,8 @@ FULL_WIDTH = 840  # pixels: a notebook's output area on a 1,280-pixel screen, be
 HALF_WIDTH = 408
 THIRD_WIDTH = 264
 GAP = 24
+NARROW_WIDTH = 584  # the same area on a 1,024-pixel screen
+NARROWING = 0.62  # the least share of its width that a chart, or the part of it between its labels, keeps there
 
 Symbol = Literal["box", "line", "dashed", "dot", "ring", "diamond"]
 

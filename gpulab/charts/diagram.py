@@ -123,6 +123,9 @@ class Diagram(Chart):
     keys: Sequence[Key] = ()
     data: Table | None = None  # left out, the table lists the boxes' tips
     selects: str = ""  # the lab's control that a click on a box, or an arrow key, sets to the box's key
+    # Pixels at the left and the right that hold only words, and stay as wide on a narrow page.
+    # Left out, that is the column of names before the first box or path.
+    margins: tuple[float, float] | None = None
 
     def legend(self) -> Sequence[Key]:
         return self.keys

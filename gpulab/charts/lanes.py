@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Sequence
 from itertools import groupby
 
-from gpulab.charts.chart import FULL_WIDTH, Key, Table
+from gpulab.charts.chart import FULL_WIDTH, NARROW_WIDTH, Key, Table
 from gpulab.charts.diagram import Box, Diagram, Path, Shape, Text, text_width
 from gpulab.charts.palette import Color
 from gpulab.devices import WARP_SIZE
@@ -15,9 +16,11 @@ from gpulab.launch.coalescing import BANK_BYTES, BANKS, SECTOR_BYTES, Access
 
 LEFT = 88  # pixels for the names of the rows
 PITCH = (FULL_WIDTH - LEFT) / WARP_SIZE
+SQUEEZE = (NARROW_WIDTH - LEFT) / (FULL_WIDTH - LEFT)  # of the columns on a narrow page, where text keeps its size
 ROW = 19
+SUMMARY_LETTERS = 80  # in a line
 TEXT_SIZE = 10
-MOST_STAGGER = 4  # values too wide for a column take turns in up to this many rows
+MOST_STAGGER = 5  # values too wide for a column take turns in up to this many rows
 MOST_VARIABLES = 10
 MOST_ACCESSES = 4
 SPACES = {"global": Color.MEMORY, "shared": Color.SHARED, "local": Color.MEMORY, "const": Color.CACHE}
@@ -55,6 +58,7 @@ def lane_values(step: Step, threads: Sequence[str | None]) -> Diagram:
         note=f"values after the line{hidden}",
         description="; ".join([mask, *changes]),
         height=top + height,
+        margins=(LEFT, 0),
         keys=[
             Key("runs the line", Color.WORK),
             Key("masked off", Color.WASTE, shade=0.25),
@@ -76,6 +80,11 @@ def _text(value: Shown) -> str:
     return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
+def _room(text: str) -> float:
+    """How wide a box must be to hold a value, however narrow the page."""
+    return (text_width(text, TEXT_SIZE) + 2) / SQUEEZE
+
+
 def _clipped(text: str, width: float, size: float = TEXT_SIZE) -> str:
     if text_width(text, size) <= width:
         return text
@@ -85,20 +94,20 @@ def _clipped(text: str, width: float, size: float = TEXT_SIZE) -> str:
 def _cells(name: str, texts: Sequence[str], colors: Sequence[Color | None], top: float) -> tuple[list[Shape], int]:
     """A row of values and its height. Neighbours that hold the same value share a box."""
     runs = [(key, list(lanes)) for key, lanes in groupby(range(len(texts)), lambda lane: (texts[lane], colors[lane]))]
-    needs = [math.ceil((text_width(text, TEXT_SIZE) + 3) / PITCH) for (text, _), _ in runs]
+    needs = [math.ceil((_room(text) + 2) / PITCH) for (text, _), _ in runs]
     tight = [need for need, (_, lanes) in zip(needs, runs, strict=True) if need > len(lanes)]
     stagger = min(max(tight, default=1), MOST_STAGGER)
     shapes: list[Shape] = [_name(name, top)]
     for index, ((text, color), lanes) in enumerate(runs):
         columns = len(lanes) + stagger - 1  # centred on its lanes, and cut off at the ends of the row
         start = _left(lanes[0] - (stagger - 1) / 2)
-        left, right = max(start, LEFT - 4 if index == 0 else 0), min(start + columns * PITCH - 2, FULL_WIDTH + 4)
-        left = min(left, right - min(text_width(text, TEXT_SIZE) + 3, stagger * PITCH - 2))
+        left, right = max(start, LEFT - 4 if index == 0 else 0), min(start + columns * PITCH - 2, FULL_WIDTH)
+        left = min(left, right - min(_room(text), stagger * PITCH - 2))
         if index == 0:
-            right = max(right, left + min(text_width(text, TEXT_SIZE) + 3, stagger * PITCH - 2))
+            right = max(right, left + min(_room(text), stagger * PITCH - 2))
         if text:
             place = (left, top + index % stagger * (ROW - 2), right - left, ROW - 3)
-            label, tip = _clipped(text, right - left), f"Lane {lanes[0]}: {name} = {text}"
+            label, tip = _clipped(text, (right - left) * SQUEEZE - 1), f"Lane {lanes[0]}: {name} = {text}"
             shapes.append(Box(*place, color, shade=0.55 if color else 0.7, label=label, size=TEXT_SIZE, tip=tip))
     return shapes, stagger * (ROW - 2)
 
@@ -109,7 +118,7 @@ def _chips(alike: dict[str, bool], top: int) -> tuple[list[Shape], int]:
     left, down = float(LEFT), 0
     for text, changed in alike.items():
         label = _clipped(text, 300)
-        width = text_width(label, TEXT_SIZE) + 14
+        width = _room(label) + 8
         if left + width > FULL_WIDTH:
             left, down = LEFT, down + ROW
         color, shade = (Color.REGISTERS, 0.55) if changed else (None, 0.7)
@@ -123,7 +132,10 @@ def lane_accesses(step: Step) -> Diagram:
     shapes: list[Shape] = []
     top = 0
     for access in step.accesses[:MOST_ACCESSES]:
-        shapes.append(Text(LEFT, top + 8, _clipped(access.summary, FULL_WIDTH - LEFT, 12), size=12))
+        for line in textwrap.wrap(access.summary, SUMMARY_LETTERS):
+            shapes.append(Text(LEFT, top + 8, line, size=11.5))
+            top += 15
+        top -= 15
         shapes.append(_name("lane", top + 14))
         for lane, element in enumerate(access.elements):
             color, tip = (Color.WORK, f"Lane {lane} {access.verb} {element}") if element else (None, "")
@@ -145,6 +157,7 @@ def lane_accesses(step: Step) -> Diagram:
         note="; ".join(notes),
         description=" ".join(access.summary for access in step.accesses),
         height=top,
+        margins=(LEFT, 0),
         data=Table("Memory", ("Access", "Lane", "Element", "Offset (bytes)", "Bank"), rows, width=FULL_WIDTH),
     )
 

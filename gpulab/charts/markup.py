@@ -8,10 +8,12 @@ from functools import lru_cache, singledispatch
 from html import escape
 from importlib.resources import files
 
-from gpulab.charts.chart import Chart, Key, Rows, Table, lines_of
-from gpulab.charts.diagram import Box, Diagram, Path, Point, Shape, Text
+from gpulab.charts import svg
+from gpulab.charts.chart import NARROWING, Chart, Key, Rows, Table, lines_of
+from gpulab.charts.diagram import Diagram
+from gpulab.charts.fitting import least_width
 from gpulab.charts.formats import percent
-from gpulab.charts.palette import Color, css
+from gpulab.charts.palette import css
 from gpulab.charts.panels import Heading, Listing, Readout, Readouts, Verdict
 from gpulab.charts.plots import Bars, Plot
 from gpulab.charts.sketch import sketch
@@ -58,8 +60,10 @@ def is_level(charts: Sequence[Chart]) -> bool:
 
 
 def flex(chart: Chart) -> str:
-    """Charts share a row by their widths, and wrap when it is much too narrow."""
-    return f"{chart.width} 1 {chart.width * 0.7:.0f}px"
+    """Charts share a row by their widths, and wrap when it is too narrow for their labels."""
+    least = least_width(chart) if isinstance(chart, Diagram) else 0
+    least = chart.least_width() if isinstance(chart, Plot | Bars) else least
+    return f"{chart.width} 1 {max(least, NARROWING * chart.width):.0f}px"
 
 
 def heading(chart: Chart) -> str:
@@ -89,7 +93,7 @@ def body(chart: Chart) -> str:
 
 @body.register
 def _with_axes(chart: Plot | Bars) -> str:
-    return body(sketch(chart, chart.width))
+    return svg.graph(sketch(chart, chart.width), chart.least_width())
 
 
 @body.register
@@ -183,53 +187,4 @@ def _line_cells(chart: SourceLines, line: LineProfile) -> str:
 
 @body.register
 def _diagram(chart: Diagram) -> str:
-    shapes = "".join(_shape(shape, index) for index, shape in enumerate(chart.shapes))
-    return (
-        f'<svg class="gl-diagram" viewBox="0 0 {chart.width} {chart.height}" role="img" '
-        f'style="max-width:{chart.width * 1.2:.0f}px" aria-label="{escape(chart.description)}">{shapes}</svg>'
-    )
-
-
-def _shape(shape: Shape, index: int) -> str:
-    if isinstance(shape, Box):
-        return _box(shape, index)
-    return _text(shape) if isinstance(shape, Text) else _path(shape)
-
-
-def _box(box: Box, index: int) -> str:
-    color, shade = box.fill
-    outline = f";stroke:{css(box.outline)}" if box.outline else ""
-    selectable = f' data-shape="{index}"' if box.key is not None else ""
-    tip = f"<title>{escape(box.tip)}</title>" if box.tip else ""
-    return (
-        f'<rect x="{box.x:.5g}" y="{box.y:.5g}" width="{max(box.width, 0):.5g}" height="{max(box.height, 0):.5g}" '
-        f'rx="{box.radius:g}" style="fill:{css(color)};fill-opacity:{shade:.2g}{outline}"{selectable}>{tip}</rect>'
-    ) + (_text(box.caption()) if box.label else "")
-
-
-def _text(text: Text) -> str:
-    color = css(text.color) if isinstance(text.color, Color) else escape(text.color)
-    classes = " ".join(name for name, used in (("gl-bold", text.bold), ("gl-mono", text.mono)) if used)
-    turn = f' transform="rotate(-90 {text.x:.5g} {text.y:.5g})"' if text.upright else ""
-    return "".join(
-        f'<text x="{text.x:.5g}" y="{y:.5g}" text-anchor="{text.anchor}" class="{classes}"{turn} '
-        f'style="font-size:{text.size:g}px;fill:{color}">{escape(line)}</text>'
-        for y, line in text.lines()
-    )
-
-
-def _pairs(points: Sequence[Point]) -> str:
-    return " ".join(f"{x:.5g},{y:.5g}" for x, y in points)
-
-
-def _path(path: Path) -> str:
-    start, *rest = path.course()
-    fill = css(path.fill) if path.fill else "none"
-    dashes = ";stroke-dasharray:4 3" if path.dashed else ""
-    line = (
-        f'<path d="M{_pairs([start])}{"C" if path.curved else "L"}{_pairs(rest)}" opacity="{path.shade:.2g}" '
-        f'style="fill:{fill};stroke:{css(path.color)};stroke-width:{path.width:g}{dashes}"/>'
-    )
-    if not path.arrow:
-        return line
-    return f'{line}<polygon points="{_pairs(path.head())}" opacity="{path.shade:.2g}" style="fill:{css(path.color)}"/>'
+    return svg.picture(chart)

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple, Self
 
-from gpulab.charts.chart import Chart, Key, Symbol, Table
+from gpulab.charts.chart import NARROWING, Chart, Key, Symbol, Table
 from gpulab.charts.diagram import text_width
 from gpulab.charts.formats import count, number
 from gpulab.charts.palette import Color
 
 BAND = 0.72  # the share of a category's row that its bars fill
+LEAST_AXIS = 80  # pixels
 UNNAMED = {"line": "curve", "dashed": "formula", "dot": "points", "ring": "now", "diamond": "measured"}
 
 
@@ -30,6 +32,17 @@ class Scale(NamedTuple):
         if self.log:
             return math.log(value / self.low) / math.log(self.high / self.low) if value > 0 else math.nan
         return (value - self.low) / (self.high - self.low)
+
+    def thinned(self, length: float) -> Scale:
+        """With every second or third tick, if the labels of all would touch on a level axis of so many pixels."""
+        ticks = sorted(self.ticks.items())
+        for stride in range(1, len(ticks)):
+            if all(
+                length * abs(self.fraction(second) - self.fraction(first)) >= text_width(before + after, 11) / 2 + 4
+                for (first, before), (second, after) in pairwise(ticks[::stride])
+            ):
+                return self._replace(ticks=dict(ticks[::stride]))
+        return self
 
 
 @dataclass(frozen=True)
@@ -137,13 +150,20 @@ class Plot(Chart):
         return [mark for mark in self.marks if isinstance(mark, Rule)]
 
     def scales(self) -> tuple[Scale, Scale]:
+        x, y = self._fitted()
+        return x.thinned(_axis_length(self)), y
+
+    def least_width(self) -> int:
+        return _least_width(self, self.x)
+
+    def _fitted(self) -> tuple[Scale, Scale]:
         xs = [x for mark in self.series for x in mark.x] + [rule.x for rule in self.rules if rule.x is not None]
         ys = [y for mark in self.series for y in mark.y] + [rule.y for rule in self.rules if rule.y is not None]
         return self.x.fit(xs, headroom=0.04), self.y.fit(ys, headroom=0.12)
 
     def margins(self) -> dict[str, float]:
         """Pixels around the axes, for their labels."""
-        ticks = self.scales()[1].ticks.values()
+        ticks = self._fitted()[1].ticks.values()
         return {"left": 33 + max(map(text_width, ticks), default=0), "top": 8, "right": 12, "bottom": 38}
 
     def drawn(self) -> list[Line | Points]:
@@ -235,10 +255,17 @@ class Bars(Chart):
     def margins(self) -> dict[str, float]:
         """Pixels around the axes, for the categories and the values."""
         left = 12 + max(map(text_width, self.categories), default=0)
-        right = max(offset + max(map(text_width, words.values()), default=0) for offset, _, words in self.labels())
+        right = max(offset + _widest(words.values()) for offset, _, words in self.labels())
         return {"left": left, "top": 4, "right": right, "bottom": 38}
 
     def scales(self) -> tuple[Scale, Scale]:
+        x, rows = self._fitted()
+        return x.thinned(_axis_length(self)), rows
+
+    def least_width(self) -> int:
+        return _least_width(self, self.axis)
+
+    def _fitted(self) -> tuple[Scale, Scale]:
         """Category k lies at height -k, so that the first is on top."""
         ends = [x for marks in (self.measured, self.pinned) for x in (marks or {}).values()]
         ends += [end for series in self._ends() for end in series]
@@ -256,7 +283,7 @@ class Bars(Chart):
     def rectangles(self) -> list[tuple[float, float, float, float, Color]]:
         """Each bar's start and end along the axis, its top and bottom, and its colour."""
         half = 0.46 * BAND / (1 if self.stacked else len(self.series))
-        scale, _ = self.scales()
+        scale, _ = self._fitted()
         base = scale.low if scale.log else max(0.0, scale.low)
         rectangles = []
         for row, name in enumerate(self.categories):
@@ -277,7 +304,7 @@ class Bars(Chart):
         A value stands at the end of its bar. Beside a diamond it would read as the measurement, so with
         measurements both stand in columns on the right.
         """
-        edge = self.scales()[0].high
+        edge = self._fitted()[0].high
         values = {
             (edge if self.measured else end, self._middle(row, index)): self.format(end)
             for index, ends in enumerate(self._ends())
@@ -288,7 +315,7 @@ class Bars(Chart):
             return [(8, Color.INK, values)]
         real = self.measurements()
         measured = {(edge, y): f"♦ {self.format(x)}" for x, y in zip(real.x, real.y, strict=True)}
-        return [(10, Color.INK, values), (14 + max(map(text_width, values.values()), default=0), Color.MUTED, measured)]
+        return [(10, Color.INK, values), (16 + _widest(values.values()), Color.MUTED, measured)]
 
     def measurements(self) -> Points:
         measured = self.measured or {}
@@ -314,3 +341,20 @@ class Bars(Chart):
             return self
         earlier = zip(pinned.categories, pinned._ends()[0], strict=True)
         return replace(self, pinned={name: float(end) for name, end in earlier if name in self.categories})
+
+
+def _widest(values: Iterable[str]) -> float:
+    return max((text_width(value, 11) for value in values), default=0)
+
+
+def _least_width(chart: Plot | Bars, axis: Axis) -> int:
+    """Room for the labels on either side, a short axis between them, and its title under its middle."""
+    margins = chart.margins()
+    title = text_width(axis.label, 11) - 2 * min(margins["left"], margins["right"])
+    return math.ceil(margins["left"] + max(LEAST_AXIS, title) + margins["right"])
+
+
+def _axis_length(chart: Plot | Bars) -> float:
+    """Of the level axis, in pixels, on a narrow page."""
+    margins = chart.margins()
+    return max(NARROWING * chart.width, chart.least_width()) - margins["left"] - margins["right"]

@@ -57,20 +57,19 @@ def resource_table(occupancy: Occupancy) -> Table:
     return Table("What fills the SM", ("Resource", "In use", "Blocks it allows", "Is the limit"), rows)
 
 
-def sm_resources(occupancy: Occupancy, *, width: int = HALF_WIDTH, row_height: int = 39) -> Diagram:
+def sm_resources(occupancy: Occupancy, *, width: int = HALF_WIDTH, row_height: int = 38) -> Diagram:
     """The SM's warp slots, registers, shared memory and block slots, filled block by block."""
     shapes: list[Shape] = []
     for index, resource in enumerate(resources(occupancy)):
         top, limit = index * row_height, occupancy.limits[resource.key]
         label = RESOURCE_LABELS[resource.key].capitalize()
-        allows = "no limit" if limit is None else f"room for {plural(limit, 'block')}"
+        allows = "no limit" if limit is None else f"fits {plural(limit, 'block')}"
         binds = resource.key in occupancy.limiters
         shapes += [
-            Text(0, top + 9, label),
-            Text(102, top + 9, resource.used, Color.MUTED, size=11),
+            Text(0, top + 9, f"{label}: {resource.used}", size=11.5),
             Text(width, top + 9, allows, Color.MUTED, size=11, anchor="end")
             if not binds
-            else Text(width, top + 9, f"limit: {plural(limit or 0, 'block')}", size=11.5, anchor="end", bold=True),
+            else Text(width, top + 9, f"limit: {plural(limit or 0, 'block')}", size=11, anchor="end", bold=True),
             *_filled(resource, occupancy, top + 20, width, row_height - 26),
         ]
         if binds:

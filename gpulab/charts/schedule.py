@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from gpulab.charts.chart import FULL_WIDTH, Key, Table
-from gpulab.charts.diagram import Box, Diagram, Path, Shape, Text, text_width
+from gpulab.charts.diagram import Box, Diagram, Path, Shape, Text
+from gpulab.charts.fitting import fits
 from gpulab.charts.formats import duration, percent, plural, size
 from gpulab.charts.palette import Color
 from gpulab.charts.panels import Heading
@@ -49,7 +51,7 @@ def schedule_chart(spans: Sequence[Span], *, until_seconds: float = 0, note: str
     for span in shown:
         left, width = x(span.start_seconds - origin), x(span.seconds) - LEFT
         top, color = 6 + ROW * streams.index(span.stream), ENGINES[span.engine][1]
-        label = span.label if text_width(span.label, 11) + 6 < width else ""
+        label = next((text for text in (span.label, *re.findall(r"\b\d+\b", span.label)) if fits(text, width)), "")
         shapes.append(Box(left, top, max(width - 0.5, 0.8), ROW - 4, color, radius=1.5, label=label, tip=_tip(span)))
 
     busy = {name: sum(span.seconds for span in shown if span.engine == key) for key, (name, _) in ENGINES.items()}
@@ -60,6 +62,7 @@ def schedule_chart(spans: Sequence[Span], *, until_seconds: float = 0, note: str
         description=f"{duration(seconds)} in {plural(len(streams), 'stream')}: "
         + ", ".join(f"{name} {duration(each)}" for name, each in busy.items()),
         height=bottom + 26,
+        margins=(LEFT, RIGHT),
         keys=[Key(*each) for each in ENGINES.values()],
         data=Table("Timeline", ("Work", "Stream", "Start (µs)", "Length (µs)"), rows),
         note=note + (f"; {len(shown):,} of {len(spans):,} copies and kernels" if len(shown) < len(spans) else ""),

@@ -34,7 +34,10 @@ def frame_of(margins: dict[str, float], width: float, height: float, x: Scale, y
 def sketch(chart: Plot | Bars, width: float) -> Diagram:
     frame = frame_of(chart.margins(), width, chart.height, *chart.scales())
     shapes = _plot(chart, frame) if isinstance(chart, Plot) else _bars(chart, frame)
-    return Diagram(chart.title, shapes, description=chart.summary(), width=round(width), height=chart.height)
+    margins = frame.left, width - frame.right
+    return Diagram(
+        chart.title, shapes, description=chart.summary(), width=round(width), height=chart.height, margins=margins
+    )
 
 
 def marker(symbol: Symbol, x: float, y: float, color: Color, shade: float = 1) -> list[Shape]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from dataclasses import replace
 from functools import singledispatch
 
 from gpulab.charts.chart import Chart, Table
@@ -84,7 +85,8 @@ def _timeline(chart: WarpTimeline, width: float) -> Diagram:
         Text(0, frame.place(0, share)[1], name, Color.MUTED, size=11)
         for share, name in ((0.4, f"Scheduler 0\n{slots} warp slots"), (sum(STRIP) / 2, "Issued"))
     ]
-    return drawing([*x_axis(frame, grid=False), *names], width, chart.height)
+    labels = drawing([*x_axis(frame, grid=False), *names], width, chart.height)
+    return replace(labels, margins=(frame.left, width - frame.right))
 
 
 @body.register

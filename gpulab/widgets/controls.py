@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from html import escape
 from typing import Any
 
 import ipywidgets as widgets
 import traitlets
 
+from gpulab.charts.diagram import text_width
 from gpulab.charts.formats import cell
 from gpulab.charts.live import styled
 from gpulab.devices import DEVICE_NAMES, device
 from gpulab.errors import Error
 
 MOST_POSITIONS = 8  # that a sweep tries: both ends and six between
+SWITCH_TRACK, MENU_ARROW = 52, 30  # pixels
 
 
 class ControlError(Error, traitlets.TraitError):
@@ -52,6 +53,13 @@ class Control(traitlets.TraitType):
     def fraction(self, value: Any) -> float | None:
         """How far along its track a slider's handle stands; None for other controls."""
         return None
+
+    def least_width(self) -> float:
+        """The pixels that it needs in the panel: for a slider, those of its label and its longest value."""
+        return text_width(self.label) + 6 + max(24, self._longest_value())
+
+    def _longest_value(self) -> float:
+        return max((text_width(self.text(value), 13) for value in self.positions()), default=0)
 
     def frame(self, widget: Any) -> Any:
         """The widget with whatever stands around it."""
@@ -131,6 +139,12 @@ class Choice(Control):
             self.widget_kind(options=self._boxed(self.options.values()), description=self.label), "gl-control"
         )
 
+    def least_width(self) -> float:
+        return max(text_width(self.label), self._longest_value() + MENU_ARROW)
+
+    def _longest_value(self) -> float:
+        return max(text_width(label, 13) for label in self.options)
+
     def _boxed(self, values: Iterable[Any]) -> list[tuple[str, tuple[Any]]]:
         """Each value goes in a tuple, since ipywidgets takes a bare None to mean that nothing is chosen."""
         return [(self.text(value), (value,)) for value in values]
@@ -168,6 +182,9 @@ class Steps(Choice):
         ends.name = self.name
         return ends.validate(obj, value)
 
+    def least_width(self) -> float:
+        return Control.least_width(self)
+
     def with_extra(self, value: Any) -> list[Any]:
         return sorted(super().with_extra(value))
 
@@ -183,8 +200,17 @@ class Switch(Steps):
         super().__init__(label, {off: False, on: True}, value=value)
 
     def frame(self, widget: Any) -> Any:
-        off, on = (widgets.HTML(f'<span class="gl-note">{escape(label)}</span>') for label in self.options)
+        off, on = (self._word(label, widget) for label in self.options)
         return styled(widgets.Box([widget, off, on]), "gl-switch")
+
+    def _word(self, label: str, widget: widgets.Widget) -> widgets.Button:
+        """The name of a stop, which a click moves the switch to."""
+        button = widgets.Button(description=label)
+        button.on_click(lambda _: self.move(widget, self.options[label]))
+        return button
+
+    def least_width(self) -> float:
+        return max(super().least_width(), text_width("".join(self.options)) + SWITCH_TRACK)
 
 
 class DeviceChoice(Choice):

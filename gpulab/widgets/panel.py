@@ -9,11 +9,12 @@ from typing import Any
 import ipywidgets as widgets
 
 from gpulab.charts import FULL_WIDTH, Box, Color, Diagram, Shape, Text
+from gpulab.charts.chart import NARROW_WIDTH
 from gpulab.charts.live import styled
 from gpulab.widgets.controls import Code, Control
 
 PADDING = 14
-COLUMN_GAP = 28
+COLUMN_GAP, NARROW_GAP = 28, 16
 ROW_HEIGHT = 38
 
 
@@ -22,11 +23,24 @@ def columns_for(controls: int) -> int:
 
 
 def live(header: Sequence[widgets.Widget], controls: Sequence[tuple[Control, widgets.Widget]]) -> widgets.Box:
-    """The lab's name and buttons, over each control's widget."""
-    columns = columns_for(sum(not isinstance(control, Code) for control, _ in controls))
-    frames = [control.frame(widget) for control, widget in controls]
-    grid = styled(widgets.Box(frames), "gl-controls", f"gl-columns-{columns}")
-    return styled(widgets.VBox([styled(widgets.HBox(header), "gl-header"), grid]), "gl-panel")
+    """A panel of the lab's name, buttons and sliders, which stays in view. Any box of code follows, and scrolls."""
+    knobs = [(control, widget) for control, widget in controls if not isinstance(control, Code)]
+    editors = [control.frame(widget) for control, widget in controls if isinstance(control, Code)]
+    layout = {"grid_template_columns": _narrow_columns([control.least_width() for control, _ in knobs])}
+    grid = widgets.Box([control.frame(widget) for control, widget in knobs], layout=layout)
+    styled(grid, "gl-controls", f"gl-columns-{columns_for(len(knobs))}")
+    panel = styled(widgets.VBox([styled(widgets.HBox(header), "gl-header"), grid]), "gl-panel")
+    return styled(widgets.VBox([panel, *editors]), "gl-inputs")
+
+
+def _narrow_columns(needs: Sequence[float]) -> str:
+    """As many columns as a narrow page has room for, each wide enough for its controls, in CSS."""
+    for count in range(2 if len(needs) < 3 else columns_for(len(needs)), 0, -1):
+        widths = [max(needs[column::count], default=0) for column in range(count)]
+        leaves_one_alone = count == 3 and len(needs) == 4
+        if sum(widths) + (count - 1) * NARROW_GAP <= NARROW_WIDTH - 2 * PADDING and not leaves_one_alone:
+            return " ".join(f"minmax({width:.0f}px, 1fr)" for width in widths)
+    return "1fr"
 
 
 def picture(title: str, note: str, settings: Sequence[tuple[Control, Any]]) -> Diagram:

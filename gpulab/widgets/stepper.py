@@ -78,9 +78,10 @@ class WarpStepper(Lab):
 
     def _build_panel(self) -> None:
         super()._build_panel()
-        header, controls = self._panel.children
+        header, controls = self._panel.children[0].children
         name, status, *others = header.children
         header.children = [name, status, self._button("◂ Back", -1), self._button("Forward ▸", 1), *others]
+        controls.remove_class("gl-columns-3")
         controls.layout.grid_template_columns = "1fr"
 
     def _button(self, label: str, move: int) -> widgets.Button:

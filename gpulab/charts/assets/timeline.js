@@ -5,6 +5,7 @@ const SELECTED = 0;
 const EMPTY_SLOT = 255;
 const EMPTY_COLOR = "#8b929c29";
 const FEWEST_CYCLES = 24;
+const FOOTER_HEIGHT = 19; // of the bottom margin: the axis title and the buttons, which are not on the canvas
 
 class Timeline {
   constructor(model, canvas) {
@@ -19,7 +20,7 @@ class Timeline {
     Object.assign(this, data, { states: new Uint8Array(bytes(data.states)), lines: new Uint16Array(bytes(data.lines)) });
     this.cycles = this.states.length / this.slots;
     this.rows = Math.ceil(this.slots / this.schedulers);
-    this.canvas.style.height = `${this.height}px`;
+    this.canvas.style.height = `${this.height - FOOTER_HEIGHT}px`;
     this.canvas.setAttribute("aria-label", this.summary);
     this.zoomed ? this.view(this.start, this.span) : this.view(0, this.cycles);
   }
@@ -46,7 +47,7 @@ class Timeline {
     if (this.plotWidth <= 0) return;
     const scale = Math.max(2, devicePixelRatio);
     this.canvas.width = this.canvas.clientWidth * scale;
-    this.canvas.height = this.height * scale;
+    this.canvas.height = (this.height - FOOTER_HEIGHT) * scale;
     const pen = this.canvas.getContext("2d");
     pen.scale(scale, scale);
     for (let scheduler = 0; scheduler < this.bands; scheduler++) this.drawBand(pen, scheduler);
@@ -98,10 +99,11 @@ class Timeline {
     const step = [1, 2, 5, 10].map((factor) => factor * decade).find((size) => this.span / size <= 8.5);
     const bottom = this.height - this.margins.bottom;
     pen.textAlign = "center";
-    for (let tick = Math.ceil(this.start / step) * step; tick < this.start + 0.98 * this.span; tick += step) {
-      pen.fillText(tick.toLocaleString("en"), this.xOf(tick), bottom + 7);
+    for (let tick = Math.ceil(this.start / step) * step; tick < this.start + this.span; tick += step) {
+      const label = tick.toLocaleString("en");
+      const fits = this.xOf(tick) + pen.measureText(label).width / 2 <= this.canvas.clientWidth;
+      if (fits) pen.fillText(label, this.xOf(tick), bottom + 8);
     }
-    pen.fillText("Time (cycles)", this.margins.left + this.plotWidth / 2, bottom + 24);
   }
 
   describe(x, y) {
@@ -158,7 +160,8 @@ function listen(timeline, canvas) {
 
 function render({ model, el }) {
   el.innerHTML = `<div class="gl-timeline" data-lm-suppress-shortcuts="true">
-    <canvas class="gl-note" role="img" tabindex="0"></canvas><div class="gl-zoom"></div></div>`;
+    <canvas class="gl-note" role="img" tabindex="0"></canvas>
+    <div class="gl-under"><span class="gl-note">Time (cycles)</span><div class="gl-zoom"></div></div></div>`;
   const canvas = el.querySelector("canvas");
   const timeline = new Timeline(model, canvas);
   const actions = listen(timeline, canvas);

@@ -12,7 +12,7 @@ from gpulab.charts.formats import plural, size
 from gpulab.devices import Device
 
 CHIP_HEIGHT = 190
-SM_HEIGHT = 206
+SM_HEIGHT = 218
 HBM_STACK_BITS, GDDR_CHIP_BITS = 1024, 32
 
 Place = tuple[float, float, float, float]  # left, top, width, height
@@ -50,48 +50,48 @@ def _sm_box(_number: int, place: Place) -> list[Shape]:
 
 def chip(gpu: Device, width: float, draw_sm: Callable[[int, Place], list[Shape]] = _sm_box) -> list[Shape]:
     """Two rows of GPCs with L2 between them, the link on the left and the memory on the right."""
-    left, inner = 32, width - 32 - 46
+    left, inner = 32, width - 32 - 52
     columns, tpcs = math.ceil(gpu.gpc_count / 2), math.ceil(gpu.sm_count / sms_per_tpc(gpu))
     most = math.ceil(tpcs / gpu.gpc_count)
     shapes: list[Shape] = [
-        Box(0, 50, 22, 90, Color.HOST, shade=0.45, key="Link to the CPU"),
-        Text(11, 95, f"PCIe {gpu.pcie_generation}.0", size=10, anchor="middle", upright=True),
+        Box(0, 50, 24, 90, Color.HOST, shade=0.45, key="Link to the CPU"),
+        Text(12, 95, f"PCIe {gpu.pcie_generation}.0", size=10, anchor="middle", upright=True),
         Box(left - 5, 0, inner + 10, CHIP_HEIGHT, shade=0.6, radius=6),
         Box(left, 84, inner, 22, Color.CACHE, label=f"L2 cache, {size(gpu.l2_bytes)}", key="L2 cache"),
     ]
     rows = (_split((left, top, inner, 75), columns, columns, 4) for top in (5, 110))
     for gpc, place in zip(range(gpu.gpc_count), (place for row in rows for place in row), strict=False):
         shapes.append(Box(*place, Color.WARPS, shade=0.13, key="GPC"))
-        shapes.append(Text(place[0] + 4, place[1] + 7, "GPC", Color.MUTED, size=9))
+        shapes.append(Text(place[0] + 4, place[1] + 7, "GPC", Color.MUTED, size=10))
         cells = _split(_inset(place, 3, 14), most, 3 if most > 6 else 2, 2.5)
         for tpc, cell in zip(range(gpc, tpcs, gpu.gpc_count), cells, strict=False):
             shapes.append(Box(*cell, Color.WARPS, shade=0.25, radius=2, key="TPC"))
             for half, spot in enumerate(_split(_inset(cell, 2), sms_per_tpc(gpu), sms_per_tpc(gpu), 1.5)):
                 shapes += draw_sm(tpc + half * tpcs, spot) if tpc + half * tpcs < gpu.sm_count else []
     packages = math.ceil(gpu.dram_bus_bits / (HBM_STACK_BITS if is_hbm(gpu) else GDDR_CHIP_BITS))
-    for place in _split((width - 35, 0, 20, CHIP_HEIGHT), packages, 1, 3):
+    for place in _split((width - 42, 0, 20, CHIP_HEIGHT), packages, 1, 3):
         shapes.append(Box(*place, Color.MEMORY, radius=2, key="Device memory"))
     memory = f"{size(gpu.dram_bytes)} of {gpu.dram_kind}"
-    return [*shapes, Text(width - 6, CHIP_HEIGHT / 2, memory, size=10, anchor="middle", upright=True)]
+    return [*shapes, Text(width - 9, CHIP_HEIGHT / 2, memory, size=10, anchor="middle", upright=True)]
 
 
 def sm(gpu: Device, width: float) -> list[Shape]:
     """The partitions side by side, over the memory that they share."""
     shapes: list[Shape] = [Box(0, 0, width, SM_HEIGHT, Color.WARPS, shade=0.13, radius=6, key="SM")]
-    for place in _split((5, 5, width - 10, 171), gpu.schedulers_per_sm, gpu.schedulers_per_sm, 4):
+    for place in _split((4, 4, width - 8, SM_HEIGHT - 33), gpu.schedulers_per_sm, gpu.schedulers_per_sm, 4):
         shapes += _partition(gpu, place)
-    units = [("TMA", "TMA", Color.MEMORY, 46)] * has_tma(gpu)
+    units = [("TMA", "TMA", Color.MEMORY, 50)] * has_tma(gpu)
     if gpu.fp64_lanes < 4 * gpu.schedulers_per_sm:  # too few to draw in each partition
-        units.append(("FP64 lanes", f"{gpu.fp64_lanes} FP64", Color.COMPUTE_QUEUE, 56))
-    right = width - 5
+        units.append(("FP64 lanes", f"{gpu.fp64_lanes} FP64", Color.COMPUTE_QUEUE, 64))
+    right, top = width - 4, SM_HEIGHT - 25
     for key, label, color, unit_width in units:
-        shapes.append(Box(right - unit_width, 180, unit_width, 21, color, shade=0.45, label=label, size=10, key=key))
+        shapes.append(Box(right - unit_width, top, unit_width, 21, color, shade=0.45, label=label, size=10, key=key))
         right -= unit_width + 4
     if gpu.unified_l1:
         stores = {f"L1 cache and shared memory, {size(gpu.l1_bytes)}": Color.CACHE}
     else:
         stores = {f"L1, {size(gpu.l1_bytes)}": Color.CACHE, f"Shared, {size(gpu.shared_bytes_per_sm)}": Color.SHARED}
-    places = _split((5, 180, right - 5, 21), len(stores), len(stores), 4)
+    places = _split((4, top, right - 4, 21), len(stores), len(stores), 4)
     for (label, color), place in zip(stores.items(), places, strict=True):
         shapes.append(Box(*place, color, label=label, size=10, key="L1 and shared memory"))
     return shapes
@@ -99,12 +99,12 @@ def sm(gpu: Device, width: float) -> list[Shape]:
 
 def _partition(gpu: Device, place: Place) -> list[Shape]:
     parts = gpu.schedulers_per_sm
-    left, top, width, _ = _inset(place, 4)
-    registers = f"{gpu.registers_per_sm // parts:,} registers"
+    left, top, width, _ = _inset(place, 3)
+    registers = f"{gpu.registers_per_sm // parts:,}\nregisters"
     shapes: list[Shape] = [
         Box(*place, Color.PAPER, shade=0.75, key="Partition"),
-        Box(left, top, width, 16, Color.WARPS, label="Warp scheduler", size=9.5, key="Warp scheduler"),
-        Box(left, top + 18, width, 16, Color.REGISTERS, label=registers, size=9.5, key="Register file"),
+        Box(left, top, width, 16, Color.WARPS, label="Scheduler", size=10, key="Warp scheduler"),
+        Box(left, top + 18, width, 27, Color.REGISTERS, label=registers, size=10, key="Register file"),
     ]
     pipes = [
         ("FP32 lanes", "FP32", gpu.fp32_lanes, Color.COMPUTE),
@@ -113,19 +113,19 @@ def _partition(gpu: Device, place: Place) -> list[Shape]:
         ("Special-function units", "SFU", gpu.sfu_lanes, Color.COMPUTE),
         ("Load/store units", "LD/ST", gpu.load_store_lanes, Color.MEMORY),
     ]
-    down = top + 37
+    down = top + 47
     for key, label, count, color in pipes:
         if lanes := count // parts:
-            height = max(13, 6.5 * math.ceil(lanes / 8) + 3)
+            height = max(14, 6.5 * math.ceil(lanes / 8) + 3)
             shapes.append(Box(left, down, width, height, color, shade=0.16, radius=2, key=key))
-            shapes.append(Text(left + 2, down + height / 2, label, size=8.5))
+            shapes.append(Text(left + 2, down + height / 2, label, size=10))
             for lane in range(lanes):
-                spot = (left + 32 + lane % 8 * 6.5, down + (height - 6.5 * math.ceil(lanes / 8)) / 2 + lane // 8 * 6.5)
-                shapes.append(Box(spot[0], spot[1] + 0.7, 5.2, 5.2, color, radius=1, key=key))
+                spot = (left + 52 + lane % 8 * 4.75, down + (height - 6.5 * math.ceil(lanes / 8)) / 2 + lane // 8 * 6.5)
+                shapes.append(Box(spot[0], spot[1] + 0.7, 3.8, 5.2, color, radius=1, key=key))
             down += height + 2
     if cores := gpu.tensor_cores // parts:
-        label = plural(cores, "tensor core")
-        shapes.append(Box(left, down, width, 25, Color.COMPUTE, shade=0.45, label=label, size=9.5, key="Tensor cores"))
+        label = plural(cores, "tensor core").replace(" core", "\ncore")
+        shapes.append(Box(left, down, width, 27, Color.COMPUTE, shade=0.45, label=label, size=10, key="Tensor cores"))
     return shapes
 
 

@@ -15,10 +15,10 @@ from gpulab.timing.profile import Profile
 from gpulab.timing.states import EMPTY_SLOT, State
 
 CYCLES = 48
-LEFT, RIGHT = 56, 190  # pixels for the warps' names, and for their states in words
+LEFT, RIGHT = 52, 184  # pixels for the warps' names, and for their states in words
 STEP = (FULL_WIDTH - LEFT - RIGHT) / CYCLES
 TOP = 20
-ROWS_HEIGHT = 184
+ROWS_HEIGHT = 200
 
 
 class Stretch(NamedTuple):
@@ -90,13 +90,14 @@ def close_up(seen: Stretch, cycle: int | None = None) -> Diagram:
         shapes += [_remark(8, counts, bold=True), _remark(bottom + 6, choice, bold=True), *_cursor(cycle, bottom + 12)]
         for warp, name in warps.items():
             said = f"{STATES[name].label}, line {seen.lines[warp, cycle]}"
-            shapes.append(_remark(TOP + (warp + 0.45) * row, said, min(11.5, row - 1), bold="selected" in name))
+            shapes.append(_remark(TOP + (warp + 0.45) * row, said, min(11, row - 1), bold="selected" in name))
     return Diagram(
         table.title,
         shapes,
         note=seen.name,
         description=outcome,
         height=round(bottom + 16),
+        margins=(LEFT, RIGHT),
         keys=keys_of(STATE_NAMES[code] for code in np.unique(seen.states) if code != EMPTY_SLOT),
         data=table,
         selects="" if cycle is None else "cycle",
@@ -138,5 +139,5 @@ def _cursor(cycle: int, bottom: float) -> list[Shape]:
         Box(LEFT + each * STEP, TOP - 3, STEP, bottom - TOP + 6, shade=0, outline=outlines.get(each), key=each)
         for each in range(CYCLES)
     ]
-    middle = min(LEFT + (cycle + 0.5) * STEP, FULL_WIDTH - RIGHT - 20)
+    middle = min(LEFT + (cycle + 0.5) * STEP, FULL_WIDTH - RIGHT - 34)
     return [*columns, Text(middle, 8, f"cycle {cycle}", size=11, anchor="middle", bold=True)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gpulab.charts import FULL_WIDTH, Axis, Box, Color, Diagram, Key, Table, Text
 from gpulab.charts.diagram import text_width
+from gpulab.charts.fitting import fits
 from gpulab.charts.formats import duration
 from gpulab.charts.plots import Scale
 from gpulab.charts.sketch import Frame, x_axis
@@ -34,7 +35,7 @@ def tracks(title: str, rows: Mapping[str, Sequence[Bar]], *, note: str, keys: Se
         shapes.append(Text(left - 8, ROW * (row + 0.5), who, anchor="end"))
         for label, start, stop, color, shade in bars:
             x0, x1 = (frame.place(seconds / unit, 0)[0] for seconds in (start, stop))
-            caption, tip = label * (text_width(label, 11) + 6 < x1 - x0), f"{label}: {duration(stop - start)}"
+            caption, tip = label * fits(label, x1 - x0), f"{label}: {duration(stop - start)}"
             place = (x0, ROW * row + 3, max(x1 - x0 - 0.6, 1), ROW - 6)
             shapes.append(Box(*place, color, shade=shade, radius=2, label=caption, tip=tip))
     listed = [(who, bar.label, bar.start_seconds * 1e6, bar.end_seconds * 1e6) for who in rows for bar in rows[who]]
@@ -44,6 +45,7 @@ def tracks(title: str, rows: Mapping[str, Sequence[Bar]], *, note: str, keys: Se
         note=note,
         description="; ".join(f"{who} until {duration(bars[-1].end_seconds)}" for who, bars in rows.items()),
         height=ROW * len(rows) + 38,
+        margins=(left, 12),
         keys=keys,
         data=Table(title, ("Who", "What", "Start (µs)", "End (µs)"), listed),
     )

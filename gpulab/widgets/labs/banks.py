@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from gpulab.charts import (
     Text,
     profiles,
 )
+from gpulab.charts.fitting import fits
 from gpulab.charts.formats import count, number, plural
 from gpulab.launch.coalescing import BANK_BYTES, BANKS, Access
 from gpulab.widgets import Lab, Steps
@@ -83,7 +85,8 @@ def _picture(access: Access) -> Diagram:
     words = {lane: offset // BANK_BYTES for lane, offset in _landing.offsets(access).items()}
     queues = [sorted({word for word in words.values() if word % BANKS == bank}) for bank in range(BANKS)]
     turns, pitch = access.wavefronts, _landing.PITCH
-    height = min(TALLEST_TURN, LONGEST_QUEUE / turns)
+    is_turned = not fits(str(max(words.values())), pitch - 1, 10)
+    height = min(TALLEST_TURN + 6 * is_turned, LONGEST_QUEUE / turns)
     landings = {lane: _landing.LEFT + (word % BANKS + 0.5) * pitch for lane, word in words.items()}
     shapes: list[Shape] = [*_landing.lanes(access, landings, BANK_TOP), _landing.row_name(BANK_TOP + 9, "Banks")]
     for bank, queue in enumerate(queues):
@@ -94,8 +97,10 @@ def _picture(access: Access) -> Diagram:
         ]
         for turn, word in enumerate(queue):
             place = (left, QUEUE_TOP + turn * height, pitch - 2, height - 1)
-            label, tip = str(word) if height >= 14 else "", f"Turn {turn + 1}: bank {bank} gives word {word}"
-            shapes.append(Box(*place, Color.WASTE if turn else Color.WORK, radius=2, label=label, size=9, tip=tip))
+            tip = f"Turn {turn + 1}: bank {bank} gives word {word}"
+            box = Box(*place, Color.WASTE if turn else Color.WORK, radius=2, tip=tip)
+            number_of_word = replace(box.caption(), text=str(word), size=10, upright=is_turned)
+            shapes += [box, number_of_word] if height >= 14 else [box]
     named = range(turns) if height >= 14 else (0, turns - 1)
     shapes += [_landing.row_name(QUEUE_TOP + (turn + 0.5) * height, f"Turn {turn + 1}") for turn in named]
     distinct, busy = len(set(words.values())), sum(map(bool, queues))

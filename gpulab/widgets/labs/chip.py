@@ -150,7 +150,7 @@ def _chip(gpu: Device, part: str) -> Diagram:
 def _sm(gpu: Device, part: str) -> Diagram:
     shapes = _floorplan.picked(_floorplan.sm(gpu, HALF_WIDTH), part)
     description = f"{gpu.schedulers_per_sm} partitions, {gpu.fp32_lanes} FP32 and {gpu.fp64_lanes} FP64 lanes"
-    return _clickable(f"{gpu.name}: one SM", shapes, "each small square is a lane", description, _floorplan.SM_HEIGHT)
+    return _clickable(f"{gpu.name}: one SM", shapes, "each small box is a lane", description, _floorplan.SM_HEIGHT)
 
 
 def _clickable(title: str, shapes: list[Shape], note: str, description: str, height: int) -> Diagram:

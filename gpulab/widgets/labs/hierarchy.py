@@ -46,7 +46,7 @@ CHASES = {  # two lengths of one pointer chase: their difference leaves out the 
     "DRAM": ("global_chase/kib=65536,steps=1024", "global_chase/kib=65536,steps=2048"),
 }
 
-LEVEL_WIDTH = 132
+LEVEL_WIDTH = 140
 LEVEL_STEP = (FULL_WIDTH - LEVEL_WIDTH - 10) / 3
 WIDEST_FLOW = 46
 FLOW_Y = 150 - WIDEST_FLOW / 2  # along the foot of the stores, where L1 always is
@@ -192,11 +192,11 @@ def _latency_bars(latencies: dict[str, float], top: float) -> list[Shape]:
     colors = (Color.REGISTERS, Color.SHARED, Color.CACHE, Color.CACHE, Color.MEMORY)
     shapes: list[Shape] = [Text(0, top, "The wait for one value, as measured on an H100", Color.MUTED, size=11)]
     for row, ((name, cycles), color) in enumerate(zip(latencies.items(), colors, strict=True)):
-        y, length = top + 20 + 17 * row, (FULL_WIDTH - 150) * cycles / max(latencies.values())
+        y, length = top + 20 + 17 * row, (FULL_WIDTH - 190) * cycles / max(latencies.values())
         shapes += [
-            Text(58, y, name, size=11.5, anchor="end"),
-            Box(66, y - 6, length, 12, color, radius=2),
-            Text(72 + length, y, f"{cycles:.0f} cycles", size=11.5),
+            Text(78, y, name, size=11.5, anchor="end"),
+            Box(88, y - 6, length, 12, color, radius=2),
+            Text(96 + length, y, f"{cycles:.0f} cycles", size=11.5),
         ]
     return shapes
 

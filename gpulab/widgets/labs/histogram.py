@@ -7,6 +7,7 @@ from typing import Any
 
 from gpulab import silicon
 from gpulab.charts import FULL_WIDTH, Axis, Box, Color, Diagram, Path, Readout, Readouts, Rows, Shape, Text, profiles
+from gpulab.charts.fitting import fits
 from gpulab.charts.formats import count, number, percent, plural
 from gpulab.launch.coalescing import Access
 from gpulab.widgets import Lab, Steps, Switch
@@ -79,7 +80,7 @@ def _picture(update: Access, bins: int, blocks: int) -> Diagram:
     def row(top: float, name: str, color: Color, counts: Counter[int]) -> list[Shape]:
         shapes: list[Shape] = [_landing.row_name(top + BIN_HEIGHT / 2, name)]
         for index in range(bins):
-            label = f"+{counts[index]}" if counts[index] and pitch > 20 else ""
+            label = f"+{counts[index]}" if counts[index] and fits(f"+{counts[index]}", pitch * 0.9) else ""
             place = (first + index * pitch, top, pitch * 0.9, BIN_HEIGHT)
             shapes.append(Box(*place, color, shade=1 if counts[index] else 0.3, radius=1, label=label))
         return shapes

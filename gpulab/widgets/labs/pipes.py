@@ -47,7 +47,7 @@ PRICED = {  # a measured launch, and how many of the operation each of its threa
 }
 
 ROW, TOP = 40, 26
-PIPE_LEFT, PIPE_WIDTH, LANES_LEFT, SUM_LEFT, BAR_LEFT, BAR_WIDTH = 50, 270, 172, 332, 500, 250
+PIPE_LEFT, PIPE_WIDTH, LANES_LEFT, SUM_LEFT, BAR_LEFT, BAR_WIDTH = 50, 280, 182, 340, 545, 195
 
 
 class Pipe(NamedTuple):

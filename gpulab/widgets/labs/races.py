@@ -25,6 +25,7 @@ from gpulab.charts import (
     Text,
     Verdict,
 )
+from gpulab.charts.fitting import fits
 from gpulab.devices import WARP_SIZE, device
 from gpulab.execution import Findings
 from gpulab.execution import Steps as Walk
@@ -53,7 +54,7 @@ NEIGHBOURS = {
     "other warp: (t + 32) % 64": "(t + 32) % 64",
     "same warp: t ^ 1": "t ^ 1",
 }
-LEFT, ROW, ROW_STEP, TOP = 56, 34, 78, 4
+LEFT, ROW, ROW_STEP, TOP = 48, 34, 72, 4
 BARRIERS_TIMED = 128 * 16
 TIMED = {"1 warp": "1,block=32", "8 warps": "132,block=256", "2 blocks of 32 warps": "264,block=1024"}
 
@@ -127,7 +128,9 @@ def _history(history: list[Event], out: list[int | None], right: list[int]) -> D
     for event in history:
         label, color, shade = _look(event)
         place = (LEFT + event.start * turn, TOP + event.warp * ROW_STEP, (event.end - event.start) * turn - 3, ROW)
-        shapes.append(Box(*place, color, shade=shade, label=label, size=10.5, tip=f"Line {event.line}"))
+        tip = f"Line {event.line}: {' '.join(label.split())}"
+        label = label if fits(label, place[2], 10) else _shortened(event)
+        shapes.append(Box(*place, color, shade=shade, label=label, size=10, tip=tip))
     for read in history:
         for write in (each for each in read.saw if each and each.warp != read.warp):
             shapes.append(_arrow(write, read, turn, Color.WORK if write.round == read.round else Color.WASTE))
@@ -165,6 +168,13 @@ def _look(event: Event) -> tuple[str, Color, float]:
     if event.fault:
         return f"{label}\n{event.fault}", Color.WASTE, 1
     return label, Color.SHARED, 1 if event.kind == "write" else 0.4
+
+
+def _shortened(event: Event) -> str:
+    """A label for a narrow box."""
+    if event.kind.startswith("__sync"):
+        return "sync\nall" if event.kind == "__syncthreads" else "sync\nwarp"
+    return f"{event.kind}\n{event.fault.removeprefix('too ') or event.round}"
 
 
 def _arrow(write: Event, read: Event, turn: float, color: Color, *, dashed: bool = False) -> Path:

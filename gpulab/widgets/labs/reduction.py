@@ -136,6 +136,7 @@ def _picture(tree: list[Round]) -> Diagram:
         note="for a block of 64 threads",
         description=f"warps by round: {[row[2] for row in rows]}; turns: {[row[3] for row in rows]}",
         height=TOP + 6 * ROUND_HEIGHT + 20,
+        margins=(0, FULL_WIDTH - COST_LEFT),
         keys=[Key("a lane with useful work", Color.WORK), Key("a lane wasted in a busy warp", Color.WASTE, shade=0.4)],
         data=table,
     )
@@ -168,9 +169,9 @@ def _atomics(top: float) -> list[Shape]:
     return [
         Path([(3, top), (3, y), (left, y)], Color.MEMORY, arrow=True),
         Path(
-            [(3 + WARP_SIZE * VALUE_PITCH, top), (3 + WARP_SIZE * VALUE_PITCH, y), (left + 120, y)],
+            [(3 + WARP_SIZE * VALUE_PITCH, top), (3 + WARP_SIZE * VALUE_PITCH, y), (left + 144, y)],
             Color.MEMORY,
             arrow=True,
         ),
-        Box(left, y - 10, 120, 20, Color.MEMORY, shade=0.5, label="atomicAdd(total)"),
+        Box(left, y - 10, 144, 20, Color.MEMORY, shade=0.5, label="atomicAdd(total)"),
     ]

@@ -53,10 +53,10 @@ class RegisterLab(Lab):
         return [
             profiles.diagnose(profile),
             profiles.headline(profile, measured),
-            (_one_thread(profile, values), profiles.sm_resources(profile.occupancy)),
+            (_one_thread(profile, values), profiles.warp_states(profile, measured)),
             {
-                "Warp states": [
-                    (profiles.warp_states(profile, measured), profiles.staircases(profile.occupancy, height=157)[1])
+                "Occupancy": [
+                    (profiles.sm_resources(profile.occupancy), profiles.staircases(profile.occupancy, height=152)[1])
                 ],
                 "Every cap": lambda: [_by_cap(values, block_size)],
                 "More live values": lambda: [_by_values(values, block_size)],
@@ -87,7 +87,7 @@ def _one_thread(profile: Profile, values: int) -> Diagram:
         *_cells("Registers", f"{profile.registers}, on the SM itself", registers, top=0, rows=5),
         *_cells(
             "Local memory",
-            f"{size(profile.spill_bytes)}, in DRAM, behind the caches",
+            f"{size(profile.spill_bytes)}, in DRAM, behind caches",
             [(spilled, Color.WASTE, "A spilled value")],
             top=92,
             rows=4,
@@ -118,8 +118,8 @@ def _cells(name: str, detail: str, runs: list[tuple[int, Color, str]], top: floa
     rows, room = max(rows, _curves.blocks_for(len(filled), COLUMNS)), rows * CELL
     cells = [*filled, *[(None, "")] * (rows * COLUMNS - len(filled))]
     return [
-        Text(0, top + 9, name),
-        Text(102, top + 9, detail, Color.MUTED, size=11),
+        Text(0, top + 9, name, size=11.5),
+        Text(HALF_WIDTH - 2, top + 9, detail, Color.MUTED, size=11, anchor="end"),
         *(
             Box(
                 index % COLUMNS * CELL,

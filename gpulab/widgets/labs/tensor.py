@@ -20,6 +20,7 @@ from gpulab.charts import (
     Text,
     profiles,
 )
+from gpulab.charts.chart import NARROW_WIDTH
 from gpulab.charts.formats import number, percent
 from gpulab.devices import WARP_SIZE
 from gpulab.widgets import Lab, Steps
@@ -30,10 +31,10 @@ KERNELS = {
     "wmma": "matmul_wmma/n=1024",
     "wmma, no loads": "mma_chains/chains=1,throughput",
 }
-FRAGMENT, CELL, TOP = 16, 7, 22
+FRAGMENT, CELL, TOP = 16, 5.5, 22
 SIDE = FRAGMENT * CELL
-LEFTS = (300, 460, 620)
-TILES, TRACKS_LEFT, TRACK_HEIGHT = 4, 200, 24
+LEFTS = (212, 344, 486)
+TILES, TRACKS_LEFT, TRACK_HEIGHT = 4, 140, 24
 
 
 class TensorLab(Lab):
@@ -88,9 +89,9 @@ def _picture(on_tensor: bool, source: str, reloads: bool) -> Diagram:
     middle, top = TOP + SIDE / 2, TOP + (SIDE - rows * CELL) / 2
     color = Color.SHARED if source == "Shared memory" else Color.MEMORY
     shapes: list[Shape] = [
-        Box(60, middle - 28, 120, 56, color, shade=0.5, radius=6, label=source, size=12),
-        Path([(188, middle), (LEFTS[0] - 10, middle)], width=4 if reloads else 1, dashed=not reloads, arrow=True),
-        Text(239, middle - 16, "every time" if reloads else "only once", size=11, anchor="middle"),
+        Box(0, middle - 24, 116, 48, color, shade=0.5, radius=6, label=source, size=12),
+        Path([(124, middle), (LEFTS[0] - 10, middle)], width=4 if reloads else 1, dashed=not reloads, arrow=True),
+        Text(161, middle - 16, "every time" if reloads else "only once", size=11, anchor="middle"),
         Text((LEFTS[0] + SIDE + LEFTS[1]) / 2, middle, "×", size=18, anchor="middle"),
         Text((LEFTS[1] + SIDE + LEFTS[2]) / 2, middle, "adds\nto", size=11, anchor="middle"),
     ]
@@ -104,9 +105,10 @@ def _picture(on_tensor: bool, source: str, reloads: bool) -> Diagram:
         shapes += [Path(line, Color.PAPER, width=0.8) for line in across + down]
     operation, work = ("mma_sync", FRAGMENT**3) if on_tensor else ("FMA instruction", WARP_SIZE)
     summary = f"One {operation}: {work:,} multiply-adds, {work / (2 * rows * columns):g} for each operand"
-    shapes.append(Text(FULL_WIDTH / 2, TOP + SIDE + 16, summary, anchor="middle", bold=True))
+    shapes.append(Text(NARROW_WIDTH / 2, TOP + SIDE + 16, summary, anchor="middle", bold=True))
     keys = [Key("operands, in the warp's registers", Color.REGISTERS), Key("sums", Color.COMPUTE)]
-    return Diagram("One operation by a warp", shapes, description=summary, height=TOP + SIDE + 28, keys=keys)
+    height = round(TOP + SIDE + 26)
+    return Diagram("One operation by a warp", shapes, description=summary, width=NARROW_WIDTH, height=height, keys=keys)
 
 
 def _copying_ahead() -> Diagram:
@@ -121,11 +123,11 @@ def _copying_ahead() -> Diagram:
             y, height = top + track * TRACK_HEIGHT, TRACK_HEIGHT - 3
             shapes.append(Box(TRACKS_LEFT, y, 2 * TILES * slot - 2, height))
             lefts = (TRACKS_LEFT + (tile * period + track) * slot for tile in range(TILES))
-            shapes += [Box(x, y, slot - 2, height, color, label=f"{verb} tile {n}") for n, x in enumerate(lefts, 1)]
+            shapes += [Box(x, y, slot - 2, height, color, label=f"{verb} {n}") for n, x in enumerate(lefts, 1)]
     bottom = 5 * TRACK_HEIGHT + 10
     shapes += [
         Path([(TRACKS_LEFT, bottom), (FULL_WIDTH - 2, bottom)], Color.MUTED, arrow=True),
-        Text((TRACKS_LEFT + FULL_WIDTH) / 2, bottom + 12, "Time, for one block", Color.MUTED, size=11, anchor="middle"),
+        Text((TRACKS_LEFT + FULL_WIDTH) / 2, bottom + 12, "Time, for one block's four tiles", Color.MUTED, size=11, anchor="middle"),
     ]
     description = "With two buffers, each tile is copied while the one before it is used"
     return Diagram("Copying ahead", shapes, note="a sketch, not simulated", description=description, height=bottom + 22)

@@ -120,6 +120,7 @@ def _lanes_at_work(grid: int, block: int) -> Diagram:
         note="each small box is an SM, with room for four bars of 32 lanes",
         description=f"{min(grid * block, LANES):,} of {LANES:,} lanes, on {min(grid, GPU.sm_count)} SMs",
         height=_floorplan.CHIP_HEIGHT,
+        margins=(0, 18),
         keys=[Key("lanes with work", Color.WORK)],
     )
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpulab import Kernel, LazyArray
 from gpulab.charts import FULL_WIDTH, Box, Color, Diagram, Key, Path, Readout, Readouts, Rows, Shape, Text, profiles
+from gpulab.charts.chart import NARROW_WIDTH
 from gpulab.charts.formats import count, plural
 from gpulab.launch.coalescing import BANKS, Access
 from gpulab.widgets import Lab, Steps
@@ -17,9 +18,9 @@ from gpulab.widgets.labs._replay import bars
 from gpulab.widgets.simulation import Simulation, measured_kernel, remembered, simulate
 
 N, BLOCK = 4096, (32, 8)  # as measured
-CELL = 5
-SIDE = 32 * CELL
-PANEL_STEP = (FULL_WIDTH - SIDE - 24) / 3
+SIDE = 112
+CELL = SIDE / 32
+PANEL_STEP = (NARROW_WIDTH - SIDE) / 3
 TOP = 38
 COLUMNS = {("global", "reads"): 0, ("shared", "writes"): 1, ("shared", "reads"): 2, ("global", "writes"): 3}
 
@@ -78,15 +79,16 @@ def _cost(access: Access) -> tuple[str, bool]:
 
 def _picture(walked: list[Access]) -> Diagram:
     firsts = {COLUMNS[access.space, access.verb]: access for access in reversed(walked)}
-    lefts = {column: 12 + column * PANEL_STEP for column in sorted(firsts)}
+    lefts = {column: column * PANEL_STEP for column in sorted(firsts)}
     shapes = [shape for column, left in lefts.items() for shape in _panel(left, firsts[column])]
     edges, y = list(lefts.values()), TOP + SIDE / 2
     shapes += [Path([(a + SIDE + 8, y), (b - 8, y)], arrow=True) for a, b in pairwise(edges)]
     if 1 not in firsts:
-        shapes.append(Text(FULL_WIDTH / 2, y - 14, "straight from a register", Color.MUTED, anchor="middle"))
+        shapes.append(Text(NARROW_WIDTH / 2, y - 14, "straight from a register", Color.MUTED, anchor="middle"))
     description = "; ".join(f"{firsts[at].verb} {firsts[at].variable}: {_cost(firsts[at])[0]}" for at in lefts)
     keys = [Key("a lane, in a request that costs the least", Color.WORK), Key("in one that costs more", Color.WASTE)]
-    return Diagram("The way of one warp", shapes, description=description, height=TOP + SIDE + 26, keys=keys)
+    height = TOP + SIDE + 26
+    return Diagram("The way of one warp", shapes, description=description, width=NARROW_WIDTH, height=height, keys=keys)
 
 
 def _panel(left: float, access: Access) -> list[Shape]:
@@ -102,7 +104,7 @@ def _panel(left: float, access: Access) -> list[Shape]:
         Text(middle, TOP + SIDE + 15, cost, Color.INK if is_least else Color.WASTE, anchor="middle", bold=True),
     ]
     for lane, (row, column) in places.items():
-        place = (left + column * CELL, TOP + row * row_height, CELL - 0.6, row_height - 0.6)
+        place = (left + column * CELL, TOP + row * row_height, CELL - 0.4, row_height - 0.4)
         tip = f"Lane {lane} {access.verb} {access.elements[lane]}"
         shapes.append(Box(*place, Color.WORK if is_least else Color.WASTE, radius=0.5, tip=tip))
     return shapes
