@@ -2,7 +2,8 @@
 
     python scripts/browser.py lessons/03-occupancy.ipynb shots/ [--dark] [--page] [--set "Threads per block=+3"]
 
-saves a picture of each lab (and of each of its tabs) at 1,280 pixels, and prints any errors.
+saves a picture of each lab (and of each of its tabs) at 1,280 pixels or at --width, and prints any errors and
+any text that is too small, cut or covered.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
+LABS = ".jp-OutputArea-output .gl:has(.gl-controls)"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 PATIENCE_MS = 180_000
 STOP_SECONDS = 15
@@ -96,12 +98,13 @@ def _wait_for(port, server):
 
 
 @contextmanager
-def chromium(height=800, scale=1):
-    """A page 1,280 pixels wide, and the list that its console errors go to."""
+def chromium(height=800, scale=1, width=1280):
+    """A page that has the measurements of layout.js, and the list that its console errors go to."""
     path = find_chromium()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path)
-        page = browser.new_page(viewport={"width": 1280, "height": height}, device_scale_factor=scale)
+        page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=scale)
+        page.add_init_script(path=Path(__file__).with_name("layout.js"))
         page.set_default_timeout(PATIENCE_MS)
         page.on("dialog", lambda dialog: dialog.accept())  # leaving a notebook unsaved
         errors = []
@@ -153,18 +156,37 @@ def nudge(page, lab, label, steps):
     settle(page)
 
 
-def photograph(page, stem):
-    for number, lab in enumerate(page.locator(".jp-OutputArea-output .gl:has(.gl-controls)").all()):
-        lab.scroll_into_view_if_needed()
-        for index, tab in enumerate(lab.locator(".lm-TabBar-tab").all() or [None]):
-            if index:
-                tab.click()
-                page.mouse.move(0, 0)
-                settle(page)
+def each_tab(page, lab):
+    """Open each of a lab's tabs in turn, and let its charts fit themselves to the page. Gives the tab's number."""
+    for index, tab in enumerate(lab.locator(".lm-TabBar-tab").all() or [None]):
+        if index:
+            tab.click()
+            page.mouse.move(0, 0)
+            settle(page)
+        for plot in lab.locator(".gl-plot:visible").all():
+            plot.scroll_into_view_if_needed()
+        if lab.locator(".gl-plot:visible").count():
             page.wait_for_timeout(RELAYOUT_MS)
+        lab.evaluate("lab => lab.scrollIntoView()")
+        yield index
+
+
+def text_faults(sheet):
+    """What cannot be read in a lab, a still or a report."""
+    return sheet.evaluate("sheet => textFaults(sheet)")
+
+
+def picture_views(lab):
+    """By title: the pixels to `scroll` to see each picture, and whether it is then seen `withControls`."""
+    return lab.evaluate("lab => pictureViews(lab)")
+
+
+def photograph(page, stem):
+    for number, lab in enumerate(page.locator(LABS).all()):
+        for index in each_tab(page, lab):
             path = f"{stem}-{number}{'abcdefgh'[index]}.png"
             lab.screenshot(path=path)
-            print(path, "{width:.0f} x {height:.0f}".format(**lab.bounding_box()))
+            print(path, "{width:.0f} x {height:.0f}".format(**lab.bounding_box()), *text_faults(lab), sep="\n    ")
 
 
 def photograph_page(page, stem):
@@ -185,6 +207,7 @@ def main():
     parser.add_argument("output", type=Path, help="a folder for the pictures")
     parser.add_argument("--dark", action="store_true", help="use the dark theme")
     parser.add_argument("--page", action="store_true", help="photograph the whole page in place of each lab")
+    parser.add_argument("--width", type=int, default=1280, help="of the window, in pixels")
     parser.add_argument("--scale", type=float, default=1, help="pixels of picture to a pixel of page")
     parser.add_argument("--set", action="append", default=[], metavar="LABEL=STEPS", help="move a first lab's slider")
     options = parser.parse_args()
@@ -192,7 +215,7 @@ def main():
     with (
         tempfile.TemporaryDirectory() as folder,
         jupyterlab(folder, dark=options.dark) as address,
-        chromium(1700, options.scale) as (page, errors),
+        chromium(1700, options.scale, options.width) as (page, errors),
     ):
         for notebook in options.notebooks:
             shutil.copy(notebook, folder)
