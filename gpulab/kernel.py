@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 from gpulab import devices
 from gpulab.devices import Device, DeviceLike
 from gpulab.errors import CompileError, Error, stoppable
-from gpulab.execution import Findings, ProgressBar, Steps, check, execute, walk
+from gpulab.execution import Findings, ProgressBar, Steps, check, run, steps
 from gpulab.execution.checking.checker import check_sample
 from gpulab.frontends.cuda import compile_source, find_kernel, read_source
 from gpulab.frontends.cuda.lookup import shortest_name
@@ -145,7 +145,7 @@ class Kernel:
         """Run every thread. The arrays then hold the results; after an error, they hold what they held before."""
         launch = self._launch(grid, block, args, shared_bytes, devices.device(RUN_DEVICE))
         with ProgressBar(f"Running {self.name}", launch) as progress:
-            execute(launch, progress=progress)
+            run(launch, progress=progress)
 
     @_short_traceback
     def check(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0) -> Findings:
@@ -167,7 +167,7 @@ class Kernel:
         limit: int = 2000,
     ) -> Steps:
         """One warp's way through the source, a line at a time, for up to `limit` steps. The arrays are left alone."""
-        return walk(self._launch_for_checking(grid, block, args, shared_bytes), block_index, warp, limit)
+        return steps(self._launch_for_checking(grid, block, args, shared_bytes), block_index, warp, limit)
 
     @_short_traceback
     def profile(

@@ -1,21 +1,37 @@
-"""What a launch computes: a SIMT interpreter in NumPy, and the checker and stepper built on it. It knows no time."""
+"""What a launch computes. It knows nothing of the GPU's time. There is one function for each purpose:
+
+run     every thread, for the results
+check   every thread, for the bugs that a GPU may hide
+trace   a sample of the blocks, for the timing model
+steps   one warp, a source line at a time
+
+The last three watch the interpreter through an Observer.
+"""
 
 from gpulab.execution.checking import Finding, Findings, check
-from gpulab.execution.engine import estimate_seconds, execute
-from gpulab.execution.faults import Fault
-from gpulab.execution.observer import Observer
+from gpulab.execution.estimates import estimate
+from gpulab.execution.faults import Fault, FaultHandler, raise_fault
+from gpulab.execution.interpreter.batch import Batch
+from gpulab.execution.interpreter.observer import ALL_SPACES, MemoryAccess, Observer
 from gpulab.execution.progress import ProgressBar
-from gpulab.execution.stepping import Steps, walk
+from gpulab.execution.running import run, trace
+from gpulab.execution.stepping import Steps, steps
 
 __all__ = [
+    "ALL_SPACES",
+    "Batch",
     "Fault",
+    "FaultHandler",
     "Finding",
     "Findings",
+    "MemoryAccess",
     "Observer",
     "ProgressBar",
     "Steps",
     "check",
-    "estimate_seconds",
-    "execute",
-    "walk",
+    "estimate",
+    "raise_fault",
+    "run",
+    "steps",
+    "trace",
 ]

@@ -1,5 +1,6 @@
 """Something that went wrong in a running kernel, and the words for it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpulab.errors import KernelError
@@ -25,6 +26,9 @@ class Fault:
         error = KernelError(self.message)
         error.fault = self
         return error
+
+
+FaultHandler = Callable[[Fault], None]  # if it returns, the faulting lanes read zero or store nothing, and go on
 
 
 def raise_fault(fault: Fault) -> None:

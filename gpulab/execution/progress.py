@@ -3,6 +3,7 @@
 import html
 import sys
 import time
+from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Self
 
@@ -14,6 +15,8 @@ QUIET_SECONDS = 2.0
 REDRAW_SECONDS = 0.25
 LOG_SECONDS = 10.0  # between lines, when stderr is a file
 BAR_CHARACTERS = 24
+
+Progress = Callable[[float], None]  # is given the share of a launch that is done
 
 
 def spoken_duration(seconds: float) -> str:
@@ -29,7 +32,7 @@ def in_notebook() -> bool:
 
 
 class ProgressBar:
-    """A context manager, and the `progress` callback for `execute`. It leaves no trace when it is done."""
+    """A context manager, and the `progress` callback of `run` and `check`. It leaves no trace when it is done."""
 
     def __init__(self, label: str, launch: Launch) -> None:
         threads = launch.block_count * launch.block_threads

@@ -12,16 +12,15 @@ import numpy as np
 
 from gpulab.devices import WARP_SIZE
 from gpulab.errors import KernelError, LaunchError
-from gpulab.execution.engine import execute
+from gpulab.execution.batches import run_batches
 from gpulab.execution.faults import coordinates
-from gpulab.execution.interpreter.access import Piece, Site, region_at
-from gpulab.execution.interpreter.batch import Batch
-from gpulab.execution.monitor import Monitor
-from gpulab.execution.observer import Observer
-from gpulab.launch.address_space import Region
+from gpulab.execution.interpreter.access import region_at
+from gpulab.execution.interpreter.batch import Batch, Execution
+from gpulab.execution.interpreter.observer import ALL_SPACES, MemoryAccess, Observer
 from gpulab.launch.coalescing import Access, footprint
 from gpulab.launch.configuration import Launch, is_whole
-from gpulab.launch.lanes import Index, Mask, Value
+from gpulab.launch.lanes import Mask
+from gpulab.launch.storage import Contents
 from gpulab.ptx.program import Instruction
 
 Shown = int | float | str | None  # a string is a pointer, and None is not yet set
@@ -87,11 +86,15 @@ class _Draft:
 
 
 class _Recorder(Observer):
+    spaces, follows_branches, follows_source = ALL_SPACES, True, True
+
     def __init__(self, warp: int, limit: int) -> None:
         self.lanes, self.limit = slice(warp * WARP_SIZE, (warp + 1) * WARP_SIZE), limit
         self.drafts: list[_Draft] = []
-        self.batch: Batch
         self.seen: set[Instruction] = set()  # in the last step
+
+    def begin(self, batch: Batch) -> None:
+        self.batch = batch
 
     def reach(self, instruction: Instruction, mask: Mask) -> None:
         mask, last = mask[self.lanes], self.drafts[-1] if self.drafts else None
@@ -110,7 +113,17 @@ class _Recorder(Observer):
         self.seen.add(instruction)
         return known
 
-    def watch(self, instruction: Instruction, values: np.ndarray, mask: Mask) -> None:
+    def access(self, access: MemoryAccess) -> None:
+        for region, piece, lanes, _ in access.regions:
+            ours = (lanes >= self.lanes.start) & (lanes < self.lanes.stop)
+            if ours.any() and region.space != "param":
+                offsets = np.broadcast_to(piece.offsets, lanes.shape)[ours]
+                if region.space == "local":
+                    offsets = offsets % self.batch.local.row_bytes
+                by_lane = dict(zip((lanes[ours] % WARP_SIZE).tolist(), offsets.tolist(), strict=True))
+                self.drafts[-1].accesses.append(footprint(access.site.verb, access.site.size, region, by_lane))
+
+    def assign(self, instruction: Instruction, values: np.ndarray, mask: Mask) -> None:
         if not (active := mask[self.lanes]).any():
             return
         draft, (name, kind) = self.drafts[-1], instruction.modifiers[:2]
@@ -132,28 +145,8 @@ class _Recorder(Observer):
         return f"&{region.element(offset, 1)}" if region else hex(address % 2**64) if address else "nullptr"
 
 
-class _Toucher(Monitor):
-    """Only a monitor is told which array an access falls in."""
-
-    def __init__(self, recorder: _Recorder) -> None:
-        self.recorder = recorder
-
-    def begin(self, batch: Batch) -> None:
-        self.recorder.batch = batch
-
-    def touch(self, site: Site, region: Region, piece: Piece, lanes: Index, stored: Value) -> None:
-        recorder = self.recorder
-        ours = (lanes >= recorder.lanes.start) & (lanes < recorder.lanes.stop)
-        if ours.any() and region.space != "param":
-            offsets = np.broadcast_to(piece.offsets, lanes.shape)[ours]
-            if region.space == "local":
-                offsets = offsets % recorder.batch.local.row_bytes
-            by_lane = dict(zip((lanes[ours] % WARP_SIZE).tolist(), offsets.tolist(), strict=True))
-            recorder.drafts[-1].accesses.append(footprint(site.verb, site.size, region, by_lane))
-
-
-def walk(launch: Launch, block_index: Any, warp: Any, limit: Any) -> Steps:
-    """The launch must be of a build for checking, which names its variables."""
+def steps(launch: Launch, block_index: int | Sequence[int], warp: int, limit: int) -> Steps:
+    """Follow one warp for up to `limit` steps. Only a build for checking names its variables, so launch one."""
     block = _linear_block(block_index, launch)
     if not (is_whole(warp) and 0 <= warp < launch.block_warps):
         raise LaunchError(f"warp must be from 0 to {launch.block_warps - 1} in a block of this size, not {warp!r}.")
@@ -161,7 +154,7 @@ def walk(launch: Launch, block_index: Any, warp: Any, limit: Any) -> Steps:
         raise LaunchError(f"limit must be a number of steps, at least 1, not {limit!r}.")
     recorder, truncated, error = _Recorder(int(warp), int(limit)), False, None
     try:
-        execute(launch, blocks=[block], observer=recorder, monitor=_Toucher(recorder))
+        run_batches(Execution(launch, Contents("sampled"), guarded=True), recorder, np.array([block]))
     except _LimitReached:
         truncated = True
     except KernelError as fault:
@@ -182,8 +175,8 @@ def walk(launch: Launch, block_index: Any, warp: Any, limit: Any) -> Steps:
     )
 
 
-def _linear_block(given: Any, launch: Launch) -> int:
-    index = tuple(given) if isinstance(given, tuple | list) else (given,)
+def _linear_block(given: int | Sequence[int], launch: Launch) -> int:
+    index: tuple[Any, ...] = tuple(given) if isinstance(given, tuple | list) else (given,)
     sizes = launch.grid if len(index) > 1 else (launch.block_count,)
     if not (
         1 <= len(index) <= 3 and all(is_whole(at) and 0 <= at < size for at, size in zip(index, sizes, strict=False))

@@ -4,13 +4,13 @@ A run writes straight into the caller's arrays, after saving a copy to put back 
 must leave them alone, so it writes to a private copy: of a whole array, or only of the pages it touches.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.launch.address_space import HEAP, Allocation
-from gpulab.launch.lanes import Value
+from gpulab.launch.lanes import Index, Value
 from gpulab.launch.lazy_array import LazyArray, read_lazily
 
 Writes = Literal["undoable", "direct", "private", "sampled"]
@@ -48,6 +48,14 @@ class Storage:
         """An array that may be written, and where in it the offsets are."""
         self.is_written = True
         return self.view(dtype), offsets >> SHIFTS[dtype.itemsize]
+
+
+class Piece(NamedTuple):
+    """The lanes at `positions` of a group (None: all) touch these bytes of one storage."""
+
+    storage: Storage
+    offsets: Value
+    positions: Index | None
 
 
 class CopiedOnWrite(Storage):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from gpulab.devices import Device, Occupancy, occupancy
 from gpulab.devices.residency import register_room
 from gpulab.errors import LaunchError
+from gpulab.execution import FaultHandler, raise_fault
 from gpulab.launch import Launch
 from gpulab.timing.grid import l2_sharing, waves
 from gpulab.timing.grid.counters import Tally
@@ -23,7 +24,7 @@ from gpulab.timing.sampling import instruction_streams, stragglers
 from gpulab.timing.sampling.blocks import Share
 from gpulab.timing.sampling.footprint import footprint
 from gpulab.timing.sampling.stragglers import Stretch
-from gpulab.timing.sampling.tracing import OnFault, Trace, trace
+from gpulab.timing.sampling.tracing import Trace, record_trace
 from gpulab.timing.sm import harness
 
 # How long tracing and simulating may take before loops are cut short, in about microseconds.
@@ -61,14 +62,18 @@ def profile_launch(
     device: Device,
     registers: int | None = None,
     max_registers: int | None = None,
-    on_fault: OnFault = None,
+    on_fault: FaultHandler = raise_fault,
 ) -> Profile:
     """`registers` is what each thread is given, and `max_registers` what the assembler may plan for."""
     return time_launch(trace_launch(launch, device, registers, max_registers, on_fault), device)
 
 
 def trace_launch(
-    launch: Launch, device: Device, registers: int | None, max_registers: int | None, on_fault: OnFault = None
+    launch: Launch,
+    device: Device,
+    registers: int | None,
+    max_registers: int | None,
+    on_fault: FaultHandler = raise_fault,
 ) -> Traced:
     machine = lower(launch.program, launch.entry, device, max_registers, _checked(registers, device))
     if registers is None and machine.registers > (room := register_room(device, launch.block_threads)):
@@ -81,7 +86,7 @@ def trace_launch(
     share = _share(launch.block_count, fit)
 
     blocks, axes = sampling.pilot_blocks(launch)
-    pilot = trace(launch, machine, blocks, PILOT_WORK, on_fault)
+    pilot = record_trace(launch, machine, blocks, PILOT_WORK, on_fault)
     block_instructions = float(instruction_streams.count(pilot, machine).work.mean())
     start_cycles = block_instructions / TYPICAL_ISSUE_RATE / device.schedulers_per_sm / share.sms
     start_cycles, first_wave = (
@@ -92,7 +97,7 @@ def trace_launch(
 
     def work_of(*blocks: int) -> NDArray[np.float64]:
         return instruction_streams.count(
-            trace(launch, machine, np.array(blocks), PILOT_WORK, lambda _: None), machine
+            record_trace(launch, machine, np.array(blocks), PILOT_WORK, lambda _: None), machine
         ).work
 
     whole = _part(launch, machine, fit, Stretch(range(launch.block_count), block_instructions), on_fault)
@@ -105,15 +110,15 @@ def _share(blocks: int, fit: Occupancy) -> Share:
     return Share(blocks, -(-blocks // fit.device.sm_count), fit.blocks_per_sm)
 
 
-def _part(launch: Launch, machine: Machine, fit: Occupancy, stretch: Stretch, on_fault: OnFault) -> Part:
+def _part(launch: Launch, machine: Machine, fit: Occupancy, stretch: Stretch, on_fault: FaultHandler) -> Part:
     first, share = stretch.blocks.start, _share(stretch.blocks.stop - stretch.blocks.start, fit)
     simulated = sampling.simulated_count(share, launch.block_warps, stretch.instructions)
     traced = sampling.traced_count(share, simulated, launch.block_warps, stretch.instructions)
-    sample = trace(launch, machine, first + sampling.spread(traced, share), SAMPLE_WORK, on_fault)
+    sample = record_trace(launch, machine, first + sampling.spread(traced, share), SAMPLE_WORK, on_fault)
     counts = instruction_streams.count(sample, machine)
     wider = sampling.widened_count(counts.work, simulated, share, launch.block_warps, WIDEST_WORK / sample.work)
     if wider > traced:
-        sample = trace(launch, machine, first + sampling.spread(wider, share), 2 * WIDEST_WORK, on_fault)
+        sample = record_trace(launch, machine, first + sampling.spread(wider, share), 2 * WIDEST_WORK, on_fault)
         counts = instruction_streams.count(sample, machine)
     stream, spans = instruction_streams.streams(sample, machine, counts, sampling.choose(counts.work, simulated, share))
     load = harness.make_load(machine, sample, stream, spans, footprint(sample, launch))

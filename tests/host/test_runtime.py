@@ -23,8 +23,8 @@ def run(body, before="", **options):
 
 @pytest.fixture
 def full_runs(monkeypatch):
-    runs, execute = [], launches.execute
-    monkeypatch.setattr(launches, "execute", lambda launch, **options: runs.append(1) or execute(launch, **options))
+    runs, execute = [], launches.run
+    monkeypatch.setattr(launches, "run", lambda launch, **options: runs.append(1) or execute(launch, **options))
     return runs
 
 

@@ -10,10 +10,11 @@ from collections.abc import Callable
 import numpy as np
 
 from gpulab.execution.checking.findings import Finding
+from gpulab.execution.faults import FaultHandler
 from gpulab.execution.interpreter.batch import Batch
-from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.instructions.collectives import EVERYONE
-from gpulab.execution.interpreter.synchronization import BARRIER_FIX, divergent_barrier, instruction_at, meeting_at
+from gpulab.execution.interpreter.observer import Arrival
+from gpulab.execution.interpreter.synchronization import BARRIER_FIX, divergent_barrier
 from gpulab.frontends.cuda.source import code_only
 from gpulab.launch.configuration import Launch
 from gpulab.launch.lanes import Mask, Value
@@ -35,16 +36,14 @@ def _has_return(launch: Launch) -> bool:
 
 
 class Barriers:
-    def __init__(self, launch: Launch, report: Callable[[Finding], None]) -> None:
-        self.launch, self.report = launch, report
+    def __init__(self, launch: Launch, report: Callable[[Finding], None], on_fault: FaultHandler) -> None:
+        self.launch, self.report, self.on_fault = launch, report, on_fault
         self.judged: set[int] = set()  # lines
 
-    def passed(self, batch: Batch, arrivals: list[Group], present: Mask) -> None:
-        if meeting_at(arrivals[0].node).members is not None:  # it names how many threads take part
-            return
+    def passed(self, batch: Batch, arrivals: list[Arrival], present: Mask) -> None:
         if fault := divergent_barrier(batch, arrivals, batch.block_lanes):
-            batch.execution.on_fault(fault)
-        line = instruction_at(arrivals[0]).line
+            self.on_fault(fault)
+        line = arrivals[0].instruction.line
         if line in self.judged or batch.alive_count == len(batch.blocks) * self.launch.block_threads:
             return
         waiting, gone = (mask.reshape(-1, batch.block_lanes) for mask in (present, batch.real_lanes & ~batch.alive))
@@ -53,14 +52,14 @@ class Barriers:
             self.judged.add(line)
             self._report_absent(batch, line, int(torn[0]) * batch.block_lanes, waiting[torn[0]], gone[torn[0]])
 
-    def met_in_warp(self, group: Group, members: Value) -> None:
+    def met_in_warp(self, batch: Batch, arrival: Arrival, members: Value) -> None:
         if members.ndim == 0 and members == EVERYONE:
             return
-        strangers = group.wide_mask & ((members >> (group.batch.thread_of_lane & 31)) & 1 == 0)
+        strangers = arrival.mask & ((members >> (batch.thread_of_lane & 31)) & 1 == 0)
         if strangers.any():
-            line, lane = instruction_at(group).line, int(strangers.argmax())
+            line, lane = arrival.instruction.line, int(strangers.argmax())
             mask = int(np.broadcast_to(members, strangers.shape)[lane]) % 2**32
-            what = f"On line {line}, {group.batch.name_thread(lane)} takes part, but the mask {mask:#x} leaves it out."
+            what = f"On line {line}, {batch.name_thread(lane)} takes part, but the mask {mask:#x} leaves it out."
             self.report(Finding("divergent_barrier", "warning", (line,), what, MASK_FIX))
 
     def _report_absent(self, batch: Batch, line: int, first_lane: int, waiting: Mask, gone: Mask) -> None:

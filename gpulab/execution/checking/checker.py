@@ -1,28 +1,28 @@
 """The checker: it watches a launch, hands each event to whoever judges it, and collects what they find."""
 
 import itertools
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from gpulab.errors import KernelError
+from gpulab.execution.batches import run_batches
 from gpulab.execution.checking.async_copies import Copies
 from gpulab.execution.checking.barriers import Barriers
 from gpulab.execution.checking.findings import TITLES, Finding, Findings
 from gpulab.execution.checking.happens_before import Ordering
 from gpulab.execution.checking.races import Races, Touch
 from gpulab.execution.checking.roles import roles_in
-from gpulab.execution.engine import execute
 from gpulab.execution.faults import Fault
-from gpulab.execution.interpreter.access import Piece, Site
-from gpulab.execution.interpreter.batch import Batch
+from gpulab.execution.interpreter.batch import Batch, Execution
 from gpulab.execution.interpreter.decode import decoded
-from gpulab.execution.interpreter.groups import Group
-from gpulab.execution.monitor import Monitor
+from gpulab.execution.interpreter.observer import Arrival, MemoryAccess, Observer
+from gpulab.execution.interpreter.operations import Site
+from gpulab.execution.progress import Progress
 from gpulab.launch.address_space import HEAP, Allocation, Region
 from gpulab.launch.configuration import Launch
 from gpulab.launch.lanes import Index, Value
+from gpulab.launch.storage import Contents, Piece
 from gpulab.ptx.program import Instruction
 from gpulab.ptx.slicing import written_places
 
@@ -46,9 +46,7 @@ def check_sample(launch: Launch) -> Findings:
     return check(launch, progress=count, blocks=blocks)
 
 
-def check(
-    launch: Launch, *, progress: Callable[[float], None] | None = None, blocks: np.ndarray | None = None
-) -> Findings:
+def check(launch: Launch, *, progress: Progress | None = None, blocks: np.ndarray | None = None) -> Findings:
     """What is wrong with a launch of a build for checking. Nothing is changed or printed.
 
     A fault that is no kind of finding, such as a failed assertion, is raised, unless an earlier error may explain it.
@@ -57,8 +55,9 @@ def check(
     for line, name in launch.entry.unset_reads:
         what, fix = f"Line {line} reads {name}, which has no value yet.", "Give it one where it is declared."
         checker.report(Finding("uninitialized_read", "warning", (line,), what, fix, name))
+    contents = Contents("private" if blocks is None else "sampled")
     try:
-        execute(launch, blocks=blocks, monitor=checker, on_fault=checker.fault, keep=False, progress=progress)
+        run_batches(Execution(launch, contents, checker.fault, guarded=True), checker, blocks, progress)
     except _Enough:
         pass
     except KernelError as error:
@@ -69,7 +68,7 @@ def check(
     return checker.findings()
 
 
-class Checker(Monitor):
+class Checker(Observer):
     spaces = ("global", "shared")
 
     def __init__(self, launch: Launch) -> None:
@@ -78,7 +77,7 @@ class Checker(Monitor):
         self.written = _written_allocations(launch) if launch.block_count * launch.block_threads > 1 else set()
         self.ordering = Ordering(launch, hands_off=any(role.acquires for role in self.roles.values()))
         self.races = Races(self.ordering, self.report, polls=kernel.waits)
-        self.barriers = Barriers(launch, self.report)
+        self.barriers = Barriers(launch, self.report, self.fault)
         self.found: dict[tuple[str, tuple[int, ...], str], Finding] = {}
 
     def report(self, finding: Finding) -> None:
@@ -110,9 +109,12 @@ class Checker(Monitor):
         self.races.begin(batch)
         self.copies = Copies(batch, self.report) if any(each.opcode == "cp" for each in self.roles) else None
 
-    def touch(self, site: Site, region: Region, piece: Piece, lanes: Index, stored: Value) -> None:
-        if region.space not in self.spaces:
-            return
+    def access(self, access: MemoryAccess) -> None:
+        for region, piece, lanes, stored in access.regions:
+            if region.space in self.spaces:
+                self._touch(access.site, region, piece, lanes, stored)
+
+    def _touch(self, site: Site, region: Region, piece: Piece, lanes: Index, stored: Value) -> None:
         role, modifiers = self.roles[site.instruction], site.instruction.modifiers
         if site.verb != "reads" and ("release" in modifiers or "acq_rel" in modifiers):
             self.ordering.fence(lanes, _scope(site.instruction))
@@ -124,17 +126,17 @@ class Checker(Monitor):
         if role.may_signal:
             self.ordering.signal(lanes, releases=site.verb != "reads", acquires=role.acquires)
 
-    def barrier(self, arrivals: list[Group]) -> None:
-        present = np.logical_or.reduce([group.wide_mask for group in arrivals])
-        self.barriers.passed(self.batch, arrivals, present)
+    def barrier(self, arrivals: list[Arrival], whole_block: bool) -> None:
+        present = np.logical_or.reduce([arrival.mask for arrival in arrivals])
+        if whole_block:
+            self.barriers.passed(self.batch, arrivals, present)
         self.ordering.barrier(present)
 
-    def warp_barrier(self, group: Group, members: Value) -> None:
-        self.barriers.met_in_warp(group, members)
-        self.ordering.warp_barrier(group, members)
+    def warp_barrier(self, arrival: Arrival, members: Value) -> None:
+        self.barriers.met_in_warp(self.batch, arrival, members)
+        self.ordering.warp_barrier(arrival.mask, members)
 
-    def fence(self, group: Group, instruction: Instruction) -> None:
-        lanes = group.batch_lanes(group.active)
+    def fence(self, instruction: Instruction, lanes: Index) -> None:
         if instruction.opcode != "cp":
             self.ordering.fence(lanes, _scope(instruction))
         elif self.copies is not None:

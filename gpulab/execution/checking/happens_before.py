@@ -17,8 +17,7 @@ from gpulab.devices import WARP_SIZE
 from gpulab.errors import LaunchError
 from gpulab.execution.checking.shadow import Records
 from gpulab.execution.interpreter.batch import Batch
-from gpulab.execution.interpreter.groups import Group
-from gpulab.execution.interpreter.instructions.collectives import LANES, by_warp, warp_words
+from gpulab.execution.interpreter.instructions.collectives import LANES, warp_words
 from gpulab.launch.configuration import Launch
 from gpulab.launch.lanes import Index, Mask, Value
 
@@ -128,16 +127,17 @@ class Ordering:
             rows = self.acquired.reshape(-1, lanes_each)
             rows[chosen] = rows[chosen].max(axis=1, keepdims=True)
 
-    def warp_barrier(self, group: Group, members: Value) -> None:
+    def warp_barrier(self, mask: Mask, members: Value) -> None:
         self._advance()
         self.warps_have_met = True
-        present, alive = warp_words(group.wide_mask), warp_words(self.batch.alive)
-        members = by_warp(group, members) & present[:, None] if members.ndim else (members & present)[:, None]
-        whole = (present != 0) & ((members == alive[:, None]) | ~by_warp(group, group.wide_mask)).all(axis=1)
+        present, alive = warp_words(mask), warp_words(self.batch.alive)
+        active = mask.reshape(-1, WARP_SIZE)
+        members = members.reshape(active.shape) & present[:, None] if members.ndim else (members & present)[:, None]
+        whole = (present != 0) & ((members == alive[:, None]) | ~active).all(axis=1)
         self.warp_synced[whole] = self.now
         self._share_acquired(present != 0, WARP_SIZE)
         if (warps := ((present != 0) & ~whole).nonzero()[0]).size:
-            self._meet_in_parts(warps, np.where(by_warp(group, group.wide_mask)[warps], members[warps], 0))
+            self._meet_in_parts(warps, np.where(active[warps], members[warps], 0))
 
     def _meet_in_parts(self, warps: Index, members: NDArray[np.int32]) -> None:
         """Lanes that meet learn of each other, and of all that any of them had met before."""

@@ -17,10 +17,11 @@ from gpulab.execution.checking.race_reports import Party, Race, judge
 from gpulab.execution.checking.roles import Role
 from gpulab.execution.checking.shadow import Records, Shadow, shadow_of
 from gpulab.execution.faults import and_others
-from gpulab.execution.interpreter.access import Piece, Site
 from gpulab.execution.interpreter.batch import Batch, name_thread
+from gpulab.execution.interpreter.operations import Site
 from gpulab.launch.address_space import Region
 from gpulab.launch.lanes import Index, Mask, Value
+from gpulab.launch.storage import Piece
 
 WRITER = "writer"
 ENDS = {"reads": ("lowest reader", "highest reader"), "updates": ("lowest updater", "highest updater")}

@@ -5,8 +5,7 @@ misaligned. Only otherwise are the lanes sorted out region by region.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,32 +13,14 @@ from gpulab.execution.faults import Fault, and_others
 from gpulab.execution.interpreter.batch import Batch
 from gpulab.execution.interpreter.fast_access import shortcut
 from gpulab.execution.interpreter.groups import Group
+from gpulab.execution.interpreter.observer import MemoryAccess, RegionAccess
+from gpulab.execution.interpreter.operations import Site
 from gpulab.execution.interpreter.scratch import Scratch
 from gpulab.launch.address_space import FAR_BYTES, WINDOW_SHIFT, WINDOWS, AddressSpace, Allocation, Region
-from gpulab.launch.lanes import Index, Value
-from gpulab.launch.storage import Storage
-from gpulab.ptx.program import Instruction
+from gpulab.launch.lanes import Index, Mask, Value
+from gpulab.launch.storage import Piece
 
 SPACE_OF_WINDOW = {window >> WINDOW_SHIFT: space for space, window in WINDOWS.items()}
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class Site:
-    """One access that an instruction makes."""
-
-    instruction: Instruction
-    space: str | None  # None for a generic pointer
-    offset: int
-    size: int
-    verb: str  # "reads", "writes" or "updates"
-
-
-class Piece(NamedTuple):
-    """The lanes at `positions` of the group (None: all) touch these bytes of one storage."""
-
-    storage: Storage
-    offsets: Value
-    positions: Index | None
 
 
 def part(value: Value, positions: Index | None) -> Value:
@@ -59,9 +40,13 @@ def _gather(array: np.ndarray, index: Value) -> Value:
     return array[index].copy() if isinstance(index, slice) else array[index]
 
 
+def _is_unwatched(site: Site, group: Group) -> bool:
+    return site.space in WINDOWS and site.space not in group.observer.spaces
+
+
 def load(site: Site, group: Group, pointer: Value, dtype: np.dtype) -> Value:
     # Where most lanes are active it is cheaper to read for all, if the others' addresses happen to be good too.
-    for positions in _choices(group, pointer) if site.space in group.batch.unwatched_spaces else ():
+    for positions in _choices(group, pointer) if _is_unwatched(site, group) else ():
         if found := shortcut(site, group, pointer, dtype, positions):
             values = _gather(*found)
             if positions is None or values.ndim == 0:
@@ -82,8 +67,7 @@ def load(site: Site, group: Group, pointer: Value, dtype: np.dtype) -> Value:
 
 def store(site: Site, group: Group, pointer: Value, values: Value) -> None:
     group.batch.stores += 1
-    unwatched = site.space in group.batch.unwatched_spaces
-    if unwatched and (found := shortcut(site, group, pointer, values.dtype, group.active)):
+    if _is_unwatched(site, group) and (found := shortcut(site, group, pointer, values.dtype, group.active)):
         _scatter(*found, part(values, group.active))
         return
     for storage, offsets, positions in locate(site, group, pointer, values):
@@ -96,7 +80,7 @@ def _scatter(array: np.ndarray, index: Value, values: Value) -> None:
 
 
 def locate(site: Site, group: Group, pointer: Value, stored: Value = None) -> list[Piece]:
-    """Check and announce the access of every active lane. Lanes whose fault is tolerated are left out."""
+    """Check the access of every active lane, and tell the observer. Lanes whose fault is tolerated are left out."""
     if site.space is not None:
         return _locate_in(site.space, site, group, pointer, group.active, stored)
     windows = group.among_active(pointer) >> WINDOW_SHIFT
@@ -132,8 +116,6 @@ def _locate_in(
     found = _in_one_region(site, regions, addresses, positions) or _sort_out(
         site, group, regions, scratch, addresses, positions
     )
-    if batch.observer is not None and space != "param":
-        _announce(space, site, group, pointer, positions)
     pieces = []
     for region, offsets, chosen in found:
         if scratch is None:
@@ -141,9 +123,12 @@ def _locate_in(
         else:
             starts = part(group.pick(scratch.row_starts), chosen)
             pieces.append(Piece(scratch, starts + (offsets + region.start if region.start else offsets), chosen))
-        if batch.monitor is not None:
-            values = None if stored is None else part(stored, chosen)
-            batch.monitor.touch(site, region, pieces[-1], group.batch_lanes(chosen), values)
+    if space in group.observer.spaces:
+        inside = [
+            RegionAccess(region, piece, group.batch_lanes(chosen), None if stored is None else part(stored, chosen))
+            for (region, _, chosen), piece in zip(found, pieces, strict=True)
+        ]
+        group.observer.access(MemoryAccess(site, space, _mask_of(group, positions), group.widened(pointer), inside))
     return pieces
 
 
@@ -191,17 +176,12 @@ def _sort_out(
     return found
 
 
-def _announce(space: str, site: Site, group: Group, pointer: Value, positions: Index | None) -> None:
-    batch, mask = group.batch, group.wide_mask
-    if positions is not group.active:
-        mask = np.zeros(batch.width, bool)
-        mask[group.batch_lanes(positions)] = True
-    if pointer.ndim == 0:
-        addresses = np.full(batch.width, pointer + site.offset, np.int64)
-    else:
-        addresses = np.add(group.widened(pointer), site.offset, dtype=np.int64)
-    assert batch.observer is not None
-    batch.observer.access(site.instruction, space, addresses.view(np.uint64), mask, site.size)
+def _mask_of(group: Group, positions: Index | None) -> Mask:
+    if positions is group.active:
+        return group.wide_mask
+    mask = np.zeros(group.batch.width, bool)
+    mask[group.batch_lanes(positions)] = True
+    return mask
 
 
 FIXES = {
@@ -220,7 +200,7 @@ def _report(
     site: Site, group: Group, region: Region | None, scratch: Scratch | None, addresses: np.ndarray, positions: Index
 ) -> None:
     batch, address = group.batch, int(addresses[0])
-    if batch.execution.forgiving:
+    if batch.execution.approximate_addresses:
         return
     misaligned = bool(address % site.size) and region is not None and 0 <= address - region.base < region.size_bytes
     if scratch is not None and not scratch.guarded:

@@ -3,50 +3,56 @@
 Each block is padded to whole warps, so lanes 32 w to 32 w + 31 are always one warp.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.devices import WARP_SIZE
-from gpulab.execution.faults import Fault, coordinates
-from gpulab.execution.interpreter.fast_access import Spread
-from gpulab.execution.interpreter.groups import Frame
+from gpulab.execution.faults import FaultHandler, coordinates, raise_fault
 from gpulab.execution.interpreter.scratch import Scratch
-from gpulab.execution.monitor import Monitor
-from gpulab.execution.observer import Observer
 from gpulab.launch.address_space import WINDOWS, parameter_address
 from gpulab.launch.configuration import Dimensions, Launch
 from gpulab.launch.lanes import Index, Mask, Value
-from gpulab.launch.layout import shared_layout
+from gpulab.launch.layout import FrameLayout, shared_layout
 from gpulab.launch.storage import Contents
 from gpulab.ptx.program import Symbol
+
+BATCH_LANES = 65536  # wide enough to hide the cost of a NumPy call, and narrow enough to stay in cache
 
 
 @dataclass
 class Execution:
-    """What all batches of one execution have in common."""
+    """One pass over a launch, or over a sample of its blocks: what all its batches have in common."""
 
     launch: Launch
     contents: Contents
-    on_fault: Callable[[Fault], None]
-    values: bool = True
-    observer: Observer | None = None
-    monitor: Monitor | None = None
-    output: Callable[[str], object] | None = None
+    on_fault: FaultHandler = raise_fault
+    values: bool = True  # if not, only what decides branches and addresses is computed
+    guarded: bool = False  # shared and local arrays lie far apart, so that an overrun from one into the next is caught
+    output: Callable[[str], object] | None = None  # takes what the kernel prints
     budget: float = float("inf")  # work after which counted loops are fast-forwarded
-    stands_for: float = 1  # blocks of the grid, that each block of a budgeted sample does
+    stands_for: float = 1  # how many blocks of the grid each block of a sample represents
     work: float = 0  # of finished batches, in about microseconds
     printed_bytes: int = 0
-    forgiving: bool = False  # fast-forwarding has made addresses unreliable, so a bad one is no fault
+    approximate_addresses: bool = False  # a sample has skipped work that addresses depend on, so a bad one is no fault
 
     @property
     def is_sample(self) -> bool:
         return self.contents.writes == "sampled"
+
+
+class Spread(NamedTuple):
+    """The addresses of some lanes: their range, and how many elements each lies above the lowest."""
+
+    pointer: np.ndarray
+    positions: Index | None
+    lowest: int
+    highest: int
+    steps: Index | slice | None  # None if they are not whole elements apart
 
 
 @dataclass(frozen=True)
@@ -77,9 +83,7 @@ def _thread_index(axis: int, block: Dimensions, padded: int, blocks: int) -> Val
 class Batch:
     def __init__(self, execution: Execution, blocks: NDArray[np.int64]) -> None:
         self.execution, self.launch, self.blocks = execution, execution.launch, blocks
-        self.observer, self.monitor, self.contents = execution.observer, execution.monitor, execution.contents
-        watched = self.monitor.spaces if self.monitor is not None else ()
-        self.unwatched_spaces = {space for space in WINDOWS if self.observer is None and space not in watched}
+        self.contents = execution.contents
         self.spreads: dict[object, Spread] = {}  # of the pointers used last
         self.block_lanes = self.launch.block_warps * WARP_SIZE
         self.width = len(blocks) * self.block_lanes
@@ -102,7 +106,7 @@ class Batch:
     @cached_property
     def shared(self) -> Scratch:
         rows = self.block_of_lane if len(self.blocks) > 1 else np.int64(0)
-        memory = Scratch("shared", len(self.blocks), rows, guarded=self.monitor is not None)
+        memory = Scratch("shared", len(self.blocks), rows, guarded=self.execution.guarded)
         layout, dynamic = shared_layout(self.launch.program, self.launch.entry), self.launch.dynamic_shared_bytes
         memory.reserve(layout.dynamic_start + dynamic if dynamic else layout.static_bytes)
         for symbol, variable in layout.variables.items():
@@ -111,7 +115,7 @@ class Batch:
 
     @cached_property
     def local(self) -> Scratch:
-        return Scratch("local", self.width, self.lane_numbers, guarded=self.monitor is not None)
+        return Scratch("local", self.width, self.lane_numbers, guarded=self.execution.guarded)
 
     def thread_index(self, axis: int) -> Value:
         return _thread_index(axis, self.launch.block, self.block_lanes, len(self.blocks))
@@ -123,11 +127,10 @@ class Batch:
         """One value for each block, as one for each lane."""
         return values[0] if (values == values[0]).all() else values.repeat(self.block_lanes)
 
-    def address_of(self, symbol: Symbol, frame: Frame, *, generic: bool) -> np.int64:
+    def address_of(self, symbol: Symbol, layout: FrameLayout, stack_start: int, *, generic: bool) -> np.int64:
         """Where a variable or function is: in its own space, or as a generic pointer."""
-        layout = frame.code.layout
         if variable := layout.variables.get(symbol.name):
-            start = frame.stack_start + layout.offsets[symbol.name]
+            start = stack_start + layout.offsets[symbol.name]
             space, address = "local", self.local.address(variable, start, variable.size_bytes) + symbol.offset
         elif (shared := shared_layout(self.launch.program, self.launch.entry)).variables.get(symbol.name):
             start, variable = shared.offsets[symbol.name], shared.variables[symbol.name]

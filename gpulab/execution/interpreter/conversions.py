@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gpulab.execution.interpreter.graph import Assignment
+from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.operations import DTYPES, PRED, S32, S64, SIGNED, UNSIGNED, unsupported
 from gpulab.execution.interpreter.special_registers import SPECIALS, WIDE_SPECIALS
 from gpulab.launch.lanes import Value
@@ -124,4 +125,8 @@ def _lookup(
         raise unsupported(
             instruction, "thread block clusters" if "cluster" in operand.name else f"the register {operand.name}"
         )
-    return lambda group: group.batch.address_of(operand, group.frame, generic=generic), S64
+
+    def address(group: Group) -> Value:
+        return group.batch.address_of(operand, group.frame.code.layout, group.frame.stack_start, generic=generic)
+
+    return address, S64

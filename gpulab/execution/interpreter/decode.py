@@ -5,12 +5,14 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
+from gpulab.execution.interpreter.batch import Execution
 from gpulab.execution.interpreter.conversions import Operands
 from gpulab.execution.interpreter.graph import Assignment, Code, Node, assign_slots
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.instructions.collectives import COLLECTIVES
 from gpulab.execution.interpreter.instructions.opcodes import HINTS, operation_of
 from gpulab.execution.interpreter.loops.plans import LoopPlan, plan_loop
+from gpulab.execution.interpreter.observer import Observer
 from gpulab.execution.interpreter.operations import PRED, S32, S64, Form, Operation
 from gpulab.launch.layout import frame_layout
 from gpulab.ptx.program import BasicBlock, Entry, Function, Instruction, Loop, Program, Register, Symbol
@@ -25,7 +27,7 @@ class Decoded:
     program: Program
     entry: Entry
     computed: frozenset[Instruction] | None  # None: all
-    watching: bool
+    watching: bool  # whether it reports source lines and variables to the observer
     _codes: dict[Function, Code] = field(default_factory=dict)
 
     def code(self, function: Function) -> Code:
@@ -64,6 +66,17 @@ def decoded(program: Program, entry: Entry, *, values: bool, aliased: bool, watc
     return Decoded(program, entry, None if values else steering_instructions(program, entry, aliased=aliased), watching)
 
 
+def decoded_for(execution: Execution, observer: Observer) -> Decoded:
+    launch = execution.launch
+    pairs = zip(launch.entry.parameters, launch.parameters, strict=True)
+    pointers = [int.from_bytes(data, "little") for parameter, data in pairs if parameter.pointer and any(data)]
+    targets = [] if execution.values else [launch.memory.nearest(pointer) for pointer in pointers]
+    aliased = len(set(targets)) < len(targets) or not set(targets).isdisjoint(launch.variables.load(launch.program))
+    return decoded(
+        launch.program, launch.entry, values=execution.values, aliased=aliased, watching=observer.follows_source
+    )
+
+
 def _is_a_step(instruction: Instruction) -> bool:
     """Whether the source shows it. The optimiser moves mere arithmetic about, which would make the lines jump."""
     decides = instruction.opcode in STEERING and (instruction.opcode != "bra" or instruction.guard is not None)
@@ -71,8 +84,7 @@ def _is_a_step(instruction: Instruction) -> bool:
 
 
 def _reach(instruction: Instruction, group: Group) -> None:
-    if group.batch.observer is not None:
-        group.batch.observer.reach(instruction, group.wide_mask)
+    group.observer.reach(instruction, group.wide_mask)
 
 
 class _Decoder:
@@ -197,10 +209,10 @@ class _Decoder:
         afterwards: list[Assignment] = []
         results = zip(outputs_of(instruction), operation.outputs, strict=False)
         outputs = [self.operands.write(register, dtype, afterwards) for register, dtype in results]
-        if operation.meeting is None:
+        if operation.sync is None:
             node.assignments.append(Assignment(operation.function, inputs, outputs, operation.with_group))
         else:
-            self._follow(Node(kind="meet", instruction=instruction, operation=operation, reads=inputs, writes=outputs))
+            self._follow(Node(kind="sync", instruction=instruction, operation=operation, reads=inputs, writes=outputs))
             node = self._follow()
         node.assignments += afterwards
 

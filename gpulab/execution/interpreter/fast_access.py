@@ -4,31 +4,18 @@ It finds the same elements as access.locate would, and leaves everything else to
 place, so what is worked out about a pointer holds for each access that an unrolled loop or a stencil makes through it.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from gpulab.execution.interpreter.batch import Spread
 from gpulab.execution.interpreter.groups import Group
+from gpulab.execution.interpreter.operations import Site
 from gpulab.launch.address_space import WINDOWS
 from gpulab.launch.lanes import Index, Value
 from gpulab.launch.storage import SHIFTS, Overlay
 
-if TYPE_CHECKING:
-    from gpulab.execution.interpreter.access import Site
-
 POINTERS_REMEMBERED = 6
-
-
-class Spread(NamedTuple):
-    """The addresses of some lanes: their range, and how many elements each lies above the lowest."""
-
-    pointer: np.ndarray
-    positions: Index | None
-    lowest: int
-    highest: int
-    steps: Index | slice | None  # None if they are not whole elements apart
 
 
 def _spread(site: Site, group: Group, pointer: np.ndarray, positions: Index | None, row_starts: Value) -> Spread:

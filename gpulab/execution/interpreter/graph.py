@@ -34,10 +34,10 @@ class Assignment(NamedTuple):
 @dataclass(eq=False, slots=True)
 class Node:
     block: BasicBlock | None = None  # that starts here
-    kind: str = "jump"  # how it ends: jump, branch, switch, meet, call, return, exit, enter_loop or latch
+    kind: str = "jump"  # how it ends: jump, branch, switch, sync, call, return, exit, enter_loop or latch
     successors: list[Node] = field(default_factory=list)  # of a branch: (if true, if false)
     instruction: Instruction | None = None  # that it ends with
-    operation: Operation | None = None  # of a meeting
+    operation: Operation | None = None  # of a barrier or a warp collective
     loop: LoopPlan | None = None
     instructions: int = 0
     cost: int = 1

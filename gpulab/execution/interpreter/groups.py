@@ -10,15 +10,13 @@ When few lanes are left in a loop, the group is narrowed: its arrays then hold o
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpulab.execution.interpreter.batch import Batch
+from gpulab.execution.interpreter.graph import Code, Node
+from gpulab.execution.interpreter.observer import Observer
 from gpulab.launch.lanes import Index, Mask, Value
-
-if TYPE_CHECKING:
-    from gpulab.execution.interpreter.batch import Batch
-    from gpulab.execution.interpreter.graph import Code, Node
 
 
 @dataclass(eq=False, slots=True)
@@ -30,14 +28,31 @@ class Frame:
     path: tuple[int, ...] = ()  # orders groups: for each call on the way here, its node and a serial number
     caller: Frame | None = None
     call: Node | None = None
-    caller_registers: list[Any] | None = None
+    caller_registers: list[Value] | None = None
 
 
 class Group:
-    __slots__ = ("_active", "_wide_mask", "batch", "count", "frame", "lanes", "mask", "node", "registers", "width")
+    __slots__ = (
+        "_active",
+        "_wide_mask",
+        "batch",
+        "count",
+        "frame",
+        "lanes",
+        "mask",
+        "node",
+        "observer",
+        "registers",
+        "width",
+    )
 
-    def __init__(self, batch: Batch, frame: Frame, node: Node, registers: list[Any]) -> None:
-        self.batch, self.frame, self.node, self.registers = batch, frame, node, registers
+    def __init__(self, batch: Batch, observer: Observer, frame: Frame, node: Node, registers: list[Value]) -> None:
+        self.batch, self.observer = batch, observer
+        self.frame, self.node, self.registers = frame, node, registers
+
+    def alongside(self, registers: list[Value]) -> Group:
+        """Another group at the same place in the code. `cover` gives it its lanes."""
+        return Group(self.batch, self.observer, self.frame, self.node, registers)
 
     def cover(self, lanes: Index | None, mask: Mask | None, count: int) -> Group:
         """Say which of the batch's lanes the arrays hold (None: all), and which of those are active (None: all)."""
@@ -92,7 +107,7 @@ class Group:
 
     def split_off(self, mask: Mask, count: int) -> Group:
         """Move some of the active lanes to a new group."""
-        other = Group(self.batch, self.frame, self.node, self.registers.copy()).cover(self.lanes, mask, count)
+        other = self.alongside(self.registers.copy()).cover(self.lanes, mask, count)
         self.cover(self.lanes, ~mask if self.mask is None else self.mask ^ mask, self.count - count)
         return other
 
@@ -120,9 +135,7 @@ class Group:
         registers = self.registers.copy()
         for slot in self.node.live:
             registers[slot] = _take(registers[slot], positions)
-        return Group(self.batch, self.frame, self.node, registers).cover(
-            self.batch_lanes(positions), None, len(positions)
-        )
+        return self.alongside(registers).cover(self.batch_lanes(positions), None, len(positions))
 
 
 def _take(value: Value, positions: Index) -> Value:

@@ -35,11 +35,22 @@ DTYPES: dict[str, np.dtype] = {
 
 
 @dataclass(frozen=True)
-class Meeting:
+class Sync:
     """Whom an operation's lanes must wait for. The numbers are places among its inputs."""
 
     scope: str  # "warp", "block", or "none" for one that only needs to see whole warps
     members: int | None = None  # a warp's member mask, or a barrier's thread count; None for everyone
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Site:
+    """One access that an instruction makes."""
+
+    instruction: Instruction
+    space: str | None  # None for a generic pointer
+    offset: int
+    size: int
+    verb: str  # "reads", "writes" or "updates"
 
 
 @dataclass(frozen=True)
@@ -51,7 +62,7 @@ class Operation:
     outputs: tuple[np.dtype, ...]
     with_group: bool = False  # the function's first argument is the group of lanes that runs it
     cost: int = 1  # about how many NumPy calls it makes
-    meeting: "Meeting | None" = None
+    sync: "Sync | None" = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The SIMT interpreter's loop: always run the group that is earliest in the code.
 
 Groups that took different ways at a branch thus arrive together where the ways join, and become one again. A group
-steps aside only to wait for others at a meeting, or to sleep when it spins on memory that others must change.
+steps aside only to wait for others at a barrier, or to sleep when it spins on memory that others must change.
 """
 
 import itertools
@@ -15,7 +15,8 @@ from gpulab.execution.interpreter.batch import Batch
 from gpulab.execution.interpreter.decode import Decoded
 from gpulab.execution.interpreter.groups import Frame, Group, gather, join
 from gpulab.execution.interpreter.loops.watchdog import Watchdog
-from gpulab.execution.interpreter.synchronization import Meetings
+from gpulab.execution.interpreter.observer import Observer
+from gpulab.execution.interpreter.synchronization import Synchronizer
 
 LANES_PER_MICROSECOND = 2048  # of one simple NumPy call; the call itself takes about as long as that many lanes
 WORK_PER_TICK = 100_000
@@ -24,12 +25,15 @@ CROWD = 256  # the most lanes that fight for one lock at a time: each trip costs
 NARROWEST_WORTH_NARROWING = 1024
 
 
-class Scheduler:
-    def __init__(self, batch: Batch, kernel: Decoded, tick: Callable[[Batch], None]) -> None:
-        self.batch, self.kernel, self.tick = batch, kernel, tick
+class Interpreter:
+    """Runs one batch to its end."""
+
+    def __init__(self, batch: Batch, kernel: Decoded, observer: Observer, tick: Callable[[Batch], None]) -> None:
+        """`tick` is called every so often, and may raise to stop the run."""
+        self.batch, self.kernel, self.observer, self.tick = batch, kernel, observer, tick
         self.ready: dict[tuple[int, ...], list[Group]] = {}
         self.asleep: deque[Group] = deque()
-        self.meetings, self.watchdog = Meetings(batch), Watchdog(batch)
+        self.synchronizer, self.watchdog = Synchronizer(batch), Watchdog(batch)
         self.serials = itertools.count()
         self.next_tick = batch.work + WORK_PER_TICK
 
@@ -37,32 +41,34 @@ class Scheduler:
         batch, code = self.batch, self.kernel.code(self.kernel.entry.function)
         if code.layout.size_bytes:
             batch.local.reserve(code.layout.size_bytes)
-        first = Group(batch, Frame(code), code.nodes[0], code.registers.copy())
-        self._advance(first.cover(None, batch.real_lanes, batch.alive_count))
-        while batch.alive_count:
-            self._advance(self._next())
+        first = Group(batch, self.observer, Frame(code), code.nodes[0], code.registers.copy())
+        self.observer.begin(batch)
+        with np.errstate(all="ignore"):  # a GPU's arithmetic never traps
+            self._advance(first.cover(None, batch.real_lanes, batch.alive_count))
+            while batch.alive_count:
+                self._advance(self._next())
 
     def _next(self) -> Group:
-        if not self.ready and self.meetings.waiting:
-            for group in self.meetings.release():
+        if not self.ready and self.synchronizer.waiting:
+            for group in self.synchronizer.release():
                 self._queue(group)
         if self.ready:
             return join(self.ready.pop(min(self.ready)))
         if self.asleep:
             return self.asleep.popleft()
-        raise self.meetings.deadlock().error()
+        raise self.synchronizer.deadlock().error()
 
     def _queue(self, group: Group) -> None:
         gather(self.ready.setdefault((*group.frame.path, group.node.index), []), group)
 
     def _advance(self, start: Group) -> None:
         """Run a group for as long as it is the earliest."""
-        batch, observer, ready = self.batch, self.batch.observer, self.ready
+        batch, observer, ready = self.batch, self.observer, self.ready
         group: Group | None = start
         while group is not None:
             node, registers = group.node, group.registers
-            if observer is not None and node.block is not None:
-                observer.enter(node.block, group.wide_mask)
+            if observer.follows_branches and node.block is not None:
+                observer.enter_block(node.block, group.wide_mask)
                 batch.work, observer.work = batch.work + observer.work, 0
             for step in node.steps:
                 step(registers, group)
@@ -107,8 +113,8 @@ class Scheduler:
         group.node = table[last]
         return group
 
-    def _meet(self, group: Group) -> Group | None:
-        return self.meetings.arrive(group)
+    def _synchronize(self, group: Group) -> Group | None:
+        return self.synchronizer.arrive(group)
 
     def _call(self, group: Group) -> None:
         group.widen()
@@ -146,7 +152,7 @@ class Scheduler:
         if verdict == "leave" and plan.exit is not None:
             group.node = plan.exit
             return group
-        may_narrow = plan.solitary and self.batch.observer is None
+        may_narrow = plan.solitary and not self.observer.follows_branches
         parts = [group]
         if verdict == "sleep" and may_narrow and group.count > CROWD:
             positions = np.arange(group.width) if group.active is None else group.active
@@ -165,13 +171,13 @@ def _is_sparse(group: Group) -> bool:
     return group.count == 1 or (group.width >= NARROWEST_WORTH_NARROWING and 2 * group.count <= group.width)
 
 
-ENDINGS: dict[str, Callable[[Scheduler, Group], Group | None]] = {
-    "branch": Scheduler._branch,
-    "switch": Scheduler._switch,
-    "meet": Scheduler._meet,
-    "call": Scheduler._call,
-    "return": Scheduler._return,
-    "exit": Scheduler._exit,
-    "enter_loop": Scheduler._enter_loop,
-    "latch": Scheduler._latch,
+ENDINGS: dict[str, Callable[[Interpreter, Group], Group | None]] = {
+    "branch": Interpreter._branch,
+    "switch": Interpreter._switch,
+    "sync": Interpreter._synchronize,
+    "call": Interpreter._call,
+    "return": Interpreter._return,
+    "exit": Interpreter._exit,
+    "enter_loop": Interpreter._enter_loop,
+    "latch": Interpreter._latch,
 }

@@ -1,7 +1,7 @@
 """Lanes that wait for each other: at a block's barrier, or at an instruction that names lanes of their warp.
 
 Threads that have ended are never waited for. Lanes may wait at different instructions, as they may on a GPU since
-Volta, so whether a meeting is complete is decided over all the groups that wait.
+Volta, so whether all have arrived is decided over all the groups that wait.
 """
 
 from collections import defaultdict
@@ -15,7 +15,8 @@ from gpulab.execution.interpreter.batch import Batch
 from gpulab.execution.interpreter.graph import Node, deliver
 from gpulab.execution.interpreter.groups import Group, gather, join
 from gpulab.execution.interpreter.instructions.collectives import EVERYONE, warp_words
-from gpulab.execution.interpreter.operations import Meeting
+from gpulab.execution.interpreter.observer import Arrival
+from gpulab.execution.interpreter.operations import Sync
 from gpulab.launch.lanes import Mask, Value
 from gpulab.ptx.program import Instruction
 
@@ -29,9 +30,9 @@ WARP_FIX = (
 )
 
 
-def meeting_at(node: Node) -> Meeting:
-    assert node.operation is not None and node.operation.meeting is not None
-    return node.operation.meeting
+def sync_at(node: Node) -> Sync:
+    assert node.operation is not None and node.operation.sync is not None
+    return node.operation.sync
 
 
 def instruction_at(group: Group) -> Instruction:
@@ -39,8 +40,12 @@ def instruction_at(group: Group) -> Instruction:
     return group.node.instruction
 
 
+def _arrivals(groups: list[Group]) -> list[Arrival]:
+    return [Arrival(instruction_at(group), group.wide_mask) for group in groups]
+
+
 def _members(group: Group) -> Value:
-    place = meeting_at(group.node).members
+    place = sync_at(group.node).members
     return EVERYONE if place is None else group.registers[group.node.inputs[place]]
 
 
@@ -65,16 +70,16 @@ def _part_of(group: Group, ready: Mask, staying: list[Group]) -> list[Group]:
     return [group.split_off(mask, count)] if count else []
 
 
-def divergent_barrier(batch: Batch, arrivals: list[Group], lanes: int) -> Fault | None:
+def divergent_barrier(batch: Batch, arrivals: list[Arrival], lanes: int) -> Fault | None:
     """The fault, if within some run of so many `lanes` threads wait at different barriers."""
     for place, first in enumerate(arrivals):
         for second in arrivals[:place]:
-            here, there = (group.wide_mask.reshape(-1, lanes) for group in (first, second))
-            torn = np.flatnonzero(here.any(axis=1) & there.any(axis=1))
-            if torn.size and instruction_at(first) is not instruction_at(second) and _is_aligned(instruction_at(first)):
+            here, there = first.mask.reshape(-1, lanes), second.mask.reshape(-1, lanes)
+            split = np.flatnonzero(here.any(axis=1) & there.any(axis=1))
+            if split.size and first.instruction is not second.instruction and _is_aligned(first.instruction):
                 ends = sorted(
-                    (instruction_at(group).line, int(torn[0] * lanes + rows[torn[0]].argmax()))
-                    for group, rows in ((first, here), (second, there))
+                    (arrival.instruction.line, int(split[0] * lanes + rows[split[0]].argmax()))
+                    for arrival, rows in ((first, here), (second, there))
                 )
                 (line, lane), (other_line, other_lane) = ends
                 what = (
@@ -89,26 +94,26 @@ def _is_aligned(instruction: Instruction) -> bool:
     return instruction.opcode == "bar" or "aligned" in instruction.modifiers
 
 
-class Meetings:
-    """The groups of one batch that wait."""
+class Synchronizer:
+    """Holds the groups of one batch that wait, until those they wait for have arrived."""
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
         self.waiting: dict[tuple[int, ...], list[Group]] = {}
-        self.announced: dict[int, np.ndarray] = {}  # by barrier: for each block, warps that arrived and went on
+        self.passed_through: dict[int, np.ndarray] = {}  # by barrier: for each block, warps that arrived and went on
 
     def arrive(self, group: Group) -> Group | None:
         """The lanes that can go on at once."""
         group.widen()
-        meeting = meeting_at(group.node)
+        sync = sync_at(group.node)
         staying: list[Group] = []
         everyone = group.count == self.batch.alive_count
-        if meeting.scope == "none" or (everyone and (meeting.scope == "warp" or meeting.members is None)):
+        if sync.scope == "none" or (everyone and (sync.scope == "warp" or sync.members is None)):
             going = [group]
-        elif meeting.scope == "warp":
-            going = _part_of(group, self._has_company(group.wide_mask, _members(group)), staying)
+        elif sync.scope == "warp":
+            going = _part_of(group, self._members_present(group.wide_mask, _members(group)), staying)
         elif "arrive" in instruction_at(group).modifiers:
-            return self._announce(group)
+            return self._arrive_without_waiting(group)
         else:
             going, staying = [], [group]
         for waiter in staying:
@@ -118,7 +123,7 @@ class Meetings:
     def _park(self, group: Group) -> None:
         gather(self.waiting.setdefault((*group.frame.path, group.node.index), []), group)
 
-    def _has_company(self, present: Mask, members: Value) -> Value:
+    def _members_present(self, present: Mask, members: Value) -> Value:
         words = warp_words(present)
         absent = np.where(words != 0, warp_words(self.batch.alive) & ~words, 0)
         return (absent.repeat(WARP_SIZE) & members) == 0 if absent.any() else self.batch.every_lane
@@ -129,9 +134,9 @@ class Meetings:
         whole = (words != 0) & (words == warp_words(self.batch.alive))
         return whole.reshape(len(self.batch.blocks), -1).sum(axis=1)
 
-    def _announce(self, group: Group) -> Group:
+    def _arrive_without_waiting(self, group: Group) -> Group:
         for number, mask in self._by_barrier(group):
-            self.announced[number] = self.announced.get(number, 0) + self._warps_per_block(mask)
+            self.passed_through[number] = self.passed_through.get(number, 0) + self._warps_per_block(mask)
         group.node = group.node.successors[0]
         return group
 
@@ -141,10 +146,10 @@ class Meetings:
         return [(each, group.wide_mask & (numbers == each)) for each in np.unique(group.among_active(numbers)).tolist()]
 
     def release(self) -> list[Group]:
-        """The groups whose meetings have become complete."""
+        """The groups that no longer have anyone to wait for."""
         kinds = defaultdict(list)
         for group in map(join, self.waiting.values()):
-            for kind, part in self._sorted(group):
+            for kind, part in self._by_what_they_wait_for(group):
                 kinds[kind].append(part)
         self.waiting, released = {}, []
         for (scope, key), groups in kinds.items():
@@ -153,52 +158,51 @@ class Meetings:
             going = [part for group in groups for part in _part_of(group, ready, staying)]
             for group in staying:
                 self._park(group)
-            if scope == "block" and (fault := divergent_barrier(self.batch, going, WARP_SIZE)):
+            if scope == "block" and (fault := divergent_barrier(self.batch, _arrivals(going), WARP_SIZE)):
                 self.batch.execution.on_fault(fault)
             released += self._complete(going) if going else []
         return released
 
-    def _sorted(self, group: Group) -> list[tuple[tuple[str, object], Group]]:
-        """Lanes meet at the same barrier number, or at the same kind of warp instruction."""
-        if meeting_at(group.node).scope == "warp":
+    def _by_what_they_wait_for(self, group: Group) -> list[tuple[tuple[str, object], Group]]:
+        """Lanes wait for each other at the same barrier number, or at the same kind of warp instruction."""
+        if sync_at(group.node).scope == "warp":
             return [(("warp", (instruction_at(group).opcode, instruction_at(group).modifiers)), group)]
         return [
             (("block", number), part) for number, mask in self._by_barrier(group) for part in _part_of(group, mask, [])
         ]
 
     def _warps_ready(self, groups: list[Group]) -> Mask:
-        return self._has_company(_union(groups), _blend(groups, list(map(_members, groups))))
+        return self._members_present(_union(groups), _blend(groups, list(map(_members, groups))))
 
     def _blocks_ready(self, groups: list[Group], number: object) -> Mask:
         assert isinstance(number, int)
-        present, announced = _union(groups), self.announced.get(number, 0)
-        needed = self._warps_per_block(self.batch.alive) + announced
-        if meeting_at(groups[0].node).members is not None:
+        present, passed_through = _union(groups), self.passed_through.get(number, 0)
+        needed = self._warps_per_block(self.batch.alive) + passed_through
+        if sync_at(groups[0].node).members is not None:
             needed = np.minimum(needed, int(np.max(groups[0].among_active(_members(groups[0])))) // WARP_SIZE)
-        ready = self._warps_per_block(present) + announced >= needed
-        if number in self.announced:
-            self.announced[number] = np.where(ready, 0, announced)
+        ready = self._warps_per_block(present) + passed_through >= needed
+        if number in self.passed_through:
+            self.passed_through[number] = np.where(ready, 0, passed_through)
         return ready.repeat(self.batch.block_lanes)
 
     def _complete(self, groups: list[Group]) -> list[Group]:
-        """Carry out the instruction for all who meet, and move them past it."""
-        node, together, monitor = groups[0].node, groups[0], self.batch.monitor
+        """Carry out the instruction for all who have arrived, and move them past it."""
+        node, together, observer = groups[0].node, groups[0], groups[0].observer
         assert node.operation is not None
         if len(groups) > 1:
-            together = Group(self.batch, together.frame, node, []).cover(
-                None, _union(groups), sum(g.count for g in groups)
-            )
-        if monitor is not None and meeting_at(node).scope == "block":
-            monitor.barrier(groups)
-        elif monitor is not None and meeting_at(node).scope == "warp":
-            monitor.warp_barrier(together, _blend(groups, list(map(_members, groups))))
+            together = together.alongside([]).cover(None, _union(groups), sum(group.count for group in groups))
+        sync, everyone = sync_at(node), Arrival(instruction_at(together), together.wide_mask)
+        if sync.scope == "block":
+            observer.barrier(_arrivals(groups), whole_block=sync.members is None)
+        elif sync.scope == "warp":
+            observer.warp_barrier(everyone, _blend(groups, list(map(_members, groups))))
         alike = [group for group in groups if instruction_at(group).modifiers == instruction_at(groups[0]).modifiers]
         inputs = [
             _blend(alike, [group.registers[group.node.inputs[k]] for group in alike]) for k in range(len(node.inputs))
         ]
         result = node.operation.function(together, *inputs)
-        if monitor is not None and instruction_at(groups[0]).opcode == "wmma":  # its accesses lie between two meetings
-            monitor.warp_barrier(together, EVERYONE)
+        if everyone.instruction.opcode == "wmma":  # the warp synchronises both before its accesses and after
+            observer.warp_barrier(everyone, EVERYONE)
         for group in groups:
             deliver(group.registers, group.node.outputs if group in alike else (), result)
             group.node = group.node.successors[0]
@@ -206,9 +210,9 @@ class Meetings:
 
     def deadlock(self) -> Fault:
         """Why the waiting groups can never go on."""
-        groups = sorted(map(join, self.waiting.values()), key=lambda group: meeting_at(group.node).scope != "warp")
+        groups = sorted(map(join, self.waiting.values()), key=lambda group: sync_at(group.node).scope != "warp")
         lane, line = int(groups[0].wide_mask.argmax()), instruction_at(groups[0]).line
-        in_warp = meeting_at(groups[0].node).scope == "warp"
+        in_warp = sync_at(groups[0].node).scope == "warp"
         span = WARP_SIZE if in_warp else self.batch.block_lanes
         around = slice(lane // span * span, (lane // span + 1) * span)
         other = next((group for group in groups[1:] if group.wide_mask[around].any()), groups[0])

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpulab.devices.residency import register_room
 from gpulab.errors import KernelError, LaunchError
-from gpulab.execution import Finding, ProgressBar, check, estimate_seconds, execute
+from gpulab.execution import Finding, ProgressBar, check, estimate, run
 from gpulab.execution.progress import spoken_duration
 from gpulab.host.notices import announce
 from gpulab.host.results import KernelLaunch
@@ -84,7 +84,7 @@ def _require_affordable(context: Context, request: Request, launch: Launch) -> N
     if (request.grid, request.block) in request.function.priced:
         return
     request.function.priced.add((request.grid, request.block))
-    seconds = estimate_seconds(launch) * (CHECKING_COST if context.settings.check else 1)
+    seconds = estimate(launch).seconds * (CHECKING_COST if context.settings.check else 1)
     if seconds > limits.run_seconds:
         raise LaunchError(
             f"{context.where() or launch.entry.filename}: {request.text} would take about {spoken_duration(seconds)} "
@@ -105,7 +105,7 @@ def _run(context: Context, request: Request, launch: Launch) -> None:
     with ProgressBar(f"Running {launch.entry.name}", launch) as progress:
         uses = context.repeats.run(
             request,
-            lambda: execute(launch, undo=False, on_fault=on_fault, progress=progress, output=context.printed.append),
+            lambda: run(launch, undo=False, on_fault=on_fault, progress=progress, output=context.printed.append),
         )
     blocks = {block: wrote for each, wrote in uses.items() if (block := context.memory.live.get(each.base))}
     if len(context.printed) > printed_before or any(block.kind != "device" or block.variable for block in blocks):

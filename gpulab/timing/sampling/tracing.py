@@ -1,6 +1,5 @@
 """A trace of some blocks: which way each warp went through the code, and what it asked of memory."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,14 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.devices import WARP_SIZE
-from gpulab.execution import Fault, Observer, execute
+from gpulab.execution import ALL_SPACES, Batch, FaultHandler, MemoryAccess, Observer, trace
 from gpulab.launch import Launch
-from gpulab.ptx.program import BasicBlock, Function, Instruction, Loop
+from gpulab.ptx.program import BasicBlock, Function, Loop
 from gpulab.timing.lowering import Machine
 from gpulab.timing.sampling.memory_requests import coalesce
 from gpulab.timing.tables import REQUEST, SKIP, TOUCH, VISIT, Access, Space
-
-OnFault = Callable[[Fault], None] | None  # if it returns, the fault is let pass
 
 SPACES = {space.name.lower(): space for space in Space}
 # What following a trace costs later, in the interpreter's units of work: about microseconds.
@@ -36,12 +33,12 @@ class Trace:
     work: float  # what it cost to make, and will cost to follow
 
 
-def trace(
-    launch: Launch, machine: Machine, blocks: NDArray[np.int64], budget: float, on_fault: OnFault = None
+def record_trace(
+    launch: Launch, machine: Machine, blocks: NDArray[np.int64], budget: float, on_fault: FaultHandler
 ) -> Trace:
     """Run the blocks. Once `budget` work is spent, loops are cut short."""
     tracer = _Tracer(machine, len(blocks) * launch.block_warps)
-    execute(launch, blocks=blocks, observer=tracer, values=False, budget=budget, on_fault=on_fault)
+    trace(launch, blocks, tracer, budget, on_fault)
     requests = tracer.requests[: tracer.used[0]]
     return Trace(
         blocks,
@@ -57,6 +54,8 @@ def trace(
 
 
 class _Tracer(Observer):
+    spaces, follows_branches = ALL_SPACES, True
+
     def __init__(self, machine: Machine, warps: int) -> None:
         self.machine, self.warps = machine, warps
         self.sizes = np.bincount(machine.ops["block"], minlength=len(machine.blocks)) / machine.blocks["trips"].sum(
@@ -72,10 +71,10 @@ class _Tracer(Observer):
         self.last_mask: object = None
         self.all_work = 0.0
 
-    def begin(self, blocks: NDArray[np.int64]) -> None:
+    def begin(self, batch: Batch) -> None:
         self.first_warp, self.last_mask = self.next_warp, None
 
-    def enter(self, block: BasicBlock, mask: NDArray[np.bool_]) -> None:
+    def enter_block(self, block: BasicBlock, mask: NDArray[np.bool_]) -> None:
         if mask is not self.last_mask:
             self.lanes.append(self._by_warp(np.bitwise_count(np.packbits(mask).view(np.uint32))))
             self.last_mask, self.active_warps = mask, int(np.count_nonzero(self.lanes[-1]))
@@ -84,9 +83,8 @@ class _Tracer(Observer):
         self.work += self.active_warps * self.sizes[number] * WORK_PER_INSTRUCTION
         self.all_work += self.work + len(block.instructions) * (1 + len(mask) / LANES_PER_WORK)
 
-    def access(
-        self, instruction: Instruction, space: str, addresses: NDArray[np.uint64], mask: NDArray[np.bool_], size: int
-    ) -> None:
+    def access(self, access: MemoryAccess) -> None:
+        instruction, space, mask = access.site.instruction, access.space, access.mask
         traced = self.machine.accesses.get(instruction)
         if traced is None:  # the assembler has merged it into a neighbour
             return
@@ -97,11 +95,11 @@ class _Tracer(Observer):
             self.touches = _doubled(self.touches, touches)
         kind = Access.STORE if instruction.opcode == "cp" and space == "shared" else traced.kind
         like = (self.first_warp, len(self.visits) - 1, traced.number, int(SPACES[space]), int(kind))
-        size = traced.merged_bytes or size
-        coalesce(addresses.view(np.int64), mask, size, like, self.requests, self.touches, self.used, self.scratch)
+        size = traced.merged_bytes or access.site.size
+        coalesce(access.addresses, mask, size, like, self.requests, self.touches, self.used, self.scratch)
         self.work += WORK_PER_CALL + self.active_warps * WORK_PER_REQUEST + (self.used[1] - touches) * WORK_PER_TOUCH
 
-    def skip(self, function: Function, loop: Loop, trips: NDArray[np.int64]) -> None:
+    def skip_trips(self, function: Function, loop: Loop, trips: NDArray[np.int64]) -> None:
         first = self.machine.block_numbers[function.blocks[loop.first]]
         outer = any(loop.first < inner.first <= loop.last for inner in function.loops)
         self.skips.append((len(self.visits), first, first + loop.last - loop.first, outer))

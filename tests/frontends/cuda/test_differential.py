@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import gpulab
-from gpulab.execution import execute
+from gpulab import execution
 from gpulab.frontends.cuda import compile_source, find_kernel
 from gpulab.launch import make_launch
 from gpulab.toolchain import clang
@@ -179,7 +179,8 @@ def on_the_cpu(source, inputs, folder):
 
 def simulated(source, inputs, for_checking):
     program, out = compile_source(source, for_checking=for_checking), np.zeros((THREADS, PROGRAMS), np.uint64)
-    execute(make_launch(program, find_kernel(program), THREADS // 48, 48, [inputs, out], device=gpulab.device("H100")))
+    launch = make_launch(program, find_kernel(program), THREADS // 48, 48, [inputs, out], device=gpulab.device("H100"))
+    execution.run(launch)
     return out
 
 

@@ -99,7 +99,7 @@ def _draw_for_the_rest(group: Group, array: np.ndarray, index: Value, amounts: V
     execution, first = group.batch.execution, np.ravel(index)[:1]
     if np.all(index == first):
         array[first] += np.ravel(amounts)[:1] * np.int64(round(count * (execution.stands_for - 1))).astype(array.dtype)
-        execution.forgiving = True
+        execution.approximate_addresses = True
 
 
 def _update_of(form: Form) -> Update:

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpulab.devices import WARP_SIZE
 from gpulab.execution.interpreter.groups import Group
-from gpulab.execution.interpreter.operations import PRED, S32, Form, Meeting, Operation, Row, select, unsupported
+from gpulab.execution.interpreter.operations import PRED, S32, Form, Operation, Row, Sync, select, unsupported
 from gpulab.launch.lanes import Mask, Value
 
 LANES = np.arange(WARP_SIZE, dtype=np.int32)
@@ -41,8 +41,8 @@ def _collective(
 
     chosen = function if len(outputs) > 1 else first_only
     if form.has("sync"):
-        return Operation(chosen, (*inputs, S32), outputs, True, cost, Meeting("warp", len(inputs)))
-    return Operation(chosen, inputs, outputs, True, cost, Meeting("none"))
+        return Operation(chosen, (*inputs, S32), outputs, True, cost, Sync("warp", len(inputs)))
+    return Operation(chosen, inputs, outputs, True, cost, Sync("none"))
 
 
 def _source_lane(mode: str, operand: Value, control: Value) -> tuple[Value, Value]:
@@ -147,13 +147,13 @@ def _barrier(form: Form) -> Operation:
     if form.has("cluster"):
         raise unsupported(form.instruction, "thread block clusters")
     if form.has("warp"):
-        return Operation(lambda group, members: None, (S32,), (), True, 1, Meeting("warp", 0))
+        return Operation(lambda group, members: None, (S32,), (), True, 1, Sync("warp", 0))
     numbers = (S32,) * (len(form.instruction.inputs) - form.has("red"))
-    meeting = Meeting("block", 1 if len(numbers) > 1 else None)
+    sync = Sync("block", 1 if len(numbers) > 1 else None)
     if not form.has("red"):
-        return Operation(lambda group, *numbers: None, numbers, (), True, 1, meeting)
+        return Operation(lambda group, *numbers: None, numbers, (), True, 1, sync)
     vote, result = BLOCK_VOTES[form.choice(BLOCK_VOTES)], S32 if form.has("popc") else PRED
-    return Operation(lambda group, *values: vote(group, values[-1]), (*numbers, PRED), (result,), True, 8, meeting)
+    return Operation(lambda group, *values: vote(group, values[-1]), (*numbers, PRED), (result,), True, 8, sync)
 
 
 COLLECTIVES: dict[str, Row] = {

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpulab.execution.interpreter.access import Site, load, locate, part, store
+from gpulab.execution.interpreter.access import load, locate, part, store
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.operations import (
     PRED,
@@ -15,6 +15,7 @@ from gpulab.execution.interpreter.operations import (
     Form,
     Operation,
     Row,
+    Site,
     select,
     unsupported,
 )
@@ -179,7 +180,7 @@ def _load_at_most(site: Site, group: Group, pointer: Value, limit: np.ndarray) -
     for run, wanted, start in runs:
         mask, count = group.within(wanted)
         if count:
-            some = Group(group.batch, group.frame, group.node, group.registers).cover(group.lanes, mask, count)
+            some = group.alongside(group.registers).cover(group.lanes, mask, count)
             values = np.broadcast_to(load(run, some, pointer, WORDS[run.size]), group.width)[mask]
             data[mask, start : start + run.size] = values.view(np.int8).reshape(count, run.size)
     return data.view(WORDS[site.size])[:, 0]
@@ -207,8 +208,7 @@ def _ordering(form: Form) -> Operation:
     """A fence, or a wait for copies. All accesses happen in order here, so only the checker cares."""
 
     def fence(group: Group) -> None:
-        if group.batch.monitor is not None:
-            group.batch.monitor.fence(group, form.instruction)
+        group.observer.fence(form.instruction, group.batch_lanes(group.active))
 
     return Operation(fence, (), (), True)
 

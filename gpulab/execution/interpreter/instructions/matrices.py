@@ -17,10 +17,10 @@ from gpulab.execution.interpreter.instructions.collectives import LANES, by_warp
 from gpulab.execution.interpreter.instructions.loads_and_stores import WORDS, pointer_type, site_of
 from gpulab.execution.interpreter.instructions.rounding import FORMATS
 from gpulab.execution.interpreter.instructions.tensor_rounding import truncated_sum
-from gpulab.execution.interpreter.operations import DTYPES, F64, S32, Form, Meeting, Operation, Row, unsupported
+from gpulab.execution.interpreter.operations import DTYPES, F64, S32, Form, Operation, Row, Sync, unsupported
 from gpulab.launch.lanes import Value
 
-WHOLE_WARP = Meeting("warp")
+WHOLE_WARP = Sync("warp")
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ def _load_matrices(form: Form) -> Operation:
 
     def transfer(group: Group, pointer: Value) -> Value:
         mask, lanes = group.within((group.batch.thread_of_lane & 31) < 8 * count)
-        fetching = Group(group.batch, group.frame, group.node, group.registers).cover(None, mask, lanes)
+        fetching = group.alongside(group.registers).cover(None, mask, lanes)
         rows = np.broadcast_to(load(site, fetching, pointer, WORDS[16]), group.width).copy()
         matrices = rows.view(tiling.dtype).reshape(-1, 4, 8, 8)
         matrices = matrices.transpose(0, 1, 3, 2) if form.has("trans") else matrices

@@ -37,9 +37,8 @@ def _watch(form: Form) -> Operation:
     held = form.held(form.instruction.inputs[0])
 
     def watch(group: Group, value: Value) -> None:
-        if group.batch.observer is not None:
-            values = np.broadcast_to(group.widened(value), group.batch.width)
-            group.batch.observer.watch(form.instruction, values, group.wide_mask)
+        values = np.broadcast_to(group.widened(value), group.batch.width)
+        group.observer.assign(form.instruction, values, group.wide_mask)
 
     return Operation(watch, (S64 if held is None else held,), (), True)
 

@@ -139,7 +139,7 @@ def plan_loop(
         polled=list(filter(sees_other_threads, steering)),
         closed=not calls and (not leaving or not any(map(_looks_outside, everything))),
         timed=any(map(_reads_clock, everything)),
-        solitary=not calls and all(node.kind != "meet" for node in nodes),
+        solitary=not calls and all(node.kind != "sync" for node in nodes),
         straight=len(branches) == len(leaving),
         exit=next((successor for node in leaving for successor in node.successors if successor not in inside), None),
         written=linear,
@@ -236,11 +236,10 @@ def fast_forward(group: Group, plan: LoopPlan, past: tuple[Snapshot, ...], left:
             registers[slot] = registers[slot] + step * trips.astype(step.dtype)
         else:
             exact = False
-    batch.execution.forgiving |= not exact
+    batch.execution.approximate_addresses |= not exact
     skipped = most * (past[-1].steps - past[-2].steps)
     batch.steps += skipped
     batch.skipped_steps += skipped
     batch.calls += most * (past[-1].calls - past[-2].calls)
     batch.lane_calls += float(among_active.mean()) * (past[-1].lane_calls - past[-2].lane_calls)
-    if batch.observer is not None:
-        batch.observer.skip(group.frame.code.function, plan.loop, np.where(group.wide_mask, group.widened(trips), 0))
+    group.observer.skip_trips(group.frame.code.function, plan.loop, np.where(group.wide_mask, group.widened(trips), 0))

@@ -87,7 +87,7 @@ class Watchdog:
         if not plan.closed and self.idle_trips <= 2 * sleepers + 2:
             return "sleep"
         if self.batch.execution.is_sample and plan.polls and plan.exit is not None:
-            self.batch.execution.forgiving = True
+            self.batch.execution.approximate_addresses = True
             return "leave"  # it waits for a block that is not in the sample
         if plan.polls:
             fix = "Check that the lock is released, or the flag set, by a thread that is not itself held up."
