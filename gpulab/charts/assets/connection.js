@@ -4,7 +4,8 @@
 //   data-gl-edited      a box of source holds text that the kernel has not seen.
 
 const PATIENCE_MS = 1500;
-const NOTICE =
+const EDITED = "The source has changed. Press <b>Compile and profile</b> to see its results.";
+const OFFLINE =
   "<b>Not connected.</b> The kernel was restarted, or is busy with another cell, so nothing here can answer. " +
   "If no cell is running, choose <b>Run ▸ Run All Cells</b>.";
 
@@ -46,17 +47,32 @@ function watchEditors(box) {
   box.addEventListener("change", inEditor(() => box.removeAttribute("data-gl-edited")));
 }
 
+// The notebook would take these keys to move its own cursor, and ipywidgets' radio buttons do not know them.
+function chooseWithArrows(form) {
+  form.dataset.lmSuppressShortcuts = "true";
+  form.addEventListener("keydown", (event) => {
+    const step = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1 }[event.key];
+    const choices = [...form.querySelectorAll("[type=radio]")];
+    if (!step || !choices.includes(event.target)) return;
+    event.preventDefault();
+    const next = choices.at((choices.indexOf(event.target) + step) % choices.length);
+    next.focus();
+    next.click();
+  });
+}
+
 function render({ model, el }) {
-  el.innerHTML =
-    `<div class="gl-offline" role="alert">${NOTICE}</div>` +
-    '<div class="gl-edited" role="status">The source has changed. Press <b>Compile and profile</b> to see its results.</div>';
+  const notice = el.appendChild(document.createElement("div"));
+  notice.setAttribute("role", "alert");
   let stop = null;
   // The element joins its box only after this function has returned.
   const waiting = setInterval(() => {
     const box = el.closest(".gl, .gpulab-question");
     if (!box) return;
     clearInterval(waiting);
-    if (box.matches(".gpulab-question")) box.dataset.lmSuppressShortcuts = "true"; // arrow keys choose an answer
+    const explain = () => (notice.innerHTML = "glOffline" in box.dataset ? OFFLINE : "glEdited" in box.dataset ? EDITED : "");
+    new MutationObserver(explain).observe(box, { attributeFilter: ["data-gl-offline", "data-gl-edited"] });
+    if (box.matches(".gpulab-question")) chooseWithArrows(box);
     stop = watchKernel(box, model);
     watchEditors(box);
   }, 50);
