@@ -250,7 +250,7 @@ class Bars(Chart):
 
     @property
     def height(self) -> int:
-        return 42 + len(self.categories) * (23 if self.stacked else 9 + 14 * len(self.series))
+        return 42 + len(self.categories) * (21 if self.stacked else 7 + 14 * len(self.series))
 
     def margins(self) -> dict[str, float]:
         """Pixels around the axes, for the categories and the values."""

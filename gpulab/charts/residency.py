@@ -57,7 +57,7 @@ def resource_table(occupancy: Occupancy) -> Table:
     return Table("What fills the SM", ("Resource", "In use", "Blocks it allows", "Is the limit"), rows)
 
 
-def sm_resources(occupancy: Occupancy, *, width: int = HALF_WIDTH, row_height: int = 38) -> Diagram:
+def sm_resources(occupancy: Occupancy, *, width: int = HALF_WIDTH, row_height: int = 36) -> Diagram:
     """The SM's warp slots, registers, shared memory and block slots, filled block by block."""
     shapes: list[Shape] = []
     for index, resource in enumerate(resources(occupancy)):
@@ -66,14 +66,14 @@ def sm_resources(occupancy: Occupancy, *, width: int = HALF_WIDTH, row_height: i
         allows = "no limit" if limit is None else f"fits {plural(limit, 'block')}"
         binds = resource.key in occupancy.limiters
         shapes += [
-            Text(0, top + 9, f"{label}: {resource.used}", size=11.5),
-            Text(width, top + 9, allows, Color.MUTED, size=11, anchor="end")
+            Text(0, top + 8, f"{label}: {resource.used}", size=11.5),
+            Text(width, top + 8, allows, Color.MUTED, size=11, anchor="end")
             if not binds
-            else Text(width, top + 9, f"limit: {plural(limit or 0, 'block')}", size=11, anchor="end", bold=True),
-            *_filled(resource, occupancy, top + 20, width, row_height - 26),
+            else Text(width, top + 8, f"limit: {plural(limit or 0, 'block')}", size=11, anchor="end", bold=True),
+            *_filled(resource, occupancy, top + 19, width, row_height - 24),
         ]
         if binds:
-            shapes.append(Box(-2, top + 18, width + 4, row_height - 22, shade=0, outline=Color.INK, radius=4))
+            shapes.append(Box(-2, top + 17, width + 4, row_height - 20, shade=0, outline=Color.INK, radius=4))
     table = resource_table(occupancy)
     note = f"{plural(occupancy.blocks_per_sm, 'block')} of {plural(occupancy.warps_per_block, 'warp')}"
     return Diagram(
@@ -110,7 +110,7 @@ def staircases(occupancy: Occupancy, *, textbook: bool = False, height: int = 19
         (
             "registers",
             "registers",
-            Axis("Registers per thread", ticks=(0, 32, 64, 128, 192, 255)),
+            Axis("Registers per thread", ticks=(0, 64, 128, 192, 255)),
             range(1, gpu.max_registers_per_thread + 1),
             1,
         ),

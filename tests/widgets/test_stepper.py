@@ -31,7 +31,7 @@ def boxes(chart, color):
 
 def test_the_buttons_walk_both_ways_and_stop_at_the_ends():
     stepper = WarpStepper(walk())
-    back, forward = stepper.children[1].children[0].children[2:4]
+    back, forward = stepper.children[1].children[0].children[0].children[2:4]
     back.click()
     assert stepper.step == 1
     for _ in range(20):

@@ -11,7 +11,7 @@ from gpulab.charts import Box, Color, Shape, Text
 from gpulab.charts.formats import plural, size
 from gpulab.devices import Device
 
-CHIP_HEIGHT = 190
+CHIP_HEIGHT, GPC_HEIGHT = 172, 67
 SM_HEIGHT = 218
 HBM_STACK_BITS, GDDR_CHIP_BITS = 1024, 32
 
@@ -54,12 +54,15 @@ def chip(gpu: Device, width: float, draw_sm: Callable[[int, Place], list[Shape]]
     columns, tpcs = math.ceil(gpu.gpc_count / 2), math.ceil(gpu.sm_count / sms_per_tpc(gpu))
     most = math.ceil(tpcs / gpu.gpc_count)
     shapes: list[Shape] = [
-        Box(0, 50, 24, 90, Color.HOST, shade=0.45, key="Link to the CPU"),
-        Text(12, 95, f"PCIe {gpu.pcie_generation}.0", size=10, anchor="middle", upright=True),
+        Box(0, CHIP_HEIGHT / 2 - 45, 24, 90, Color.HOST, shade=0.45, key="Link to the CPU"),
+        Text(12, CHIP_HEIGHT / 2, f"PCIe {gpu.pcie_generation}.0", size=10, anchor="middle", upright=True),
         Box(left - 5, 0, inner + 10, CHIP_HEIGHT, shade=0.6, radius=6),
-        Box(left, 84, inner, 22, Color.CACHE, label=f"L2 cache, {size(gpu.l2_bytes)}", key="L2 cache"),
+        Box(
+            left, CHIP_HEIGHT / 2 - 10, inner, 20, Color.CACHE, label=f"L2 cache, {size(gpu.l2_bytes)}", key="L2 cache"
+        ),
     ]
-    rows = (_split((left, top, inner, 75), columns, columns, 4) for top in (5, 110))
+    tops = (5, CHIP_HEIGHT - 5 - GPC_HEIGHT)
+    rows = (_split((left, top, inner, GPC_HEIGHT), columns, columns, 4) for top in tops)
     for gpc, place in zip(range(gpu.gpc_count), (place for row in rows for place in row), strict=False):
         shapes.append(Box(*place, Color.WARPS, shade=0.13, key="GPC"))
         shapes.append(Text(place[0] + 4, place[1] + 7, "GPC", Color.MUTED, size=10))

@@ -61,7 +61,7 @@ class LatencyLab(Lab):
             profiles.diagnose(profile),
             Readouts("", figures),
             {
-                "Cycle by cycle": [profiles.warp_timeline(profile, height=136), _scheduler.close_up(seen, cycle)],
+                "Cycle by cycle": [profiles.warp_timeline(profile, height=128), _scheduler.close_up(seen, cycle)],
                 "Switching warps": lambda: [_switching(seen, cycle, gpu)],
                 "Little's law": lambda: [_law(name, gpu), (_bandwidth(name, profile), _threads(name, profile))],
                 "States explained": lambda: [profiles.warp_states(profile, measured), profiles.state_guide(profile)],

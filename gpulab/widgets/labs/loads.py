@@ -34,7 +34,7 @@ class LoadsLab(Lab):
             profiles.headline(profile, measured),
             _lives([run.profile for run in both], count, self.dependent),
             {
-                "Timeline": [profiles.warp_timeline(profile, height=190)],
+                "Timeline": [profiles.warp_timeline(profile, height=132)],
                 "Time and bandwidth": lambda: [_curves.loads_against_occupancy(count, profile)],
                 "Warp states": lambda: [profiles.warp_states(profile, measured)],
                 "Kernel": [_curves.loads_source(profile, count, self.dependent)],

@@ -31,7 +31,7 @@ class SMLab(Lab):
             profiles.headline(profile, measured),
             (profiles.sm_resources(profile.occupancy), profiles.warp_states(profile, measured)),
             {
-                "Timeline": [profiles.warp_timeline(profile, height=156)],
+                "Timeline": [profiles.warp_timeline(profile, height=122)],
                 "Occupancy staircases": lambda: [profiles.staircases(profile.occupancy, height=156)],
                 "Time and bandwidth": lambda: [_curves.loads_against_occupancy(settings[0], profile)],
                 "States explained": lambda: [profiles.state_guide(profile), profiles.schedulers(profile)],

@@ -127,7 +127,14 @@ def _copying_ahead() -> Diagram:
     bottom = 5 * TRACK_HEIGHT + 10
     shapes += [
         Path([(TRACKS_LEFT, bottom), (FULL_WIDTH - 2, bottom)], Color.MUTED, arrow=True),
-        Text((TRACKS_LEFT + FULL_WIDTH) / 2, bottom + 12, "Time, for one block's four tiles", Color.MUTED, size=11, anchor="middle"),
+        Text(
+            (TRACKS_LEFT + FULL_WIDTH) / 2,
+            bottom + 12,
+            "Time, for one block's four tiles",
+            Color.MUTED,
+            size=11,
+            anchor="middle",
+        ),
     ]
     description = "With two buffers, each tile is copied while the one before it is used"
     return Diagram("Copying ahead", shapes, note="a sketch, not simulated", description=description, height=bottom + 22)
