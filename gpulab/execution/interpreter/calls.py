@@ -29,7 +29,7 @@ def callees(group: Group, kernel: Decoded) -> list[tuple[Function, Group]]:
 
 
 def _fault(group: Group, kind: str, what: str, fix: str) -> Fault:
-    line, who = instruction_at(group).line, group.batch.name_thread(group.batch_lanes(group.active)[0])
+    line, who = instruction_at(group).line, group.name_first_thread()
     return Fault(kind, (line,), f"On line {line}, {who} {what}", fix)
 
 

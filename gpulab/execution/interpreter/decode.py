@@ -7,11 +7,11 @@ import numpy as np
 
 from gpulab.execution.interpreter.batch import Execution
 from gpulab.execution.interpreter.conversions import Operands
-from gpulab.execution.interpreter.graph import Assignment, Code, Node, assign_slots
+from gpulab.execution.interpreter.graph import Assignment, Code, LoopPlan, Node, assign_slots
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.instructions.collectives import COLLECTIVES
 from gpulab.execution.interpreter.instructions.opcodes import HINTS, operation_of
-from gpulab.execution.interpreter.loops.plans import LoopPlan, plan_loop
+from gpulab.execution.interpreter.loops.plans import plan_loop
 from gpulab.execution.interpreter.observer import Observer
 from gpulab.execution.interpreter.operations import PRED, S32, S64, Form, Operation
 from gpulab.launch.layout import frame_layout

@@ -9,23 +9,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from gpulab.execution.interpreter.operations import Operation
+from gpulab.launch.lanes import Value
 from gpulab.launch.layout import FrameLayout
-from gpulab.ptx.program import BasicBlock, Function, Instruction
+from gpulab.ptx.program import BasicBlock, Function, Instruction, Loop
 
-if TYPE_CHECKING:
-    from gpulab.execution.interpreter.groups import Group
-    from gpulab.execution.interpreter.loops.plans import LoopPlan
-
-Step = Callable[[list[Any], "Group"], None]
+Step = Callable[[list[Value], object], None]  # takes the registers, and the group of lanes that runs it
 
 
 class Assignment(NamedTuple):
     """outputs = function(*inputs), by the names of registers."""
 
-    function: Callable[..., Any]
+    function: Callable[..., Value]
     inputs: Sequence[str]
     outputs: Sequence[str]
     with_group: bool = False
@@ -40,8 +39,8 @@ class Node:
     operation: Operation | None = None  # of a barrier or a warp collective
     loop: LoopPlan | None = None
     instructions: int = 0
-    cost: int = 1
-    full_cost: int = 1  # if every value were computed
+    cost: int = 1  # in NumPy calls
+    full_cost: int = 1  # the same, if every value were computed
     # While decoding, registers go by name.
     assignments: list[Assignment] = field(default_factory=list)
     reads: Sequence[str] = ()
@@ -54,16 +53,59 @@ class Node:
     live: tuple[int, ...] = ()
 
 
+@dataclass
+class ExitTest:
+    """A comparison on which leaving the loop depends."""
+
+    names: list[str]
+    dtype: np.dtype
+    equality: bool
+    exact: bool  # neither side comes from memory
+    slots: tuple[int, ...] = ()
+
+
+@dataclass(eq=False)
+class LoopPlan:
+    """What is known about a loop before it runs: see loops/plans.py."""
+
+    loop: Loop
+    line: int
+    tests: list[ExitTest]
+    counted: bool  # nothing but `tests` decides when it ends
+    polls: bool  # it may be waiting for another thread
+    polled: list[Instruction]  # the loads and atomics that would show it that thread's write
+    self_contained: bool  # nothing but its own registers decides when it ends
+    waits_for_clock: bool  # it waits for the clock
+    independent_lanes: bool  # no lane in it depends on another, so it can run narrowed
+    branchless: bool  # it has no branches inside
+    exit: Node | None
+    written: dict[str, bool]  # each register that it writes, and whether only linear operations lead to it
+    counters: tuple[int, ...] = ()  # the slots of the linear ones
+    others: tuple[int, ...] = ()
+    # Three more slots hold what a group knows about its own time in the loop, so that it is copied with the group.
+    trips_slot: int = 0
+    next_look_slot: int = 0  # the batch's work at which the watchdog looks at it next
+    history_slot: int = 0
+
+    def place(self, slots: dict[str, int], registers: list[Value]) -> None:
+        for test in self.tests:
+            test.slots = tuple(slots[name] for name in test.names)
+        self.counters = tuple(slots[name] for name, linear in self.written.items() if linear and name in slots)
+        self.others = tuple(slots[name] for name, linear in self.written.items() if not linear and name in slots)
+        self.trips_slot, self.next_look_slot, self.history_slot = range(len(registers), len(registers) + 3)
+        registers += [0, 0, None]
+
+
 @dataclass(eq=False)
 class Code:
     function: Function
     layout: FrameLayout
     nodes: list[Node]
-    registers: list[Any]  # as they are on entry, constants included
+    registers: list[Value]  # as they are on entry, constants included
     open_lines: set[int]  # of the atomics in loops that do not count their trips
 
 
-def _live_names(nodes: list[Node], constants: dict[str, Any]) -> list[set[str]]:
+def _live_names(nodes: list[Node], constants: dict[str, Value]) -> list[set[str]]:
     """For each node, the registers whose values on entry may be read."""
     live, written = [], []
     for node in nodes:
@@ -85,8 +127,8 @@ def _live_names(nodes: list[Node], constants: dict[str, Any]) -> list[set[str]]:
 
 
 def assign_slots(
-    nodes: list[Node], constants: dict[str, Any], zero: Callable[[str], Any]
-) -> tuple[dict[str, int], list[Any]]:
+    nodes: list[Node], constants: dict[str, Value], zero: Callable[[str], Value]
+) -> tuple[dict[str, int], list[Value]]:
     """Turn names into slots and assignments into steps. Gives the slots that last, and the registers on entry."""
     for index, node in enumerate(nodes):
         node.index = index
@@ -127,23 +169,23 @@ def _step(assignment: Assignment, inputs: list[int], outputs: list[int]) -> Step
     a, b, c, *_ = *inputs, 0, 0, 0
     out = outputs[0] if outputs else 0
 
-    def unary(registers: list[Any], group: Group) -> None:
+    def unary(registers: list[Value], group: object) -> None:
         registers[out] = function(registers[a])
 
-    def binary(registers: list[Any], group: Group) -> None:
+    def binary(registers: list[Value], group: object) -> None:
         registers[out] = function(registers[a], registers[b])
 
-    def ternary(registers: list[Any], group: Group) -> None:
+    def ternary(registers: list[Value], group: object) -> None:
         registers[out] = function(registers[a], registers[b], registers[c])
 
-    def general(registers: list[Any], group: Group) -> None:
+    def general(registers: list[Value], group: object) -> None:
         values = [registers[slot] for slot in inputs]
         deliver(registers, outputs, function(group, *values) if with_group else function(*values))
 
-    def loading(registers: list[Any], group: Group) -> None:
+    def loading(registers: list[Value], group: object) -> None:
         registers[out] = function(group, registers[a])
 
-    def storing(registers: list[Any], group: Group) -> None:
+    def storing(registers: list[Value], group: object) -> None:
         function(group, registers[a], registers[b])
 
     if with_group and (len(inputs), len(outputs)) in ((1, 1), (2, 0)):
@@ -153,7 +195,7 @@ def _step(assignment: Assignment, inputs: list[int], outputs: list[int]) -> Step
     return (unary, binary, ternary)[len(inputs) - 1]
 
 
-def deliver(registers: list[Any], outputs: Sequence[int], result: Any) -> None:
+def deliver(registers: list[Value], outputs: Sequence[int], result: Value) -> None:
     if len(outputs) == 1:
         registers[outputs[0]] = result
     elif outputs:

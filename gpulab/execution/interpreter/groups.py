@@ -86,6 +86,9 @@ class Group:
             return self.batch.lane_numbers if self.lanes is None else self.lanes
         return positions if self.lanes is None else self.lanes[positions]
 
+    def name_first_thread(self) -> str:
+        return self.batch.name_thread(self.batch_lanes(self.active)[0])
+
     def pick(self, value: Value) -> Value:
         """This group's part of a value that covers the batch."""
         return value if self.lanes is None else _take(value, self.lanes)

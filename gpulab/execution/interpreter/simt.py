@@ -14,6 +14,7 @@ from gpulab.execution.interpreter import calls
 from gpulab.execution.interpreter.batch import Batch
 from gpulab.execution.interpreter.decode import Decoded
 from gpulab.execution.interpreter.groups import Frame, Group, gather, join
+from gpulab.execution.interpreter.loops.endless import require_few_enough_steps
 from gpulab.execution.interpreter.loops.watchdog import Watchdog
 from gpulab.execution.interpreter.observer import Observer
 from gpulab.execution.interpreter.synchronization import Synchronizer
@@ -21,7 +22,7 @@ from gpulab.execution.interpreter.synchronization import Synchronizer
 LANES_PER_MICROSECOND = 2048  # of one simple NumPy call; the call itself takes about as long as that many lanes
 WORK_PER_TICK = 100_000
 LONGEST_LEAP_CYCLES = 2**20
-CROWD = 256  # the most lanes that fight for one lock at a time: each trip costs as many, and only one wins
+MOST_CONTENDERS = 256  # lanes that try for a lock at a time: only one can win, so more would be wasted
 NARROWEST_WORTH_NARROWING = 1024
 
 
@@ -78,7 +79,7 @@ class Interpreter:
             batch.lane_calls += node.full_cost * (group.count + group.width) / 2  # arithmetic covers idle lanes too
             if batch.work > self.next_tick:
                 self.next_tick = batch.work + WORK_PER_TICK
-                self.watchdog.count_steps(group)
+                require_few_enough_steps(group)
                 self.tick(batch)
             if node.kind == "jump":
                 group.node = node.successors[0]
@@ -136,32 +137,38 @@ class Interpreter:
             batch.alive[group.batch_lanes(group.active)] = False
 
     def _enter_loop(self, group: Group) -> Group:
-        self.watchdog.enter(group)
+        assert group.node.loop is not None
+        self.watchdog.enter(group, group.node.loop)
         group.node = group.node.successors[0]
         return group
 
     def _latch(self, group: Group) -> Group | None:
         plan, registers = group.node.loop, group.registers
         assert plan is not None
-        registers[plan.state] += 1
-        if plan.timed:  # the clock runs ever faster, so that even a long wait is soon over
-            self.batch.waited_cycles += min(registers[plan.state] ** 2, LONGEST_LEAP_CYCLES)
-        verdict = (
-            self.watchdog.look(group, plan, len(self.asleep)) if self.batch.work >= registers[plan.state + 1] else "go"
+        registers[plan.trips_slot] += 1
+        if plan.waits_for_clock:  # the clock leaps further on each trip, so that even a long wait is soon over
+            self.batch.waited_cycles += min(registers[plan.trips_slot] ** 2, LONGEST_LEAP_CYCLES)
+        action = (
+            self.watchdog.look(group, plan, len(self.asleep))
+            if self.batch.work >= registers[plan.next_look_slot]
+            else "go"
         )
-        if verdict == "leave" and plan.exit is not None:
+        if action == "leave" and plan.exit is not None:
             group.node = plan.exit
             return group
-        may_narrow = plan.solitary and not self.observer.follows_branches
+        may_narrow = plan.independent_lanes and not self.observer.follows_branches
         parts = [group]
-        if verdict == "sleep" and may_narrow and group.count > CROWD:
+        if action == "sleep" and may_narrow and group.count > MOST_CONTENDERS:
             positions = np.arange(group.width) if group.active is None else group.active
-            parts = [group.narrowed(positions[first : first + CROWD]) for first in range(0, group.count, CROWD)]
-        elif may_narrow and group.mask is not None and _is_sparse(group) and registers[plan.state] > 1:
+            parts = [
+                group.narrowed(positions[first : first + MOST_CONTENDERS])
+                for first in range(0, group.count, MOST_CONTENDERS)
+            ]
+        elif may_narrow and group.mask is not None and _is_sparse(group) and registers[plan.trips_slot] > 1:
             parts = [group.narrowed(group.mask.nonzero()[0])]
         for part in parts:
             part.node = part.node.successors[0]
-        if verdict == "sleep":
+        if action == "sleep":
             self.asleep += parts
             return None
         return parts[0]

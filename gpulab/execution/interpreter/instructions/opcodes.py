@@ -26,7 +26,7 @@ def _trap(form: Form) -> Operation:
     line = form.instruction.line
 
     def trap(group: Group) -> None:
-        who = group.batch.name_thread(group.batch_lanes(group.active)[0])
+        who = group.name_first_thread()
         fix = "Either the line calls __trap(), or its behaviour is undefined, like a function that returns no value."
         raise Fault("trap", (line,), f"On line {line}, {who} reaches a trap.", fix).error()
 
