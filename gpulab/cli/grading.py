@@ -1,16 +1,15 @@
 """Commands for a class: grade."""
 
 import argparse
-import json
+import sys
 from pathlib import Path
 from typing import Any
 
 from gpulab.cli.timeouts import add_timeout
-from gpulab.errors import LessonError
 
 
 def add_commands(commands: Any) -> None:
-    parser = commands.add_parser("grade", help="grade submissions, with a JSON result for each")
+    parser = commands.add_parser("grade", help="grade submissions, with a JSON result for each and a gradebook")
     parser.add_argument("exercises", help="your own copy of the notebook, or the .py file with the exercises")
     parser.add_argument("submissions", nargs="+", type=Path, help="a folder with a file or subfolder for each student")
     parser.add_argument("-o", "--out", type=Path, default=Path("grades"), help="folder for results (default: grades)")
@@ -20,22 +19,19 @@ def add_commands(commands: Any) -> None:
 
 
 def grade(arguments: argparse.Namespace) -> None:
-    from gpulab.teaching import files, submissions
-    from gpulab.teaching.grading import Grader
+    from gpulab.teaching.grading.gradebook import SHEET, Gradebook
+    from gpulab.teaching.grading.grader import Grader
+    from gpulab.teaching.grading.roster import find_students
 
-    ours = {arguments.out.resolve(), Path(arguments.exercises).resolve()}
-    students = {
-        name: paths
-        for name, paths in submissions.find(arguments.submissions).items()
-        if not any({path.resolve(), path.resolve().parent} & ours for path in paths)
-    }
-    if not students:
-        raise LessonError("There are no submissions there.")
-    with Grader(arguments.exercises, only=arguments.only, seconds=arguments.timeout) as grader:
-        arguments.out.mkdir(parents=True, exist_ok=True)
-        for name, paths in students.items():
-            result = grader.grade(name, paths)
-            files.write_atomically(arguments.out / f"{name}.json", json.dumps(result, indent=2).encode() + b"\n")
-            note = "".join(f"  ({error.splitlines()[0][:100]})" for error in result["errors"][:1])
-            print(f"{name}: {result['score']} of {result['out_of']}{note}", flush=True)
-    print(f"The results are in {arguments.out}.")
+    grader = Grader(arguments.exercises, only=arguments.only, seconds=arguments.timeout)
+    students, remarks = find_students(arguments.submissions, grader.path, arguments.out)
+    with grader:
+        gradebook = Gradebook(arguments.out)
+        for remark in remarks + gradebook.remarks:
+            print(f"gpulab: {remark}", file=sys.stderr)
+        for student in students:
+            result = grader.grade(student)
+            name, notes = gradebook.add(student, result, grader.question_names)
+            error = "".join(f"  ({error.splitlines()[0][:100]})" for error in result["errors"][:1])
+            print(f"{name}: {result['score']} of {result['out_of']}{error}", *notes, sep="\n  ", flush=True)
+    print(f"The results are in {arguments.out}, and the gradebook is {arguments.out / SHEET}.")

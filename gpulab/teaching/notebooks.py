@@ -87,6 +87,10 @@ def is_run(cell: NotebookNode) -> bool:
     return cell.cell_type == "code" and bool(cell.source.strip()) and "nbval-skip" not in marks(cell)
 
 
+def is_cuda(source: str) -> bool:
+    return source.lstrip().startswith(("%%cuda", "%%gpulab"))
+
+
 def code_cells(path: Path) -> dict[int, str]:
     """The code to run, by cell number. A Python file is one cell."""
     return {number: cell.source for number, cell in _cells_to_run(path).items()}

@@ -1,0 +1,53 @@
+"""What runs in the judge, the kernel that holds the instructor's exercises. Arguments and results are plain data."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from gpulab.errors import LessonError
+from gpulab.teaching.grading.candidates import WRITTEN, candidates
+from gpulab.teaching.grading.submissions import Answer
+from gpulab.teaching.grading.variables import questions_in_kernel
+from gpulab.teaching.questions import Prediction
+from gpulab.teaching.warming import warm_engine
+
+
+def warm_up() -> None:
+    """Pay for every one-time build now, so that none counts against some student's time."""
+    questions = questions_in_kernel().values()
+    if any(getattr(question, "limits", None) or getattr(question, "rules", None) for question in questions):
+        warm_engine()
+    for question in questions:
+        if isinstance(question, WRITTEN):
+            question.check(question.starter)
+
+
+def question_names() -> list[str]:
+    return list(questions_in_kernel())
+
+
+def weights(only: list[str]) -> list[tuple[str, float]]:
+    """The questions to grade, with their points."""
+    questions = questions_in_kernel()
+    for name in only:
+        if name not in questions:
+            raise LessonError(f"There is no exercise called {name!r}. There are: {', '.join(questions)}.")
+    names = only or [name for name, each in questions.items() if each.weight or not isinstance(each, Prediction)]
+    if not names:
+        raise LessonError("That file has no exercise. Give each one a variable, as in `fix_it = KernelExercise(...)`.")
+    for name in names:
+        if getattr(questions[name], "answer", None) is ...:
+            raise LessonError(f"The answer to {name} is withheld in this copy. Grade against your original.")
+    return [(name, 1 if (weight := questions[name].weight) is None else float(weight)) for name in names]
+
+
+def ranked_answers(name: str, graded: list[str], answers_file: str) -> list[dict[str, Any]]:
+    answers = [Answer(**fields) for fields in json.loads(Path(answers_file).read_bytes())]
+    return [vars(answer) for answer in candidates(name, questions_in_kernel(), graded, answers)]
+
+
+def check(name: str, answer: str) -> tuple[dict[str, Any], float]:
+    """The verdict on an answer in JSON, and the share of the exercise's points that it earns."""
+    question = questions_in_kernel()[name]
+    verdict = question.check(Answer(**json.loads(answer)).restored())
+    return verdict.to_dict(), float(question._credit(verdict))

@@ -1,0 +1,154 @@
+"""Collects the answers in a submission, without judging any.
+
+A notebook is run in a kernel of its own, where `check` only writes down what it was given. Saved outputs and kept
+verdicts count for nothing, and neither does the student's copy of an exercise: the instructor's judges the answers.
+"""
+
+import json
+import os
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from IPython import get_ipython
+
+from gpulab import kept
+from gpulab.errors import Error
+from gpulab.failed_cell import FailedCell
+from gpulab.teaching import notebooks
+from gpulab.teaching.grading.roster import CODE_SUFFIXES, Student, is_gradable, is_kept_work
+from gpulab.teaching.grading.variables import questions_in_kernel
+from gpulab.teaching.questions import Question
+from gpulab.teaching.verdict import Verdict
+
+MAX_STOPPED_CELLS = 3
+# A notebook from Colab starts with `%pip install`, which must not change the instructor's environment.
+NO_INSTALLS = {"PIP_DRY_RUN": "1", "PIP_NO_INDEX": "1"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Something in a submission that may answer an exercise."""
+
+    kind: Literal["check", "file", "cell", "kept"]  # given to `check`, a .cu file, a %%cuda cell, or kept work
+    file: str  # from the class's folder
+    value: Any  # as JSON holds it
+    cell: int | None = None
+    text: str = ""  # of the question that it was given to
+    names: list[str] = field(default_factory=list)  # of the variables that held that question
+    key: str = ""  # of kept work, as is the time when it was saved
+    saved: str = ""
+
+    def restored(self) -> Any:
+        """The value as it was before it was stored as JSON. Kept work cannot name a file on the grader's machine."""
+        return _restored(self.value, with_paths=self.kind != "kept")
+
+
+@dataclass
+class Submission:
+    """What one student handed in."""
+
+    answers: list[Answer] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+def collect(student: Student, import_folder: Path, seconds: float) -> Submission:
+    submission = Submission()
+    gradable = list(filter(is_gradable, student.files))
+    if not gradable:
+        kinds = " or ".join([*CODE_SUFFIXES, kept.SUFFIX])
+        submission.errors.append(f"There is no {kinds} file to grade. Archives are not unpacked.")
+    for path in gradable:
+        file = path.relative_to(student.folder).as_posix()
+        try:
+            if path.suffix.lower() == ".cu":
+                submission.answers.append(Answer("file", file, _storable(path)))
+            elif is_kept_work(path):
+                _read_kept_work(submission, path, file)
+            else:
+                _run(submission, path, file, import_folder, seconds)
+        except Error as error:
+            submission.errors.append(str(error))
+    return submission
+
+
+def _read_kept_work(submission: Submission, path: Path, file: str) -> None:
+    entries, problems = kept.read(path)
+    submission.errors += problems
+    notebook_folder = next((folder for folder in path.parents if folder.name == kept.FOLDER), path).parent
+    for entry in entries:
+        value = entry.answer
+        if isinstance(value, dict) and "include_dirs" in value:  # those are folders of the student's machine
+            value = value | {"include_dirs": [str(notebook_folder)]}
+        if entry.kind == "question" and value is not None:
+            submission.answers.append(Answer("kept", file, value, text=entry.text, key=entry.key, saved=entry.saved))
+
+
+def _run(submission: Submission, path: Path, file: str, import_folder: Path, seconds: float) -> None:
+    cells = notebooks.code_cells(path)
+    submission.answers += [
+        Answer("cell", file, code, number) for number, code in cells.items() if notebooks.is_cuda(code)
+    ]
+    search_path = os.pathsep.join(filter(None, [str(import_folder.resolve()), os.environ.get("PYTHONPATH")]))
+
+    def note_error(number: int, error: str) -> None:
+        if (text := f"{path.name}, cell {number}: {error[:2000]}") not in submission.errors:
+            submission.errors.append(text)
+
+    # A cell that hangs or crashes costs the kernel, so the notebook starts again without that cell.
+    for _ in range(MAX_STOPPED_CELLS):
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            notebooks.session(path.parent, {"PYTHONPATH": search_path, **NO_INSTALLS}) as session,
+        ):
+            record = Path(scratch, "answers.jsonl")
+            session.call(record_answers, str(record), seconds=notebooks.STARTUP_SECONDS)
+            for number, code in cells.items():
+                record.write_bytes(b"")
+                try:
+                    if error := notebooks.error_in(session.run(code, seconds)):
+                        note_error(number, error)
+                except notebooks.CellStopped as stop:
+                    note_error(number, str(stop))
+                    del cells[number]
+                    break
+                finally:
+                    cell = number if path.suffix.lower() == ".ipynb" else None
+                    whole_lines = record.read_bytes().split(b"\n")[:-1]
+                    submission.answers += [Answer("check", file, cell=cell, **json.loads(line)) for line in whole_lines]
+            else:
+                return
+
+
+def record_answers(record: str) -> None:
+    """In the student's kernel: make every `check` append its answer to a file."""
+
+    def check(question: Question, answer: Any = None, **settings: Any) -> Verdict:
+        answer = question._combine(answer.source if isinstance(answer, FailedCell) else answer, settings)
+        if answer is not None and answer is not Ellipsis:
+            names = [name for name, value in questions_in_kernel().items() if value is question]
+            line = json.dumps({"names": names, "text": question.text, "value": answer}, default=_storable)
+            with Path(record).open("a", encoding="utf-8") as file:
+                file.write(line + "\n")
+        return Verdict("passed")  # so that an `assert` does not end the cell before its other answers
+
+    Question.check = check  # type: ignore[method-assign, assignment]
+    get_ipython().ask_exit = lambda: None  # exit() would end the kernel a moment later, in some other cell
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    return {"path": str(value.resolve())} if isinstance(value, Path) else str(value)
+
+
+def _restored(value: Any, with_paths: bool) -> Any:
+    if isinstance(value, list):
+        return tuple(value)
+    if not isinstance(value, dict):
+        return value
+    if with_paths and value.keys() == {"path"}:
+        return Path(value["path"])
+    return {key: _restored(part, with_paths) for key, part in value.items()}
