@@ -1,4 +1,4 @@
-"""Commands for a class: grade."""
+"""Commands for a class: handout and grade."""
 
 import argparse
 import sys
@@ -9,6 +9,14 @@ from gpulab.cli.timeouts import add_timeout
 
 
 def add_commands(commands: Any) -> None:
+    parser = commands.add_parser("handout", help="write the students' copy of a lesson, without its answers")
+    parser.add_argument("lesson", type=Path, help="your own notebook, which is left as it is")
+    parser.add_argument(
+        "-o", "--out", type=Path, default=Path("handout"), help="folder for the copy (default: handout)"
+    )
+    add_timeout(parser, 600, "each cell")
+    parser.set_defaults(run=handout)
+
     parser = commands.add_parser("grade", help="grade submissions, with a JSON result for each and a gradebook")
     parser.add_argument("exercises", help="your own copy of the notebook, or the .py file with the exercises")
     parser.add_argument("submissions", nargs="+", type=Path, help="a folder with a file or subfolder for each student")
@@ -16,6 +24,14 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--only", action="append", default=[], metavar="NAME", help="grade this exercise; may repeat")
     add_timeout(parser, 60, "each cell and each exercise")
     parser.set_defaults(run=grade)
+
+
+def handout(arguments: argparse.Namespace) -> None:
+    from gpulab.teaching.handouts.handout import write_handout
+
+    paths, remarks = write_handout(arguments.lesson, arguments.out, arguments.timeout)
+    print(*remarks, *(f"Wrote {path}." for path in paths), sep="\n")
+    print("Read the copy before you hand it out: your prose and your comments are as you wrote them.")
 
 
 def grade(arguments: argparse.Namespace) -> None:

@@ -17,6 +17,7 @@ from gpulab.teaching.questions import WIDGET_VIEW
 
 # nbval's marks, as comments or as tags.
 VARIES = {"nbval-ignore-output", "pytest-validate-ignore-output"}
+WITH_PICTURES = {"GPULAB_PICTURES": "1"}
 
 
 def refresh(path: Path, *, cell_seconds: float = 600) -> bool:
@@ -24,7 +25,11 @@ def refresh(path: Path, *, cell_seconds: float = 600) -> bool:
     saved = notebooks.read(path)
     before = path.read_bytes()
     notebook = copy.deepcopy(saved)
-    _run(notebook, path, cell_seconds)
+    with notebooks.session(path.parent, WITH_PICTURES) as session:
+        try:
+            run_cells(notebook, session, cell_seconds)
+        except LessonError as error:
+            raise LessonError(f"{path} is left as it was, since {error}") from None
     _keep_varying_outputs(notebook, saved)
     if notebooks.to_text(notebook).encode() == before.replace(b"\r\n", b"\n"):
         return False
@@ -34,28 +39,23 @@ def refresh(path: Path, *, cell_seconds: float = 600) -> bool:
     return True
 
 
-def _run(notebook: NotebookNode, path: Path, cell_seconds: float) -> None:
+def run_cells(notebook: NotebookNode, session: notebooks.Session, cell_seconds: float) -> None:
+    """Replace every cell's outputs, or raise the first error that a cell is not marked to have."""
     count = 0
-    with notebooks.session(path.parent, {"GPULAB_PICTURES": "1"}) as session:
-        for number, cell in enumerate(notebook.cells, start=1):
-            if cell.cell_type != "code":
-                continue
+    for number, cell in enumerate(notebook.cells, start=1):
+        if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
-            if not notebooks.is_run(cell):
-                continue
-            try:
-                outputs = session.run(cell.source, cell_seconds)
-            except notebooks.CellStopped as stop:
-                raise _failure(path, number, cell, str(stop)) from None
-            if error := notebooks.unexpected_error(cell, outputs):
-                raise _failure(path, number, cell, error)
-            count += 1
-            cell.outputs, cell.execution_count = _tidy(outputs, count), count
-
-
-def _failure(path: Path, number: int, cell: NotebookNode, reason: str) -> LessonError:
-    opening = cell.source.strip().splitlines()[0][:60]
-    return LessonError(f"{path} is left as it was, since cell {number} ({opening}) failed: {reason}")
+        if not notebooks.is_run(cell):
+            continue
+        try:
+            outputs = session.run(cell.source, cell_seconds)
+            error = notebooks.unexpected_error(cell, outputs)
+        except notebooks.CellStopped as stop:
+            error = str(stop)
+        if error:
+            raise LessonError(f"cell {number} ({cell.source.strip().splitlines()[0][:60]}) failed: {error}")
+        count += 1
+        cell.outputs, cell.execution_count = _tidy(outputs, count), count
 
 
 def _tidy(outputs: list[NotebookNode], count: int) -> list[NotebookNode]:

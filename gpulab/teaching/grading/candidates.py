@@ -11,8 +11,8 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from gpulab import kept
-from gpulab.frontends.cuda.source import read_source
 from gpulab.errors import Error
+from gpulab.frontends.cuda.source import read_source
 from gpulab.teaching.exercises import KernelExercise
 from gpulab.teaching.grading.submissions import Answer
 from gpulab.teaching.programs import ProgramExercise

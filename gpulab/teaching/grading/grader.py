@@ -74,11 +74,11 @@ class Grader(ExitStack):
             "other_candidates": others,
         }
 
-    def _check(self, name: str, answer: dict[str, Any]) -> tuple[dict[str, Any], float]:
+    def _check(self, name: str, answer: str) -> tuple[dict[str, Any], float]:
         """An answer's verdict and score."""
         self._running_judge()  # if it cannot start, that is no fault of the answer's
         try:
-            verdict, credit = self._ask(judge.check, name, json.dumps(answer), seconds=self._seconds)
+            verdict, credit = self._ask(judge.check, name, answer, seconds=self._seconds)
         except LessonError as error:
             if isinstance(error, notebooks.CellStopped):
                 self.close()
@@ -101,8 +101,8 @@ class Grader(ExitStack):
         return self._judge
 
 
-def _place(answer: dict[str, Any]) -> dict[str, Any]:
-    return {key: answer[key] for key in ("file", "cell", "saved") if answer[key]}
+def _place(answer: str) -> dict[str, Any]:
+    return {key: value for key, value in json.loads(answer).items() if key in ("file", "cell", "saved") and value}
 
 
 def _exercise_file(exercises: str) -> Path:

@@ -41,9 +41,10 @@ def weights(only: list[str]) -> list[tuple[str, float]]:
     return [(name, 1 if (weight := questions[name].weight) is None else float(weight)) for name in names]
 
 
-def ranked_answers(name: str, graded: list[str], answers_file: str) -> list[dict[str, Any]]:
+def ranked_answers(name: str, graded: list[str], answers_file: str) -> list[str]:
+    """An exercise's candidates, each in JSON."""
     answers = [Answer(**fields) for fields in json.loads(Path(answers_file).read_bytes())]
-    return [vars(answer) for answer in candidates(name, questions_in_kernel(), graded, answers)]
+    return [json.dumps(vars(answer)) for answer in candidates(name, questions_in_kernel(), graded, answers)]
 
 
 def check(name: str, answer: str) -> tuple[dict[str, Any], float]:

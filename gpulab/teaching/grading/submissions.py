@@ -82,7 +82,9 @@ def _read_kept_work(submission: Submission, path: Path, file: str) -> None:
         value = entry.answer
         if isinstance(value, dict) and "include_dirs" in value:  # those are folders of the student's machine
             value = value | {"include_dirs": [str(notebook_folder)]}
-        if entry.kind == "question" and value is not None:
+        # Of an answer that was a file, only the name is kept. The file speaks for itself if it was handed in.
+        is_a_file = str(value.get("source") if isinstance(value, dict) else value).lower().endswith(".cu")
+        if entry.kind == "question" and value is not None and not is_a_file:
             submission.answers.append(Answer("kept", file, value, text=entry.text, key=entry.key, saved=entry.saved))
 
 
