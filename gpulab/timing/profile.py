@@ -79,7 +79,8 @@ class Waste:
 
     accesses: tuple[AccessProfile, ...]
     code: tuple[CostlyCode, ...]
-    needed_dram_bytes: float  # if every sector were full, and no byte of an array crossed twice in one direction
+    needed_read_bytes: float  # from DRAM, if every sector were full and no byte of an array crossed twice
+    needed_written_bytes: float
     dram_busy_cycles: float
     atomic_sectors: float  # that L2 updates
 

@@ -48,10 +48,12 @@ def scattered():
         ({"name": "gather", "value": 1, "grid": 4}, "launch cost"),
         ({"name": "gather", "value": 1, "grid": N // 32, "block": 32}, "starting blocks"),
         ({"name": "gather", "value": 1, "shared_bytes": 100_000}, "memory latency"),
-        ({"name": "gather", "value": 4}, "DRAM bandwidth"),
+        ({"name": "gather", "value": 1, "device": "T4"}, "DRAM bandwidth"),
+        ({"name": "gather", "value": 4}, "scattered accesses"),
         ({"name": "gather", "value": 32}, "scattered accesses"),
         ({"name": "banks", "value": 32}, "bank conflicts"),
-        ({"name": "banks", "value": 32, "grid": 10, "block": 1024}, "a small grid"),
+        ({"name": "banks", "value": 4, "grid": 10, "block": 1024}, "a small grid"),  # it gains 1.7 times, padding 1.5
+        ({"name": "banks", "value": 32, "grid": 10, "block": 1024}, "bank conflicts"),  # 6.2 times, more blocks 4.8
         ({"name": "lanes", "value": 4}, "idle lanes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -3,6 +3,7 @@
 import pytest
 
 from gpulab import silicon
+from gpulab.charts.profiles import diagnose
 from gpulab.widgets import HierarchyLab, LayoutLab, SectorsLab
 from gpulab.widgets.labs.hierarchy import LOADED_BYTES, measured_latency_cycles
 from gpulab.widgets.labs.sectors import sectors_per_load
@@ -63,3 +64,15 @@ def test_the_measurements_quoted():
     quoted |= {f"strided_read/{name}": microseconds for name, microseconds in reads.items()}
     assert {name: round(REAL[name].microseconds) for name in quoted} == quoted
     assert round(REAL["strided_read/stride=16"].counters["dram__bytes_read.sum"] / 2**20) == 128
+
+
+def test_the_sentence_agrees_with_the_text_and_the_figures():
+    assert diagnose(SectorsLab().profile).title == "Limited by starting blocks"
+    for stride in (2, 3, 4, 8, 32):
+        profile = SectorsLab(stride=stride).profile
+        verdict = diagnose(profile)
+        assert verdict.title == "Limited by scattered accesses"
+        assert f"A load on line 3 touches {sectors_per_load(profile):.0f} sectors" in verdict.text
+        assert "Coalesce" in verdict.advice
+    for harmless in ({"offset": 1}, {"word": 4}):
+        assert "sectors" not in diagnose(SectorsLab(**harmless).profile).text

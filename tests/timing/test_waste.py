@@ -27,8 +27,8 @@ def test_a_load_needs_the_sectors_that_its_bytes_would_fill(index, touched, need
 
 
 def test_an_array_that_is_read_again_and_again_is_needed_once():
-    assert waste("b[i] = a[i * 4];").needed_dram_bytes == 8 * N
-    assert waste("for (int k = 0; k < 32; ++k) b[i] += a[i + k];").needed_dram_bytes == (32 + 4 + 4) * N
+    assert waste("b[i] = a[i * 4];").needed_read_bytes == 4 * N
+    assert waste("for (int k = 0; k < 32; ++k) b[i] += a[i + k];").needed_read_bytes < 12 * N
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gpulab.devices import Occupancy
 from gpulab.timing.grid.waves import Totals
 from gpulab.timing.sampling.blocks import Share
+from gpulab.timing.sampling.footprint import PIECE_BYTES
 from gpulab.timing.sampling.instruction_streams import Counts
 from gpulab.timing.sampling.tracing import Trace
 from gpulab.timing.sm.harness import Load
@@ -30,7 +31,7 @@ class Sums:
     needed_sectors: Values  # if the bytes that each request asks for lay side by side
     wavefronts: Values
     conflicts: Values
-    needed_by_array: Values  # [read or written, allocation]: those sectors again
+    needed_by_array: Values  # [read or written, allocation]: the same, but no more than each block touches
     warp_cycles: Values  # [op, state]
     traffic_fields: Values
     active_cycles: float  # of all SMs
@@ -63,6 +64,9 @@ def scale_up(
     array = load.footprint.buffers[trace.touches["line"][requests["first_touch"][is_global]]]
     writes = requests["kind"][is_global] != Access.LOAD
     by_array = np.bincount(writes * arrays + array, (weights * needed)[is_global], 2 * arrays)
+    pieces = load.footprint.pieces
+    touched = np.bincount(load.footprint.buffers, (pieces["weight"] * pieces["visitors"]).sum(axis=1), arrays)
+    by_array = np.minimum(by_array.reshape(2, arrays), touched * scale * PIECE_BYTES / SECTOR_BYTES)
 
     # In a single wave, some SMs get a block fewer than the simulated one.
     fewer = share.sms / busy_sms if share.blocks <= share.resident else 1
@@ -76,7 +80,7 @@ def scale_up(
         needed_sectors=by_access(needed),
         wavefronts=by_access(requests["wavefronts"]),
         conflicts=by_access(requests["wavefronts"] - requests["ideal_wavefronts"]),
-        needed_by_array=by_array.reshape(2, arrays).astype(np.float64),
+        needed_by_array=by_array,
         warp_cycles=totals.warp_cycles * sms,
         traffic_fields=np.array(totals.traffic.tolist()) * sms,
         active_cycles=totals.active_cycles * busy_sms,

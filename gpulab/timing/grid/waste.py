@@ -13,10 +13,12 @@ from gpulab.timing.tables import NONE, SECTOR_BYTES, Access, Action, Pipe, Space
 
 def waste(machine: Machine, sums: Sums, launch: Launch, device: Device) -> Waste:
     sizes = [each.size_bytes for each in launch.memory.allocations]
+    read, written = np.minimum(SECTOR_BYTES * sums.needed_by_array, sizes).sum(axis=1).tolist()
     return Waste(
         accesses=_accesses(machine, sums),
         code=_code(machine, sums, device),
-        needed_dram_bytes=float(np.minimum(SECTOR_BYTES * sums.needed_by_array, sizes).sum()),
+        needed_read_bytes=read,
+        needed_written_bytes=written,
         dram_busy_cycles=sums.dram_cycles,
         atomic_sectors=float(sums.traffic["l2_atomic_sectors"]),
     )
@@ -26,7 +28,10 @@ def _accesses(machine: Machine, sums: Sums) -> tuple[AccessProfile, ...]:
     accessing = machine.ops[machine.ops["access"] != NONE]
     lines = dict(zip(accessing["access"].tolist(), accessing["line"].tolist(), strict=True))
     made = sums.requests > 0
-    tables = (sums.requests, sums.sectors, sums.needed_sectors, sums.wavefronts, sums.conflicts)
+    # Which lane loads what of a matrix fragment is not the programmer's choice.
+    fragments = np.array([each.opcode == "wmma" for each in machine.accesses], bool)[:, None, None]
+    needed = np.where(fragments, sums.sectors, sums.needed_sectors)
+    tables = (sums.requests, sums.sectors, needed, sums.wavefronts, sums.conflicts)
     figures = zip(*(each[made].tolist() for each in tables), strict=True)
     return tuple(
         AccessProfile(lines[access], Space(space), Access(kind), *row)
