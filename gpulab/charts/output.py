@@ -30,7 +30,10 @@ def widget_view(widget: Widget) -> dict[str, object]:
 def live_output(widget: Widget, text: str, saved_html: Callable[[], str], *, note: str = "") -> Bundle:
     """What `_repr_mimebundle_` returns for the widget. `note` goes under the picture that stands in for it."""
     if not jupyter.is_jupyterlab():
-        return {"text/plain": text, **widget_view(widget)}, {}
+        # On Colab this turns on its manager for third-party widgets, and gives the tag by which an output asks for it.
+        from anywidget._util import get_repr_metadata
+
+        return {"text/plain": text, **widget_view(widget)}, get_repr_metadata()
     jupyter.shell().display_pub.publish(widget_view(widget))
     line = f'<div style="margin-top:4px"><i>{note} {WAKE_UP}</i></div>' if note else ""
     html = f'<div class="gl-stand-in">{saved_html()}{line}{asset("stand_in.html")}</div>'

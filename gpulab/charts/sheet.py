@@ -60,7 +60,7 @@ class Sheet(widgets.VBox):
         if not os.environ.get(PICTURES):
             return data, metadata
         png, width = self._png()
-        return {**data, "image/png": png}, {"image/png": {"width": width}}
+        return {**data, "image/png": png}, {**metadata, "image/png": {"width": width}}
 
     def _saved_note(self) -> str:
         """What to tell a reader who finds the picture in place of the widget. A sheet's picture lacks nothing."""

@@ -20,7 +20,7 @@ from gpulab.charts import Chart, Color, Heading, Readouts, Rows, Verdict
 from gpulab.charts.chart import Row, Tab, beside, charts_of, describe, opened
 from gpulab.charts.live import as_text, styled
 from gpulab.charts.sheet import Sheet
-from gpulab.errors import CompileError, Error, KernelError, LaunchError, stoppable
+from gpulab.errors import CompileError, Error, KernelError, LaunchError, LessonError, stoppable
 from gpulab.timing.profile import Profile
 from gpulab.widgets import panel, progress
 from gpulab.widgets.controls import Code, Control, ControlError
@@ -115,19 +115,24 @@ class Lab(Sheet):
     def sweep(self) -> int:
         """Move each control in turn to both ends and up to six steps between, and put it back.
 
-        Returns the number of positions. Raises whatever `draw` raised, unless that was a gpulab.Error.
+        Returns the number of positions. Raises whatever `draw` raised, unless that was a gpulab.Error: a
+        position may have nothing to show. But if two or more were tried and none has, that is an error too.
         """
         self._raise_if_crashed()
         positions = [(name, value) for name, control in self._controls.items() for value in control.positions()]
         start = {name: getattr(self, name) for name in self._controls}
+        errors = []
         try:
             for name, value in positions:
                 self.set(**{**start, name: value})
                 with self._working():
                     charts_of(self._rows)  # the slow tabs too
                 self._raise_if_crashed()
+                errors += [self.error] if value != start[name] else []
         finally:
             self.set(**start)
+        if len(errors) > 1 and all(errors):
+            raise LessonError(f"{self.title} has nothing to show once any control is moved: {errors[0]}")
         return len(positions)
 
     def __repr__(self) -> str:
