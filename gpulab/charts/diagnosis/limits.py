@@ -62,7 +62,10 @@ def launch_cost(profile: Profile) -> Verdict:
 def saturated_unit(profile: Profile, demands: Demands) -> str | None:
     """The busiest unit, if it is near its peak."""
     busiest = max(demands.busy, key=demands.busy.__getitem__)
-    return busiest if demands.busy[busiest] >= BUSY or max(profile.utilization.values()) >= SATURATED else None
+    if demands.busy[busiest] >= BUSY or max(profile.utilization.values()) >= SATURATED:
+        return busiest
+    # In a short launch, the schedulers can be full for all the time that they have warps.
+    return "issue" if profile.issued_warps >= SATURATED and profile.eligible_warps > QUEUEING_WARPS else None
 
 
 def reached(profile: Profile, demands: Demands) -> Verdict:
@@ -76,7 +79,7 @@ def saturated(profile: Profile, key: str) -> Verdict:
     unit, share = UNITS[key], profile.utilization[key]
     texts = {
         "dram": f"The kernel moves {profile.dram_gb_per_s:,.0f} GB/s, about as much as this memory can deliver.",
-        "issue": f"The schedulers issue an instruction in {percent(share)} of their cycles.",
+        "issue": f"The schedulers issue an instruction in {percent(profile.issued_warps)} of their active cycles.",
         "block_starts": "Blocks finish as fast as the GPU can start new ones, so warp slots stand empty.",
     }
     text = texts.get(key, f"That part of the GPU runs at {percent(share)} of its peak.")
