@@ -8,7 +8,7 @@ from gpulab.frontends.cuda import declarations, rewrite
 from gpulab.frontends.cuda.backend_workaround import to_ptx
 from gpulab.frontends.cuda.checking_build import preserve_accesses
 from gpulab.frontends.cuda.declarations import Declared, Signature
-from gpulab.frontends.cuda.diagnostics import INSTANCE_FILE, explain, unset_reads, warnings_in
+from gpulab.frontends.cuda.diagnostics import INSTANCE_FILE, comma_warnings, explain, unset_reads, warnings_in
 from gpulab.frontends.cuda.dialect import for_clang, mend
 from gpulab.frontends.cuda.ir import NAME, Definition, Module
 from gpulab.frontends.cuda.prelude import translate
@@ -39,7 +39,8 @@ def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[st
     try:
         translation, warnings = _translate(request, deadline)
         program = _program(translation, request, deadline)
-        program.warnings = (*warnings_in(translation.messages), *warnings)
+        commas = comma_warnings(request.source, request.filename)
+        program.warnings = (*warnings_in(translation.messages), *commas, *warnings)
         return program, translation.headers
     except clang.Rejected as rejection:
         raise explain(str(rejection), request.source, request.filename) from None

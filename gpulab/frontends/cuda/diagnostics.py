@@ -18,6 +18,8 @@ EXCERPT = re.compile(r" *\d* \|( |$)")
 # Warnings of mistakes that change results, and that no run can be sure to show.
 SERIOUS = re.compile(r"\[-W(\S*uninitialized|return-type|parentheses|empty-body|division-by-zero|shift-count\S*)\]")
 UNSET_READ = re.compile(r"variable '(.+?)' is uninitialized when used here")
+# Where a grid or a block is given: in a launch, or as the value of a dim3.
+SHAPES = re.compile(r"<<<([^;]{0,400}?)>>>|\bdim3\s+\w+\s*=([^;]{0,400});")
 ERRORS_SHOWN = 3
 NOTES_SHOWN = 2
 LONGEST_LINE = 300
@@ -154,6 +156,35 @@ def missing_feature(error: Diagnostic) -> str | None:
 def warnings_in(output: str) -> tuple[str, ...]:
     warnings = (each for each in _parse(output) if each.level == "warning" and each.is_the_users)
     return tuple(str(warning) for warning in warnings if SERIOUS.search(warning.text))
+
+
+def comma_warnings(source: str, filename: str) -> list[str]:
+    """A grid or block written (a, b), which compiles, and launches b."""
+    code, warnings = code_only(source), []
+    for found in SHAPES.finditer(code):
+        for shape in _arguments(found[1] or found[2] or ""):
+            sizes = _arguments(shape[1:-1]) if shape.startswith("(") and shape.endswith(")") else []
+            if len(sizes) > 1:
+                line = code.count("\n", 0, found.start()) + 1
+                warnings.append(
+                    f"{filename}:{line}: warning: {shape} is C's comma operator, and means only {sizes[-1]}. "
+                    f"For a grid or block of several dimensions, write dim3{shape}."
+                )
+    return warnings
+
+
+def _arguments(text: str) -> list[str]:
+    """The parts between the commas that no bracket encloses. There are none if a bracket closes too soon."""
+    parts, depth = [""], 0
+    for character in text:
+        depth += (character in "([{") - (character in ")]}")
+        if depth < 0:
+            return []
+        if character == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return [" ".join(part.split()) for part in parts]
 
 
 def unset_reads(output: str, filename: str) -> list[tuple[int, str]]:
