@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gpulab.errors import Error, LessonError
+from gpulab.errors import Error, LessonError, Unsupported
 
 EXIT_SECONDS = 3
 
@@ -109,16 +109,38 @@ def _gallery_notebook(first: str) -> Path:
 
 
 def warm(_: argparse.Namespace) -> int:
+    from gpulab.toolchain import cache
+
+    with cache.warming() as folder:
+        cache.require_room(folder)
+        print(f"Building into {folder}")
+        failures = _run_steps(_warming_steps())
+        cache.require_room(folder)  # on a full disk, the steps would have done without the cache
+    return 1 if failures else 0
+
+
+def _warming_steps() -> dict[str, Callable[[], object]]:
     from gpulab import host
-    from gpulab.teaching import files, handout, warming
+    from gpulab.teaching import files, handout, notebooks, warming
+    from gpulab.toolchain.native import host_target
 
     steps: dict[str, Callable[[], object]] = {
         "The compiler and the simulator": warming.warm_engine,
         "The fonts, for saved charts": partial(importlib.import_module, "matplotlib.font_manager"),
-        "The C++ library, for whole programs": host.warm,
     }
-    for path in files.inside(handout.course_folder(), "*.ipynb"):
-        steps[f"The kernels of {path.name}"] = partial(warming.warm_lesson, path)
+    paths = files.inside(handout.course_folder(), "*.ipynb")
+    try:
+        host_target()
+    except Unsupported as refusal:
+        print(f"Whole programs are left out. {refusal}")
+        paths = [path for path in paths if not any(map(host.has_main, notebooks.code_cells(path).values()))]
+    else:
+        steps["The C++ library, for whole programs"] = host.warm
+    return steps | {f"The kernels of {path.name}": partial(warming.warm_lesson, path) for path in paths}
+
+
+def _run_steps(steps: dict[str, Callable[[], object]]) -> int:
+    """Returns how many failed."""
     failures = 0
     for label, step in steps.items():
         print(f"{label}: ", end="", flush=True)
@@ -130,4 +152,4 @@ def warm(_: argparse.Namespace) -> int:
             failures += 1
         else:
             print(f"ready in {time.monotonic() - start:.1f} s")
-    return 1 if failures else 0
+    return failures

@@ -11,13 +11,17 @@ from gpulab.frontends.cuda import compile_source
 from gpulab.frontends.cuda.compile import cpp_standard, define_options
 from gpulab.frontends.cuda.diagnostics import explain
 from gpulab.frontends.cuda.dialect import for_clang, mend
-from gpulab.host import native
 from gpulab.host.flags import Flags
+from gpulab.host.notices import announce
 from gpulab.ptx.program import Program
-from gpulab.toolchain import clang
+from gpulab.toolchain import clang, linker, native
 from gpulab.toolchain.cache import digest
 
 HOST_ONLY_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
+STUB = Path(__file__).with_name("stub.cpp")
+CPP_LIBRARY_SYMBOL = re.compile(
+    r"undefined symbol: .*(std::|__cxa_|__cxxabi|__gxx_|_Unwind_|operator (new|delete)|dynamic_cast|typeinfo|__Z)"
+)
 KERNEL_SYNTAX = re.compile(r"__global__|<<<")
 
 
@@ -49,16 +53,16 @@ class Unit:
             for_checking=for_checking,
         )
 
-    def host_code(self) -> Path:
+    def host_code(self, target: str) -> Path:
         options = [f"-O{self.flags.optimization}", *define_options(self.flags.defines)]
         options += clang.include_options(self.source, self.include_dirs)
         standard = cpp_standard(self.flags.std)
         source = for_clang(self.source)
         try:
-            return native.compile_object(source, self.filename, options, standard=standard, key=self.key)
+            return native.compile_object(source, self.filename, options, target, standard=standard, key=self.key)
         except clang.Rejected as rejection:
             if (mended := mend(source, self.filename, str(rejection))) != source:
-                return replace(self, source=mended).host_code()
+                return replace(self, source=mended).host_code(target)
             if names := re.findall(r"'(\w+)(?:<.*>)?' is unavailable: gpulab", str(rejection)):
                 raise _left_out(names, re.findall(r"(\S+:\d+):\d+: error", str(rejection))[0]) from None
             raise explain(str(rejection), self.source, self.filename) from None
@@ -71,22 +75,38 @@ class Executable:
     reads_times: bool  # whether the program could notice how long a kernel takes
 
 
-def build(units: Sequence[Unit], folder: Path) -> Executable:
+def build(units: Sequence[Unit], folder: Path, target: str) -> Executable:
     name = Path(units[0].filename).stem
     units = _joined(units) if units[0].flags.relocatable else units
     with ThreadPoolExecutor(2) as compilers:
-        jobs = [(compilers.submit(unit.host_code), unit.key and compilers.submit(unit.device_code)) for unit in units]
-    objects = [host_job.result() for host_job, _ in jobs]
-    for _, device_job in jobs:
-        if device_job:
-            device_job.result()
+        host_jobs = [compilers.submit(unit.host_code, target) for unit in units]
+        device_jobs = [compilers.submit(unit.device_code) for unit in units if unit.key]
+    objects = [job.result() for job in host_jobs]
+    for job in device_jobs:
+        job.result()
     path = folder / name
     try:
-        native.link(objects, path, units[0].flags.linker)
+        _link(objects, path, units[0].flags.linker, target)
     except clang.Rejected as rejection:
         raise _explain_link(str(rejection)) from None
     reads_times = any(re.search(rb"cuda(EventElapsedTime|EventQuery)", each.read_bytes()) for each in objects)
     return Executable(path, units, reads_times)
+
+
+def _link(objects: Sequence[Path], executable: Path, options: Sequence[str], target: str) -> None:
+    """Without the C++ library, which takes long to build, if the program can do without it."""
+
+    def link_with(language: str, *defines: str) -> None:
+        stub_options = ["-O1", "-g0", "-fno-exceptions", *defines]
+        stub = native.compile_object(STUB.read_text(encoding="utf-8"), STUB.name, stub_options, target)
+        linker.link([*objects, stub], executable, options, linker.runtime_libraries(language, target, announce))
+
+    try:
+        link_with("C", "-DWITHOUT_CPP_LIBRARY")
+    except clang.Rejected as rejection:
+        if not CPP_LIBRARY_SYMBOL.search(str(rejection)):
+            raise
+        link_with("C++")
 
 
 def _joined(units: Sequence[Unit]) -> list[Unit]:
@@ -118,7 +138,7 @@ def _explain_link(output: str) -> Error:
         )
     if twice := list(dict.fromkeys(re.findall(r"duplicate symbol: (.+)", output))):
         return CompileError(f"More than one of the files defines {', '.join(twice)}. Leave one of them out.")
-    if library := re.search(r"unable to find .*library '(.+?)'", output):
+    if library := re.search(r"unable to find .*?library (?:-l|')([^'\s]+)", output):
         return Unsupported(
             f"-l{library[1]}: there is no such library here. If the program does not call it, drop the flag."
         )

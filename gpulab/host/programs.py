@@ -5,7 +5,6 @@ import itertools
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,6 +23,8 @@ from gpulab.host.results import ProgramRun
 from gpulab.host.runtime.context import Context, Settings
 from gpulab.host.runtime.dispatch import answer, explain_ending
 from gpulab.limits import limits
+from gpulab.toolchain.cache import scratch_folder
+from gpulab.toolchain.native import host_target
 
 __all__ = ["ProgramRun", "has_main", "run_program", "run_source", "warm"]
 
@@ -77,7 +78,7 @@ def run_program(
 
 
 def warm() -> None:
-    """Builds the C and C++ libraries that programs are linked with, which takes about two minutes, once."""
+    """Builds the C and C++ libraries that programs are linked with, which takes a minute or two, once."""
     for source in WARMING_SOURCES:
         run_source(source)
 
@@ -98,8 +99,9 @@ def run_units(
     wiring: Mapping[str, Any],
     on_output: Callable[[str], object] = print,
 ) -> ProgramRun:
-    with tempfile.TemporaryDirectory(prefix="gpulab-") as folder:
-        executable = build(units, Path(folder))
+    target = host_target()
+    with scratch_folder() as folder:
+        executable = build(units, folder, target)
         with child.started(executable.path, arguments, wiring) as program:
             context = Context(program, executable, settings)
             program.on_call, program.on_output = partial(answer, context), on_output

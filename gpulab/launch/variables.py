@@ -8,7 +8,7 @@ import numpy as np
 
 from gpulab.errors import LaunchError
 from gpulab.launch.address_space import HEAP, Allocation, constant_address, variable_address
-from gpulab.limits import limits
+from gpulab.limits import limits, machine_memory_bytes
 from gpulab.ptx.program import Program, Symbol, Variable
 
 FIRST_FUNCTION_ADDRESS = 0x10_0000
@@ -47,7 +47,15 @@ class Variables(Mapping[str, np.ndarray]):
         return self._loaded[program]
 
     def _allocate(self, variable: Variable) -> None:
-        data = np.zeros(variable.size_bytes, np.uint8)
+        try:
+            if variable.size_bytes > machine_memory_bytes():
+                raise MemoryError
+            data = np.zeros(variable.size_bytes, np.uint8)
+        except MemoryError:
+            raise LaunchError(
+                f"{variable.name} takes {variable.size_bytes:,} bytes, which gpulab cannot get from this computer. "
+                "Declare it smaller."
+            ) from None
         data[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
         base = (constant_address if variable.space == "const" else variable_address)(len(self._allocations))
         self._allocations[variable.symbol] = Allocation(

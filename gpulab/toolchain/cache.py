@@ -32,22 +32,26 @@ COMPILER_FILES = ("toolchain/*.py", "ptx/*.py", "frontends/**/*.py", "frontends/
 KEPT_SECONDS = 30 * 24 * 3600  # for the entries of other versions
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 CHECKSUM_BYTES = 8
+LARGEST_ENTRY_BYTES = 24 * 2**20
 
 
 class DiskFull(Error):
     """There is no room for what the compiler writes."""
 
     @classmethod
-    def at(cls, folder: Path | str) -> "DiskFull":
+    def at(cls, folder: Path | str, setting: str = "TMPDIR") -> "DiskFull":
         return cls(
             f"The disk that holds {folder} is full, or your quota on it is used up. This is no fault of your code. "
-            "Free some space, or set TMPDIR to a folder on another disk."
+            f"Free some space, or set {setting} to a folder on another disk."
         )
 
 
 @dataclass(frozen=True)
 class Cache:
-    """The entries of one kind. `version` is a digest of the code that builds them, and a name one of their input."""
+    """The entries of one kind. `version` is a digest of the code that builds them, and a name one of their input.
+
+    Each kind needs a topic of its own, since a topic's other versions are deleted when they are old.
+    """
 
     topic: str
     version: str
@@ -138,6 +142,34 @@ def writable_folder() -> Path | None:
     return next(filter(is_writable, _own_folders()), None)
 
 
+@contextlib.contextmanager
+def warming() -> Iterator[Path]:
+    """Meanwhile this process and its children use one folder alone: the one that the most users will read."""
+    candidates = [chosen] if (chosen := chosen_folder()) else [INSTALLATION_FOLDER, *_own_folders()]
+    folder = next(filter(is_writable, candidates), None)
+    if folder is None:
+        raise Error(
+            f"Nothing would be kept, since {' and '.join(map(str, candidates))} cannot be written to. "
+            "Set GPULAB_CACHE_DIR to a folder that can."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    before, os.environ["GPULAB_CACHE_DIR"] = os.environ.get("GPULAB_CACHE_DIR"), str(folder)
+    try:
+        yield folder
+    finally:
+        del os.environ["GPULAB_CACHE_DIR"]
+        os.environ.update({"GPULAB_CACHE_DIR": before} if before else {})
+
+
+def require_room(folder: Path) -> None:
+    """Raises if the folder would not take one more entry of the largest kind."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            trial.write(bytes(LARGEST_ENTRY_BYTES))
+    except OSError as error:
+        raise DiskFull.at(folder, "GPULAB_CACHE_DIR") if error.errno in NO_SPACE else error from None
+
+
 def searched_folders() -> list[Path]:
     """Where entries are looked for, the newest first."""
     chosen = chosen_folder()
@@ -178,16 +210,20 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-@contextlib.contextmanager
-def naming_a_full_disk() -> Iterator[None]:
-    """Around writes to the folder for temporary files."""
+def temporary_root() -> str:
     try:
-        temporary = tempfile.gettempdir()
+        return tempfile.gettempdir()
     except FileNotFoundError:
         raise DiskFull(
             "gpulab has nowhere to write temporary files: the disk is full or read-only. This is no fault of your "
             "code. Free some space, or set TMPDIR to a folder that you can write to."
         ) from None
+
+
+@contextlib.contextmanager
+def naming_a_full_disk() -> Iterator[None]:
+    """Around writes to the folder for temporary files."""
+    temporary = temporary_root()
     try:
         yield
     except OSError as error:

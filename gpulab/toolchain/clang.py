@@ -10,20 +10,27 @@ import importlib.util
 import os
 import re
 import shlex
+import shutil
+import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpulab.errors import CompileError
-from gpulab.toolchain.cache import PACKAGE, DiskFull, digest, scratch_folder
+from gpulab.limits import machine_memory_bytes
+from gpulab.toolchain.cache import PACKAGE, DiskFull, digest, scratch_folder, temporary_root
 
 HEADERS = PACKAGE / "frontends" / "cuda" / "include"
 PRELUDE = HEADERS / "cuda_runtime.h"
+PRELUDE_SECONDS = 300
+# Headers of the C++ library that take about a second to parse. The first that a source includes is precompiled too.
+SLOW_HEADERS = ("bits/stdc++.h", "iostream", "random", "vector", "algorithm")
 MEMORY_BYTES = 3 * 2**30  # that one run of the compiler may take, where the system can enforce it
+ZIG_CACHE = "zig-cache"
+NEARLY_FULL_BYTES = 2**20
 
 TARGET = shlex.split("""
     -triple nvptx64-nvidia-cuda -target-cpu sm_90 -target-feature +ptx80 -ffp-contract=fast
@@ -159,6 +166,12 @@ def run_clang(arguments: Sequence[str], text: str, deadline: Deadline) -> str:
     return _run(arguments, text, deadline)[0]
 
 
+def run_zig(arguments: Sequence[str], folder: Path) -> str:
+    """The messages of a command that needs zig's own cache, which is put in the scratch folder that it runs in."""
+    caches = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), ZIG_CACHE)
+    return _run_in(folder, arguments, "", None, os.environ | caches)[1]
+
+
 def _run(arguments: Sequence[str], text: str, deadline: Deadline) -> tuple[str, str]:
     # Text on stdin counts as a file of the working folder, whose headers must not hide those beside the real file.
     has_folders = any(argument.startswith("-I") for argument in arguments)
@@ -166,27 +179,48 @@ def _run(arguments: Sequence[str], text: str, deadline: Deadline) -> tuple[str, 
         return _run_in(folder, arguments, text, deadline)
 
 
-def _run_in(folder: Path | None, arguments: Sequence[str], text: str, deadline: Deadline) -> tuple[str, str]:
+def _run_in(
+    folder: Path | None,
+    arguments: Sequence[str],
+    text: str,
+    deadline: Deadline | None,
+    environment: dict[str, str] | None = None,
+) -> tuple[str, str]:
     pipe = subprocess.PIPE
     try:
-        process = subprocess.Popen([zig(), *arguments], stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder)
+        process = subprocess.Popen(
+            [zig(), *arguments], stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=environment
+        )
     except OSError as error:
         raise CompileError(f"The compiler {zig()} could not be started: {error.strerror}.") from error
     with process:
         try:
             if arguments[0] == "-cc1":
                 _limit_memory(process.pid)
-            printed = process.communicate(text.encode(errors="replace"), deadline.seconds_left())
+            printed = process.communicate(text.encode(errors="replace"), deadline.seconds_left() if deadline else None)
         except subprocess.TimeoutExpired:
+            assert deadline
             raise deadline.missed() from None
         finally:
             process.kill()
     output, messages = (stream.decode(errors="replace").replace("\r\n", "\n") for stream in printed)
-    if NO_SPACE.search(messages):
-        raise DiskFull.at(tempfile.gettempdir())
     if process.returncode != 0:
+        _blame_the_machine(process.returncode, messages)
         raise Rejected(messages or f"it ended with the status {process.returncode}")
     return output, messages
+
+
+def _blame_the_machine(status: int, messages: str) -> None:
+    """Raises if the compiler failed for want of disk or memory, which must not look like an error in the source."""
+    stopped_by = next((each.name for each in signal.Signals if each == -status), None)
+    temporary = temporary_root()
+    has_crashed_on_a_full_disk = stopped_by and shutil.disk_usage(temporary).free < NEARLY_FULL_BYTES
+    if NO_SPACE.search(messages) or stopped_by == "SIGXFSZ" or has_crashed_on_a_full_disk:
+        raise DiskFull.at(temporary)
+    if stopped_by == "SIGKILL":
+        raise CompileError(
+            "The system ended the compiler, most likely for want of memory. Shut down other notebooks, and try again."
+        )
 
 
 def _limit_memory(process_id: int) -> None:
@@ -194,7 +228,8 @@ def _limit_memory(process_id: int) -> None:
         import resource
 
         with contextlib.suppress(OSError, ValueError):
-            resource.prlimit(process_id, resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+            most_bytes = min(MEMORY_BYTES, machine_memory_bytes() // 2)
+            resource.prlimit(process_id, resource.RLIMIT_DATA, (most_bytes, most_bytes))
 
 
 def front_end(standard: str) -> list[str]:

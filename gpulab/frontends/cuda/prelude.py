@@ -12,9 +12,6 @@ from pathlib import Path
 from gpulab.toolchain import clang
 from gpulab.toolchain.cache import Cache, compiler_version, digest
 
-BUILD_SECONDS = 300
-# Headers of the C++ library that take about a second to parse. The first that a source includes is precompiled too.
-SLOW_HEADERS = ("bits/stdc++.h", "iostream", "random", "vector", "algorithm")
 OPTIONAL_PARTS = re.compile(r"cuda_fp16|cuda_bf16|mma\.h|cooperative_groups|cuda_pipeline|<cuda/")
 
 
@@ -32,7 +29,7 @@ class Prelude:
             options = ["-DGPULAB_CORE_ONLY"] if self.core_only else []
             output = ["-emit-pch", "-fpch-instantiate-templates", "-fno-pch-timestamp", "-o", str(path)]
             text = "".join(f"#include <{name}>\n" for name in (clang.PRELUDE.name, self.library_header) if name)
-            clang.run_clang([*arguments, *options, *output, "-"], text, clang.Deadline(BUILD_SECONDS))
+            clang.run_clang([*arguments, *options, *output, "-"], text, clang.Deadline(clang.PRELUDE_SECONDS))
 
         return Cache("preludes", compiler_version()).file(f"{digest(clang.version(), arguments, self)}.pch", build)
 
@@ -40,7 +37,7 @@ class Prelude:
 def translate(text: str, options: Sequence[str], standard: str, deadline: clang.Deadline) -> clang.Translation:
     """CUDA to LLVM IR. A source that fails with the small prelude gets its verdict from the whole one."""
     included = re.findall(r"^[ \t]*#[ \t]*include[ \t]*<(\S+)>", text, re.MULTILINE)
-    library_header = next((header for header in SLOW_HEADERS if header in included), None)
+    library_header = next((header for header in clang.SLOW_HEADERS if header in included), None)
     prelude = Prelude(standard, not OPTIONAL_PARTS.search(text), library_header)
     try:
         return _translate(text, options, prelude, deadline)

@@ -8,7 +8,6 @@ a pointer to freed memory is known for what it is.
 import bisect
 import functools
 import mmap
-import os
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,8 +16,10 @@ import numpy as np
 from gpulab.host.child import SHARED_BYTES, STAGING_BYTES, Bytes, Child
 from gpulab.host.runtime.api import Code, Failure
 from gpulab.launch import Allocation
+from gpulab.limits import machine_memory_bytes
 
 PAGE_BYTES = 2 * 2**20  # a GPU maps memory in pages of this size, and lets any access within them pass
+HOST_ADDRESSES = range(1, 2**48)  # 47 bits on x86-64, and 48 on Arm Linux. The interpreter's own addresses lie above.
 DEVICE_ADDRESSES = range(0x2000_0000_0000, 0x5000_0000_0000)  # between a program's heap and its libraries
 # Between allocations, so that an overrun never lands in a neighbour. Addresses would run out if all were wide.
 WIDE_GAP_BYTES, NARROW_GAP_BYTES, WIDE_GAPS = 16 * 2**30, 16 * 2**20, 1000
@@ -172,7 +173,7 @@ class Memory:
 
 def _most_held_bytes() -> int:
     """Past this, the system might end gpulab, or something else, to get its memory back."""
-    return os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE * 3 // 4
+    return machine_memory_bytes() * 3 // 4
 
 
 def _base(block: Block) -> int:
