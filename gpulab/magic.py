@@ -29,6 +29,7 @@ from gpulab.frontends.cuda import compile_source
 from gpulab.frontends.cuda.lookup import bare_name, shortest_name
 from gpulab.frontends.cuda.source import template_kernels
 from gpulab.kernel import Kernel
+from gpulab.toolchain.native import host_target
 
 __all__ = ["load_ipython_extension"]
 
@@ -151,6 +152,8 @@ class CudaMagics(Magics):
         source = f"// %%cuda\n{body}"
         with stoppable(), self.variables.redefined_by(source) as define:
             cell = Cell(source, _read_options(line))
+            if cell.is_program():
+                host_target()  # on Windows, this refuses before anything is compiled
             kernels, refusals = _kernels(cell)
             define(kernels)
             if cell.is_program():

@@ -1,7 +1,10 @@
 """The questions of lesson 16: a whole program."""
 
+from gpulab.host.notices import say_if_unsupported
 from gpulab.host.results import ProgramRun
 from gpulab.teaching import NumberExercise, Prediction, ProgramExercise
+
+say_if_unsupported()  # the lesson's first cell imports this module
 
 where_the_time_goes = Prediction(
     "The program copies 16 MiB to an H100, does 8 multiply-adds on each float, and copies it back. What share of that "

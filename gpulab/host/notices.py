@@ -3,7 +3,9 @@
 import html
 import sys
 
+from gpulab.errors import Unsupported
 from gpulab.execution.progress import in_notebook
+from gpulab.toolchain.native import host_target
 
 PASSING = "gpulab_passing"  # marks an output that a saved lesson should not keep
 
@@ -12,6 +14,14 @@ def say(text: str) -> None:
     """On stderr, after whatever the program has printed."""
     sys.stdout.flush()
     print(f"gpulab: {text}", file=sys.stderr, flush=True)
+
+
+def say_if_unsupported() -> None:
+    """Where whole programs do not run, says so before anyone has written one."""
+    try:
+        host_target()
+    except Unsupported as refusal:
+        say(str(refusal))
 
 
 def announce(text: str) -> None:

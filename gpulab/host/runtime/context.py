@@ -59,6 +59,7 @@ class Context:
 
         self.modules: dict[str, Module] = {}  # by their unit's key
         self.functions: dict[int, Function] = {}  # kernels, by their address in the program
+        self.unmatched: dict[int, str] = {}  # the symbols of kernels that the device code lacks, likewise
         self.symbols: dict[int, Callable[[], Block]] = {}  # variables, likewise
         self.streams: dict[int, int] = {}  # handle -> its number in the schedule
         self.events: dict[int, Event] = {}

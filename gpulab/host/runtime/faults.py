@@ -9,7 +9,7 @@ from pathlib import Path
 from gpulab.execution import Fault
 from gpulab.host.runtime.api import ERROR_NAMES, Code
 from gpulab.host.runtime.context import Context
-from gpulab.host.runtime.memory import DEVICE_ADDRESSES, round_up
+from gpulab.host.runtime.memory import DEVICE_ADDRESSES, HOST_ADDRESSES, round_up
 from gpulab.host.runtime.requests import Request, in_cuda_terms
 from gpulab.launch import Launch
 from gpulab.launch.address_space import FAR_BYTES
@@ -81,7 +81,7 @@ def _bad_pointer(context: Context, request: Request, fault: Fault) -> str:
         return f"`{name}` is a null pointer. Was it allocated, and did the allocation succeed?"
     if is_near and memory.find(pointer) is None and pointer not in DEVICE_ADDRESSES:
         return f"`{name}` is a host pointer, or was never set. {HOST_MEMORY_FIX}"
-    if is_near or address in DEVICE_ADDRESSES or not 0 < address < 2**47:
+    if is_near or address in DEVICE_ADDRESSES or int(address) not in HOST_ADDRESSES:
         return ""
     return (
         f"The kernel follows a pointer to {address:#x}, which is not device memory. Copying a struct to the device "

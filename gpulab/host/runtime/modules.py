@@ -14,6 +14,7 @@ from gpulab.host.runtime.api import Code, Failure, FunctionAttribute, Limit, c_s
 from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.device import DEFAULT_SHARED_BYTES
 from gpulab.host.runtime.memory import Block
+from gpulab.host.runtime.symbols import device_symbol
 from gpulab.launch import Variables, static_shared_bytes
 from gpulab.ptx.program import Entry
 from gpulab.timing.lowering import Machine, lower
@@ -118,7 +119,11 @@ def _module_and_symbol(
 @handles("__cudaRegisterFunction")
 def register_function(context: Context, address: int, *names: int) -> None:
     module, symbol = _module_and_symbol(context, *names)
-    if entry := next((each for each in module.program.kernels if each.function.symbol == symbol), None):
+    entries = {each.function.symbol: each for each in module.program.kernels}
+    if (matched := device_symbol(symbol, entries)) is None:
+        context.unmatched[address] = symbol
+    else:
+        entry = entries[matched]
         room_bytes = min(DEFAULT_SHARED_BYTES, context.device.max_shared_bytes_per_block)
         function = Function(module, entry, max(0, room_bytes - static_shared_bytes(module.program, entry)))
         context.functions.setdefault(address, function)
@@ -127,13 +132,20 @@ def register_function(context: Context, address: int, *names: int) -> None:
 @handles("__cudaRegisterVar")
 def register_variable(context: Context, address: int, *names: int) -> None:
     module, symbol = _module_and_symbol(context, *names)
-    if symbol in module.program.variables:
-        context.symbols[address] = functools.partial(module.block, symbol, address)
-        if module.is_managed(symbol):
+    if matched := device_symbol(symbol, module.program.variables):
+        context.symbols[address] = functools.partial(module.block, matched, address)
+        if module.is_managed(matched):
             context.symbols[address]()
 
 
 def function_at(context: Context, address: int) -> Function:
+    if address not in context.functions and address in context.unmatched:
+        reason = (
+            f"got the kernel {context.unmatched[address]}, which the host code has and the device code lacks, so it "
+            "cannot run. Its name and parameter types must be the same for both: look for an #if around them, as on "
+            "__CUDA_ARCH__, or for a parameter whose type is the operating system's own, and use a plain type."
+        )
+        raise Failure(Code.InvalidDeviceFunction, reason)
     if address not in context.functions:
         raise Failure(Code.InvalidDeviceFunction, "got something that is not a __global__ function of this program.")
     return context.functions[address]

@@ -11,12 +11,12 @@ from gpulab.frontends.cuda import find_kernel
 from gpulab.host.results import launch_text
 from gpulab.host.runtime.api import Code, Failure
 from gpulab.host.runtime.context import Context
+from gpulab.host.runtime.memory import HOST_ADDRESSES
 from gpulab.host.runtime.modules import Function
 from gpulab.launch import Allocation, Launch, RawArguments, make_launch
 from gpulab.ptx.features import require_features
 
 Dimensions = tuple[int, int, int]
-HOST_ADDRESS_BITS = 47  # the interpreter's own addresses for variables lie above
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Request:
 
     def _allocations(self, context: Context) -> list[Allocation]:
         """All that is allocated, since any of it may be reached. What a parameter points to takes that name."""
-        blocks = [block for block in context.memory.live.values() if not block.base >> HOST_ADDRESS_BITS]
+        blocks = [block for block in context.memory.live.values() if block.base in HOST_ADDRESSES]
         pointed_at = {context.memory.find(pointer): (name, pointer) for name, pointer in self.pointers.items()}
         dtypes = {parameter.name: parameter.dtype for parameter in self.function.entry.parameters}
         for block in blocks:

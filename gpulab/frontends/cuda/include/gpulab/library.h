@@ -16,6 +16,11 @@ __device__ void __assertfail(const char* message, const char* file, unsigned lin
 static GPULAB_DEVICE void __assert_fail(const char* message, const char* file, unsigned line, const char* function) {
     __assertfail(message, file, line, function, 1);
 }
+#ifdef __APPLE__
+static GPULAB_DEVICE void __assert_rtn(const char* function, const char* file, int line, const char* message) {
+    __assertfail(message, file, line, function, 1);
+}
+#endif
 
 static GPULAB_DEVICE void* memcpy(void* to, const void* from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }
 static GPULAB_DEVICE void* memset(void* to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }

@@ -1,0 +1,2 @@
+#pragma once
+typedef unsigned long u_int64_t;

@@ -1,0 +1,3 @@
+#pragma once
+#include_next <sys/types.h>
+typedef unsigned long ulong;
