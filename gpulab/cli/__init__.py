@@ -24,6 +24,7 @@ GROUPS = [
     "grading",
     "devices",
     "silicon",
+    "doctor",
 ]
 
 
