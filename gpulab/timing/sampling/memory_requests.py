@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.devices import WARP_SIZE
-from gpulab.timing.jit import compiled, step
+from gpulab.timing.jit import compiled, step, wrapped
 from gpulab.timing.tables import LINE_BYTES, SECTOR_BYTES, Access, Space
 
 Addresses = NDArray[np.int64]
@@ -95,7 +95,7 @@ def count_tag_cycles(request: Any, touches: Any, depth: Any) -> int:
     deepest = 0
     for at in range(request.first_touch, request.first_touch + request.touches):
         line = touches[at].line
-        scrambled = line // TAG_BANKS * 0x1E3779B97F4A7C15
+        scrambled = wrapped(line // TAG_BANKS * 0x1E3779B97F4A7C15)
         bank = (line ^ (scrambled ^ scrambled >> 29) * 0x3F58476D1CE4E5B9 >> 40) & (TAG_BANKS - 1)
         depth[bank] += 1
         deepest = max(deepest, depth[bank])

@@ -8,8 +8,6 @@ a smaller share of each shared level's bandwidth, and as lines that another SM h
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from gpulab.timing.jit import step
 from gpulab.timing.tables import LINE_BYTES, NONE, SECTOR_BYTES, Access, Space, record
 
@@ -294,8 +292,8 @@ def packets(touch: Any) -> int:
 
 
 @step
-def in_l1(memory: Memory, number: int) -> Any:
-    return np.int64(memory.lines[number].l1_sectors)
+def in_l1(memory: Memory, number: int) -> int:
+    return memory.lines[number].l1_sectors
 
 
 @step

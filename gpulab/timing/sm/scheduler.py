@@ -82,12 +82,12 @@ def obstacle(sm: SM, op: Any, index: int, now: int) -> tuple[int, int]:
     if op.queue != Queue.NONE:
         until = sm.queue_ends[index, op.queue, sm.queue_next[index, op.queue]]
         if until > now:
-            return (State.LG_THROTTLE.value if op.queue == Queue.LOCAL_GLOBAL else State.MIO_THROTTLE.value), until
+            return (State.LG_THROTTLE if op.queue == Queue.LOCAL_GLOBAL else State.MIO_THROTTLE), until
     if sm.pipe_free[index, op.pipe] > now:
-        return State.MATH_PIPE_THROTTLE.value, sm.pipe_free[index, op.pipe]
+        return State.MATH_PIPE_THROTTLE, sm.pipe_free[index, op.pipe]
     if sm.schedulers[index].dispatch_free > now:
-        return State.DISPATCH_STALL.value, sm.schedulers[index].dispatch_free
-    return State.NOT_SELECTED.value, now + 1
+        return State.DISPATCH_STALL, sm.schedulers[index].dispatch_free
+    return State.NOT_SELECTED, now + 1
 
 
 @step
@@ -95,8 +95,8 @@ def issue(sm: SM, memory: Memory, work: Work, stats: Statistics, index: int, slo
     figures, scheduler, warp = sm.figures[0], sm.schedulers[index], sm.warps[slot]
     op, issued = work.ops[warp.op], warp.op
     count_issue(sm, stats, warp.weight, now)
-    charge(sm, stats, slot, State.NOT_SELECTED.value, now)
-    charge(sm, stats, slot, State.SELECTED.value, now + 1)
+    charge(sm, stats, slot, State.NOT_SELECTED, now)
+    charge(sm, stats, slot, State.SELECTED, now + 1)
     back_to_back = scheduler.last_warp == slot
     scheduler.dispatch_free = now + (op.reused_dispatch_cycles if back_to_back else op.dispatch_cycles)
     scheduler.last_warp, warp.last_issue = slot, now
@@ -111,17 +111,17 @@ def issue(sm: SM, memory: Memory, work: Work, stats: Statistics, index: int, slo
 
     warp.at += 1
     if warp.at == warp.end:
-        hold(warp, State.DRAIN.value, max(warp.fixed_until, warp.stores_sent) + int(figures.drain_cycles))
+        hold(warp, State.DRAIN, max(warp.fixed_until, warp.stores_sent) + int(figures.drain_cycles))
     else:
         warp.op, warp.weight = work.stream[warp.at].op, work.stream[warp.at].weight
         consult_scoreboard(sm, work, slot)
         if op.action == Action.SKIP or (op.action == Action.BRANCH and warp.op != issued + 1):
-            hold(warp, State.BRANCH_RESOLVING.value, warp.fixed_until + int(figures.branch_cycles))
+            hold(warp, State.BRANCH_RESOLVING, warp.fixed_until + int(figures.branch_cycles))
             warp.fetch_until = warp.held_until + int(figures.fetch_cycles)
     warp.settled = False
     warp.ready_at = latest_wait(warp)
     if op.action == Action.BARRIER and warp.at < warp.end:
-        hold(warp, State.BARRIER.value, NEVER)
+        hold(warp, State.BARRIER, NEVER)
         sm.blocks[warp.block].waiting += 1
         open_barrier(sm, warp.block, now)
 
@@ -148,7 +148,7 @@ def dispatch(sm: SM, memory: Memory, work: Work, stats: Statistics, index: int, 
         block = sm.blocks[warp.block]  # a warp has arrived only when its stores have gone before it
         block.arrived_at = max(block.arrived_at, int(leaves), warp.stores_sent)
     elif op.action == Action.FENCE:
-        hold(warp, State.MEMBAR.value, max(now, warp.stores_done) + int(figures.fence_cycles))
+        hold(warp, State.MEMBAR, max(now, warp.stores_done) + int(figures.fence_cycles))
 
     at = work.stream[warp.at].request
     if at == NONE and op.access != NONE:  # its predicate is false in every lane, but it still takes its turn
@@ -226,7 +226,7 @@ def open_barrier(sm: SM, block: int, now: int) -> None:
     for slot in range(len(sm.warps)):
         warp = sm.warps[slot]
         if warp.resident and warp.block == block:
-            hold(warp, State.BARRIER.value, opens)
+            hold(warp, State.BARRIER, opens)
             scheduler = sm.schedulers[slot % len(sm.schedulers)]
             scheduler.wake_at = min(scheduler.wake_at, opens)
 
@@ -252,8 +252,8 @@ def start_block(sm: SM, work: Work, stats: Statistics, now: int) -> None:
         warp.charged_until = now + int(rank * figures.warp_start_cycles)
         stats.clocks[progress.phase].warp_cycles -= warp.charged_until - now  # it is not there yet
         warp.fetch_until = max(warp.charged_until + int(figures.first_fetch_cycles), int(figures.cold_fetch_cycles))
-        charge(sm, stats, slot, State.NO_INSTRUCTION.value, warp.fetch_until)
-        hold(warp, State.IMC_MISS.value, int(figures.cold_constant_cycles))
+        charge(sm, stats, slot, State.NO_INSTRUCTION, warp.fetch_until)
+        hold(warp, State.IMC_MISS, int(figures.cold_constant_cycles))
         scheduler = sm.schedulers[index]
         sm.by_age[index, scheduler.warps] = slot
         scheduler.warps += 1

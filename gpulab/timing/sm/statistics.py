@@ -25,12 +25,12 @@ class Statistics(NamedTuple):
 @step
 def charge_waits(sm: SM, stats: Statistics, slot: int) -> None:
     warp = sm.warps[slot]
-    charge(sm, stats, slot, State.WAIT.value, warp.fixed_until)
+    charge(sm, stats, slot, State.WAIT, warp.fixed_until)
     charge(sm, stats, slot, warp.held_by, warp.held_until)
-    charge(sm, stats, slot, State.NO_INSTRUCTION.value, warp.fetch_until)
-    charge(sm, stats, slot, State.SHORT_SCOREBOARD.value, warp.short_until)
-    charge(sm, stats, slot, State.LONG_SCOREBOARD.value, warp.long_until)
-    warp.settled, warp.state = True, State.NOT_SELECTED.value
+    charge(sm, stats, slot, State.NO_INSTRUCTION, warp.fetch_until)
+    charge(sm, stats, slot, State.SHORT_SCOREBOARD, warp.short_until)
+    charge(sm, stats, slot, State.LONG_SCOREBOARD, warp.long_until)
+    warp.settled, warp.state = True, State.NOT_SELECTED
 
 
 @step
