@@ -3,19 +3,15 @@
 CUDA's own functions are allowed an error of a few units in the last place, and results may differ by that much.
 """
 
-import importlib
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from gpulab.execution.interpreter.instructions import special_functions as special
 from gpulab.execution.interpreter.operations import F64, S32, Form, Operation, Row, select, unsupported
 from gpulab.launch.lanes import Value
-
-
-def _special(name: str) -> Callable[..., Value]:
-    """SciPy is slow to import, so that waits until a kernel needs it."""
-    return lambda *values: getattr(importlib.import_module("scipy.special"), name)(*values)
 
 
 def _sine_of_half_turns(x: Value) -> Value:
@@ -52,15 +48,14 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "cbrt", "hypot", "fmod")},
     **{name: getattr(np, name) for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")},
     **{name: getattr(np, name) for name in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p")},
-    **{name: _special(name) for name in ("erf", "erfc", "erfcx", "erfinv", "erfcinv", "j0", "j1", "y0", "y1")},
-    "jn": lambda order, x: select(order < 0, np.nan, _special("jv")(order, x)),
-    "yn": lambda order, x: select(order < 0, np.nan, _special("yv")(order, x)),
-    "normcdf": _special("ndtr"),
-    "normcdfinv": _special("ndtri"),
-    "lgamma": lambda x: select(np.isinf(x), abs(x), _special("gammaln")(x)),
-    "tgamma": _special("gamma"),
-    "cyl_bessel_i0": _special("i0"),
-    "cyl_bessel_i1": _special("i1"),
+    **{name: partial(special.from_c, name) for name in ("erf", "erfc", "lgamma", "tgamma")},
+    **{name: partial(special.from_c, special.BESSEL_PREFIX + name) for name in ("j0", "j1", "y0", "y1")},
+    **{name: partial(special.bessel, name) for name in ("jn", "yn")},
+    **{name: getattr(special, name) for name in ("erfcx", "erfinv", "erfcinv")},
+    "normcdf": lambda x: special.from_c("erfc", x * -math.sqrt(0.5)) / 2,
+    "normcdfinv": lambda p: 0.0 - math.sqrt(2) * special.erfcinv(2 * p),
+    "cyl_bessel_i0": partial(special.modified_bessel, 0),
+    "cyl_bessel_i1": partial(special.modified_bessel, 1),
     "exp10": lambda x: np.power(10.0, x),
     "logb": _exponent,
     "pow": _power,
@@ -81,7 +76,7 @@ def _call(form: Form) -> Operation:
     if name not in FUNCTIONS:
         raise unsupported(form.instruction, f"the maths function {name}")
     function = FUNCTIONS[name]
-    return form.on(dtype, lambda *values: function(*(value.astype(F64) for value in values)).astype(dtype), 15)
+    return form.on(dtype, lambda *values: function(*(value.astype(F64) for value in values)).astype(dtype)[()], 15)
 
 
 LIBRARY: dict[str, Row] = {"math": _call}
