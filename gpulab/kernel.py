@@ -186,7 +186,7 @@ class Kernel:
         chosen = devices.device(device)
         launch = self._launch(grid, block, args, shared_bytes, chosen)
         require_features(launch.program, launch.entry, chosen)
-        from gpulab.timing.profiler import profile_launch  # it loads Numba, which takes a second
+        from gpulab.timing.profiler import profile_launch  # only profiles need the timing model
 
         return profile_launch(launch, chosen, registers=registers, max_registers=self.max_registers)
 

@@ -13,7 +13,7 @@ CELL_SECONDS = 900
 
 
 def warm_engine() -> None:
-    """Has clang precompile its headers, and Numba compile the simulator."""
+    """Has clang precompile its headers and compile the simulator."""
     kernel = gpulab.Kernel(SOURCE)
     arguments = [np.zeros(1024, np.float32)]
     kernel.run(4, 256, arguments)

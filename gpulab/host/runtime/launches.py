@@ -118,7 +118,7 @@ def _run(context: Context, request: Request, launch: Launch) -> None:
 
 
 def _profile(context: Context, request: Request, launch: Launch) -> Profile | None:
-    from gpulab.timing.profiler import profile_launch  # it loads Numba, which takes a second
+    from gpulab.timing.profiler import profile_launch  # only profiles need the timing model
 
     function, room = request.function, register_room(context.device, launch.block_threads)
     cap = room if function.machine(context).registers > room else function.module.unit.flags.max_registers
