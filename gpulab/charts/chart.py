@@ -17,7 +17,6 @@ from gpulab.errors import Error
 FULL_WIDTH = 840  # pixels: a notebook's output area on a 1,280-pixel screen, beside the file browser
 HALF_WIDTH = 408
 THIRD_WIDTH = 264
-GAP = 24
 NARROW_WIDTH = 584  # the same area on a 1,024-pixel screen
 NARROWING = 0.62  # the least share of its width that a chart, or the part of it between its labels, keeps there
 

@@ -7,17 +7,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from gpulab.charts.chart import NARROWING
-from gpulab.charts.diagram import Box, Diagram, Path, Text, text_width
+from gpulab.charts.chart import NARROWING, Chart
+from gpulab.charts.diagram import Box, Diagram, Path, Shape, Text, text_width
+from gpulab.charts.plots import Bars, Plot
 
 LEAST_TEXT_SIZE = 10  # pixels; smaller text is shown at this size
 BOLD_WIDENING = 1.07
 CLEARANCE = 0.5  # pixels between a label and whatever is next to it
 WIDEST_NAMES = 0.25  # the share of a diagram's width that may be taken for a column of names
+MARKER_SIZE = 15  # pixels: a round box or a filled path this small is a marker, which keeps its shape
 ANCHORS = {"start": 0, "middle": 0.5, "end": 1}
 
 
@@ -83,6 +86,38 @@ def least_width(diagram: Diagram) -> int:
     needed = max((_room_for(label, sides) for label in labels), default=0)
     margins = diagram.width - span.width
     return math.ceil(margins + min(max(needed, span.width / 4), span.width))
+
+
+def least_share(chart: Chart) -> float:
+    """The pixels that any chart needs of its row. When they do not add up, the row wraps."""
+    least = least_width(chart) if isinstance(chart, Diagram) else 0
+    return max(chart.least_width() if isinstance(chart, Plot | Bars) else least, NARROWING * chart.width)
+
+
+def narrowed(diagram: Diagram, width: float) -> Diagram:
+    """The diagram as a browser would show it at that width, or at its least width. This is for saved pictures."""
+    if width >= diagram.width:
+        return diagram
+    span, width = span_of(diagram), max(round(width), least_width(diagram))
+    squeeze = 1 - (diagram.width - width) / span.width
+
+    def across(x: float) -> float:
+        return span.left + (x - span.left) * squeeze
+
+    def moved(shape: Shape) -> Shape:
+        if isinstance(shape, Text):
+            share, pixels = span.anchor(shape.x)
+            return replace(shape, x=span.left + share * span.width * squeeze + pixels)
+        if isinstance(shape, Path):
+            return replace(shape, points=[(across(x), y) for x, y in shape.points])
+        wide = shape.width if is_dot(shape) else shape.width * squeeze
+        return replace(shape, x=across(shape.x + shape.width / 2) - wide / 2, width=wide)
+
+    return replace(diagram, shapes=list(map(moved, diagram.shapes)), width=width)
+
+
+def is_dot(box: Box) -> bool:
+    return box.width == box.height <= min(2 * box.radius, MARKER_SIZE)
 
 
 def _labels(diagram: Diagram, span: Span) -> Iterator[Extent]:

@@ -9,9 +9,9 @@ from html import escape
 from importlib.resources import files
 
 from gpulab.charts import svg
-from gpulab.charts.chart import NARROWING, Chart, Key, Rows, Table, lines_of
+from gpulab.charts.chart import Chart, Key, Rows, Table, lines_of
 from gpulab.charts.diagram import Diagram
-from gpulab.charts.fitting import least_width
+from gpulab.charts.fitting import least_share
 from gpulab.charts.formats import percent
 from gpulab.charts.palette import css
 from gpulab.charts.panels import Heading, Listing, Readout, Readouts, Verdict
@@ -61,9 +61,7 @@ def is_level(charts: Sequence[Chart]) -> bool:
 
 def flex(chart: Chart) -> str:
     """Charts share a row by their widths, and wrap when it is too narrow for their labels."""
-    least = least_width(chart) if isinstance(chart, Diagram) else 0
-    least = chart.least_width() if isinstance(chart, Plot | Bars) else least
-    return f"{chart.width} 1 {max(least, NARROWING * chart.width):.0f}px"
+    return f"{chart.width} 1 {least_share(chart):.0f}px"
 
 
 def heading(chart: Chart) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path as FilePath
 from typing import IO, Any
 
@@ -19,16 +19,17 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from gpulab.charts import typeset
-from gpulab.charts.chart import FULL_WIDTH, GAP, Chart, Rows, lines_of, write
+from gpulab.charts.chart import FULL_WIDTH, NARROW_WIDTH, Chart, Rows, lines_of, write
 from gpulab.charts.diagram import Box, Diagram, Path, Text
+from gpulab.charts.fitting import least_share
 from gpulab.charts.palette import Color
 from gpulab.charts.timeline import WarpTimeline
 from gpulab.errors import Error
 
 POINTS = 0.72  # in a pixel
 FONT_POINTS = 0.89 * POINTS  # matplotlib's typeface runs wider than a browser's
-MARGIN = 12
-ROW_GAP = 16
+MARGIN = 6
+GAP, ROW_GAP = 18, 12
 # Left out of each file, so that the same chart always gives the same bytes.
 NO_STAMPS: dict[str, dict[str, Any]] = {
     "png": {"Software": None},
@@ -46,15 +47,15 @@ def save(rows: Rows, path: str | FilePath) -> None:
     if kind not in NO_STAMPS:
         raise Error(f"Cannot save a picture as {FilePath(path).name!r}: end the name with .svg, .png or .pdf.")
     picture = io.BytesIO()
-    _write(*_lay_out(rows), picture, kind, dpi=200)
+    _write(*_lay_out(rows, FULL_WIDTH), picture, kind, dpi=200)
     write(path, picture.getvalue())
 
 
 def snapshot(rows: Rows) -> tuple[bytes, int]:
-    """A small PNG for a saved notebook, and the width at which to show it."""
-    placed, width, height = _lay_out(rows)
+    """A small PNG for a saved notebook, and the width at which to show it, which a narrow page need not shrink."""
+    placed, width, height = _lay_out(rows, NARROW_WIDTH)
     full, small = io.BytesIO(), io.BytesIO()
-    _write(placed, width, height, full, "png", dpi=150)
+    _write(placed, width, height, full, "png", dpi=180)
     _with_palette(Image.open(full).convert("RGB")).save(small, "png")
     return small.getvalue(), round(width)
 
@@ -76,10 +77,10 @@ def _with_palette(picture: Image.Image) -> Image.Image:
     return result
 
 
-def _lay_out(rows: Rows) -> tuple[list[Placed], float, float]:
-    lines = list(lines_of(rows))
+def _lay_out(rows: Rows, page_width: int) -> tuple[list[Placed], float, float]:
+    lines = [part for line in lines_of(rows) for part in _wrapped(line, page_width)]
     alone = len(lines) == 1 and len(lines[0]) == 1
-    width = max(lines[0][0].width, 560) if alone else FULL_WIDTH
+    width = min(max(lines[0][0].width, 560), page_width) if alone else page_width
     placed: list[Placed] = []
     top = float(MARGIN)
     for line in lines:
@@ -88,19 +89,39 @@ def _lay_out(rows: Rows) -> tuple[list[Placed], float, float]:
     return placed, width + 2 * MARGIN, top - ROW_GAP + MARGIN
 
 
+def _spare(line: Sequence[Chart], width: float) -> float:
+    return width - GAP * (len(line) - 1) - sum(map(least_share, line))
+
+
+def _wrapped(line: Sequence[Chart], width: float) -> Iterator[list[Chart]]:
+    """A row of charts, in as many rows as their labels need."""
+    part: list[Chart] = []
+    for chart in line:
+        if part and _spare([*part, chart], width) < 0:
+            yield part
+            part = []
+        part.append(chart)
+    yield part
+
+
 def _lay_out_line(line: Sequence[Chart], top: float, total_width: float) -> list[Placed]:
-    stretch = (total_width - GAP * (len(line) - 1)) / sum(chart.width for chart in line)
-    headings = [typeset.heading(chart, chart.width * stretch) for chart in line]
+    stretch = _spare(line, total_width) / sum(chart.width for chart in line)
+    widths = [least_share(chart) + chart.width * stretch for chart in line]
+    headings = [typeset.heading(chart, width) for chart, width in zip(line, widths, strict=True)]
     body_top = top + max(heading.height for heading in headings)
     placed: list[Placed] = []
     left = float(MARGIN)
-    for chart, heading in zip(line, headings, strict=True):
-        width = chart.width * stretch
+    for chart, heading, width in zip(line, headings, widths, strict=True):
         if heading.height:
             placed.append((heading, (left, top, heading.width, heading.height)))
         drawing = typeset.body(chart, width)
-        zoom = min(width / drawing.width, 1.4)
-        placed.append((drawing, (left, body_top, drawing.width * zoom, drawing.height * zoom)))
+        zoom = min(width / drawing.width, 1.2)
+        placed.append(
+            (
+                drawing,
+                (left + (width - drawing.width * zoom) / 2, body_top, drawing.width * zoom, drawing.height * zoom),
+            )
+        )
         if isinstance(chart, WarpTimeline):
             edge = chart.margins()
             inner = (width - edge["left"] - edge["right"], chart.height - edge["top"] - edge["bottom"])

@@ -8,11 +8,10 @@ from itertools import groupby
 
 from gpulab.charts.chart import FULL_WIDTH, NARROW_WIDTH
 from gpulab.charts.diagram import Box, Diagram, Path, Point, Text
-from gpulab.charts.fitting import LEAST_TEXT_SIZE, least_width, span_of
+from gpulab.charts.fitting import LEAST_TEXT_SIZE, MARKER_SIZE, is_dot, least_width, span_of
 from gpulab.charts.palette import Color, css
 
 MOST_GROWTH = 1.2
-MARKER_SIZE = 14  # pixels: a round box or a filled path this small is a marker, which keeps its shape
 
 
 def picture(diagram: Diagram) -> str:
@@ -25,9 +24,9 @@ def picture(diagram: Diagram) -> str:
     return _Drawing(diagram).framed(size)
 
 
-def graph(diagram: Diagram, least: int, image: str = "") -> str:
-    """A drawing with axes takes any width from the least up, and keeps its height. `image` is SVG to lay over it."""
-    return _Drawing(diagram).framed(f"height:{diagram.height}px;min-width:{least}px", image)
+def graph(diagram: Diagram, least: int) -> str:
+    """A drawing with axes takes any width from the least up, and keeps its height."""
+    return _Drawing(diagram).framed(f"height:{diagram.height}px;min-width:{least}px")
 
 
 def _percent(share: float) -> str:
@@ -44,7 +43,7 @@ class _Drawing:
     def __init__(self, diagram: Diagram) -> None:
         self.diagram, self.span, self.height = diagram, span_of(diagram), max(diagram.height, 1)
 
-    def framed(self, size: str, image: str = "") -> str:
+    def framed(self, size: str) -> str:
         parts = []
         for kind, run in groupby(enumerate(self.diagram.shapes), lambda item: type(item[1])):
             shapes = list(run)
@@ -55,7 +54,7 @@ class _Drawing:
         place = f"left:{self.span.left:.5g}px;width:calc(100% - {self.diagram.width - self.span.width:.5g}px)"
         return (
             f'<div class="gl-picture"><div style="{size}"><svg class="gl-diagram" style="{place}" role="img" '
-            f'aria-label="{escape(self.diagram.description)}">{"".join(parts)}{image}</svg></div></div>'
+            f'aria-label="{escape(self.diagram.description)}">{"".join(parts)}</svg></div></div>'
         )
 
     def _at(self, x: float, y: float, prefix: str = "") -> str:
@@ -63,7 +62,7 @@ class _Drawing:
 
     def _box(self, box: Box, index: int) -> str:
         color, shade = box.fill
-        if box.width == box.height <= min(2 * box.radius, MARKER_SIZE + 1):
+        if is_dot(box):
             radius = max(box.width, 0) / 2
             tag, place = "circle", f'{self._at(box.x + radius, box.y + radius, "c")} r="{radius:.5g}"'
         else:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import textwrap
-from dataclasses import replace
 from functools import singledispatch
 
 from gpulab.charts.chart import Chart, Table
 from gpulab.charts.diagram import LINE_SPACING, Box, Diagram, Path, Shape, Text, text_width
+from gpulab.charts.fitting import narrowed
 from gpulab.charts.formats import percent
 from gpulab.charts.palette import Color
 from gpulab.charts.panels import Heading, Listing, Readouts, Verdict
@@ -15,8 +15,11 @@ from gpulab.charts.plots import Axis, Bars, Plot, Scale
 from gpulab.charts.sketch import frame_of, marker, sketch, x_axis
 from gpulab.charts.source_lines import COLUMNS, SourceLines, figures, share_of
 from gpulab.charts.timeline import STRIP, WarpTimeline
+from gpulab.timing.profile import LineProfile
 
 ROW_HEIGHT = 20
+CODE_LEFT, CODE_ROW, CODE_SIZE = 34, 17, 11
+SHARE_WIDTH, FIGURE_WIDTH = 64, 56
 
 
 def drawing(shapes: list[Shape], width: float, height: float) -> Diagram:
@@ -61,7 +64,7 @@ def heading(chart: Chart, width: float) -> Diagram:
 @singledispatch
 def body(chart: Chart, width: float) -> Diagram:
     """The chart as a diagram."""
-    return chart if isinstance(chart, Diagram) else body(chart.table(), width)
+    return narrowed(chart, width) if isinstance(chart, Diagram) else body(chart.table(), width)
 
 
 body.register(Plot | Bars, sketch)
@@ -85,8 +88,7 @@ def _timeline(chart: WarpTimeline, width: float) -> Diagram:
         Text(0, frame.place(0, share)[1], name, Color.MUTED, size=11)
         for share, name in ((0.4, f"Scheduler 0\n{slots} warp slots"), (sum(STRIP) / 2, "Issued"))
     ]
-    labels = drawing([*x_axis(frame, grid=False), *names], width, chart.height)
-    return replace(labels, margins=(frame.left, width - frame.right))
+    return drawing([*x_axis(frame, grid=False), *names], width, chart.height)
 
 
 @body.register
@@ -106,14 +108,16 @@ def _verdict(chart: Verdict, width: float) -> Diagram:
 @body.register
 def _readouts(chart: Readouts, width: float) -> Diagram:
     shapes: list[Shape] = []
-    step = width / max(1, len(chart.items))
+    needs = [max(text_width(item.label, 11), text_width(item.value, 18), 80) + 8 for item in chart.items]
+    width = max(width, sum(needs))
+    spare = (width - sum(needs)) / max(1, len(needs))
     height = 0.0
     for index, item in enumerate(chart.items):
-        x = index * step
+        x, step = sum(needs[:index]) + index * spare, needs[index] + spare
         details = wrap(item.detail, step - 6, 11) + ([f"pinned: {item.pinned}"] if item.pinned else [])
         shapes += [
             Text(x, 7, item.label, Color.MUTED, size=11),
-            Text(x, 27, item.value, Color.WASTE if item.alarm else Color.INK, size=18, bold=True),
+            Text(x, 27, item.value, Color.WASTE if item.alarm else Color.INK, size=16.5, bold=True),
             *(Text(x, 47 + 14 * row, line, Color.MUTED, size=11) for row, line in enumerate(details)),
         ]
         height = max(height, 42 + 14 * len(details))
@@ -139,43 +143,59 @@ def _table(chart: Table, width: float) -> Diagram:
     return drawing(shapes, width, len(cells) * ROW_HEIGHT + 1)
 
 
+def _folded(code: str, width: float) -> list[str]:
+    """A line of source in as many lines as it takes."""
+    letters = max(24, int(width / text_width("m", CODE_SIZE, mono=True)))
+    indent = " " * min(len(code) - len(code.lstrip()) + 4, letters // 2)
+    return textwrap.wrap(code, letters, tabsize=4, subsequent_indent=indent, break_on_hyphens=False) or [""]
+
+
+def _source_line(number: int, parts: list[str], y: float) -> list[Shape]:
+    color = Color.MUTED if parts[0].lstrip().startswith("//") else Color.INK
+    code = (
+        Text(CODE_LEFT, y + CODE_ROW * row, part, color, size=CODE_SIZE, mono=True) for row, part in enumerate(parts)
+    )
+    return [Text(CODE_LEFT - 10, y, str(number), Color.MUTED, size=10, anchor="end", mono=True), *code]
+
+
 @body.register
 def _listing(chart: Listing, width: float) -> Diagram:
-    lines = chart.lines()
-    width = max(width, 50 + max(text_width(line, 11.5, mono=True) for line in lines.values()))
-    height = 17 * len(lines) + 12
-    shapes: list[Shape] = [Box(0, 0, width, height, shade=0.5, radius=5)]
-    for row, (number, line) in enumerate(lines.items()):
-        y = 14.5 + 17 * row
-        if remark := chart.remarks.get(number):
-            shapes.append(Box(0, y - 8.5, width, 17, remark.color, shade=0.18, radius=0))
-            shapes.append(Text(width - 8, y, remark.text, size=11, anchor="end"))
-        color = Color.MUTED if line.lstrip().startswith("//") else Color.INK
-        shapes.append(Text(28, y, str(number), Color.MUTED, size=10, anchor="end", mono=True))
-        shapes.append(Text(40, y, line.expandtabs(4), color, size=11.5, mono=True))
-    return drawing(shapes, width, height)
+    shapes: list[Shape] = []
+    top = 6
+    for number, line in chart.lines().items():
+        remark = chart.remarks.get(number)
+        parts = _folded(line, width - CODE_LEFT - 8 - (text_width(remark.text, 11) if remark else 0))
+        if remark:
+            shapes.append(Box(0, top, width, CODE_ROW * len(parts), remark.color, shade=0.18, radius=0))
+            shapes.append(Text(width - 8, top + CODE_ROW / 2, remark.text, size=11, anchor="end"))
+        shapes += _source_line(number, parts, top + CODE_ROW / 2)
+        top += CODE_ROW * len(parts)
+    return drawing([Box(0, 0, width, top + 6, shade=0.5, radius=5), *shapes], width, top + 6)
 
 
 @body.register
 def _source_lines(chart: SourceLines, width: float) -> Diagram:
-    rows = chart.rows()
-    bar_left = max(width - 340, 50 + max(text_width(text.expandtabs(4), 11, mono=True) for _, text, _ in rows))
-    edges = [bar_left + 200 + 70 * column for column in range(len(COLUMNS))]
+    edges = [width - FIGURE_WIDTH * column for column in reversed(range(len(COLUMNS)))]
+    bar_left = edges[0] - FIGURE_WIDTH - SHARE_WIDTH - 34
     shapes: list[Shape] = [Text(bar_left, 22, "Share of warp time", Color.MUTED, size=11)]
     for edge, name in zip(edges, COLUMNS, strict=True):
         shapes.append(Text(edge, 15, "\n".join(name.rsplit(" ", 1)), Color.MUTED, size=11, anchor="end"))
-    shapes.append(Path([(0, 32), (edges[-1], 32)], width=0.6))
-    for row, (number, text, line) in enumerate(rows):
-        y = 43 + 17 * row
-        shapes.append(Text(22, y, str(number), Color.MUTED, size=10, anchor="end", mono=True))
-        shapes.append(Text(34, y, text.expandtabs(4), size=11, mono=True))
-        if line is None:
-            continue
-        shapes.append(Text(bar_left + 28, y, percent(share_of(line)), size=11, anchor="end"))
-        x = bar_left + 34
-        for share, color, _ in chart.segments(line):
-            shapes.append(Box(x, y - 5, 100 * share, 10, color, radius=0))
-            x += 100 * share
-        for edge, (figure, warn) in zip(edges, figures(line), strict=True):
-            shapes.append(Text(edge, y, figure, Color.WASTE if warn else Color.INK, size=11, anchor="end", bold=warn))
-    return drawing(shapes, edges[-1], 36 + 17 * len(rows))
+    shapes.append(Path([(0, 32), (width, 32)], width=0.6))
+    y = 43
+    for number, text, line in chart.rows():
+        parts = _folded(text, (bar_left if line else width) - CODE_LEFT)
+        shapes += _source_line(number, parts, y)
+        shapes += _line_figures(chart, line, bar_left, edges, y) if line else []
+        y += CODE_ROW * len(parts)
+    return drawing(shapes, width, y - 7)
+
+
+def _line_figures(chart: SourceLines, line: LineProfile, left: float, edges: list[float], y: float) -> list[Shape]:
+    shapes: list[Shape] = [Text(left + 28, y, percent(share_of(line)), size=11, anchor="end")]
+    x = left + 34
+    for share, color, _ in chart.segments(line):
+        shapes.append(Box(x, y - 5, SHARE_WIDTH * share, 10, color, radius=0))
+        x += SHARE_WIDTH * share
+    for edge, (figure, warn) in zip(edges, figures(line), strict=True):
+        shapes.append(Text(edge, y, figure, Color.WASTE if warn else Color.INK, size=11, anchor="end", bold=warn))
+    return shapes

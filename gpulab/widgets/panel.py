@@ -14,7 +14,7 @@ from gpulab.charts.live import styled
 from gpulab.widgets.controls import Code, Control
 
 PADDING = 14
-COLUMN_GAP, NARROW_GAP = 28, 16
+COLUMN_GAP = 16
 ROW_HEIGHT = 38
 
 
@@ -26,26 +26,31 @@ def live(header: Sequence[widgets.Widget], controls: Sequence[tuple[Control, wid
     """A panel of the lab's name, buttons and sliders, which stays in view. Any box of code follows, and scrolls."""
     knobs = [(control, widget) for control, widget in controls if not isinstance(control, Code)]
     editors = [control.frame(widget) for control, widget in controls if isinstance(control, Code)]
-    layout = {"grid_template_columns": _narrow_columns([control.least_width() for control, _ in knobs])}
+    columns = _narrow_columns([control for control, _ in knobs])
+    layout = {"grid_template_columns": " ".join(f"minmax({width:.0f}px, 1fr)" for width in columns)}
     grid = widgets.Box([control.frame(widget) for control, widget in knobs], layout=layout)
     styled(grid, "gl-controls", f"gl-columns-{columns_for(len(knobs))}")
     panel = styled(widgets.VBox([styled(widgets.HBox(header), "gl-header"), grid]), "gl-panel")
     return styled(widgets.VBox([panel, *editors]), "gl-inputs")
 
 
-def _narrow_columns(needs: Sequence[float]) -> str:
-    """As many columns as a narrow page has room for, each wide enough for its controls, in CSS."""
-    for count in range(2 if len(needs) < 3 else columns_for(len(needs)), 0, -1):
+def _narrow_columns(controls: Sequence[Control]) -> list[float]:
+    """The least width of each column, of as many as a narrow page has room for."""
+    needs = [control.least_width() for control in controls]
+    for count in range(2 if len(needs) < 3 else columns_for(len(needs)), 1, -1):
         widths = [max(needs[column::count], default=0) for column in range(count)]
         leaves_one_alone = count == 3 and len(needs) == 4
-        if sum(widths) + (count - 1) * NARROW_GAP <= NARROW_WIDTH - 2 * PADDING and not leaves_one_alone:
-            return " ".join(f"minmax({width:.0f}px, 1fr)" for width in widths)
-    return "1fr"
+        if sum(widths) + (count - 1) * COLUMN_GAP <= NARROW_WIDTH - 2 * PADDING and not leaves_one_alone:
+            return widths
+    return [0]
 
 
 def picture(title: str, note: str, settings: Sequence[tuple[Control, Any]]) -> Diagram:
-    columns = columns_for(len(settings))
-    width = (FULL_WIDTH - 2 * PADDING - (columns - 1) * COLUMN_GAP) / columns
+    needs = _narrow_columns([control for control, _ in settings])
+    columns = len(needs)
+    spare = (NARROW_WIDTH - 2 * PADDING - (columns - 1) * COLUMN_GAP - sum(needs)) / columns
+    widths = [(need + spare) * FULL_WIDTH / NARROW_WIDTH for need in needs]
+    gap = (FULL_WIDTH - 2 * PADDING - sum(widths)) / max(1, columns - 1)
     height = 40 + ROW_HEIGHT * math.ceil(len(settings) / columns)
     shapes: list[Shape] = [
         Box(0, 0, FULL_WIDTH, height, shade=0.55, radius=8),
@@ -53,7 +58,8 @@ def picture(title: str, note: str, settings: Sequence[tuple[Control, Any]]) -> D
         Text(FULL_WIDTH - PADDING, 19, note, Color.MUTED, size=11, anchor="end"),
     ]
     for index, (control, value) in enumerate(settings):
-        left, top = PADDING + index % columns * (width + COLUMN_GAP), 44 + index // columns * ROW_HEIGHT
+        row, column = divmod(index, columns)
+        left, top, width = PADDING + sum(widths[:column]) + column * gap, 44 + row * ROW_HEIGHT, widths[column]
         shapes.append(Text(left, top, control.label, Color.MUTED))
         fraction = control.fraction(value)
         if fraction is None:
