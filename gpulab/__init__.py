@@ -26,9 +26,9 @@ from gpulab.execution import Finding, Findings
 from gpulab.kernel import Kernel
 from gpulab.launch import LazyArray
 from gpulab.limits import limits
+from gpulab.views import VIEWS
 
 if TYPE_CHECKING:
-    from gpulab.magic import load_ipython_extension as load_ipython_extension
     from gpulab.silicon import measure
     from gpulab.timing.profile import Profile
 
@@ -54,6 +54,16 @@ __all__ = [
     "measure",
     "occupancy",
 ]
+
+VIEWS.update(
+    profile_report="gpulab.charts.report:report",
+    profile_comparison="gpulab.charts.report:compare",
+    profile_table="gpulab.charts.report:table",
+    profile_json="gpulab.charts.report:to_json",
+    profile_summary="gpulab.charts.report:brief",
+    program_report="gpulab.charts.schedule:run_report",
+    stepper="gpulab.widgets.stepper:WarpStepper",
+)
 
 # Loaded on first use, so that an autograder pays for none of them.
 _HOMES = {"Profile": "timing.profile", "measure": "silicon", "load_ipython_extension": "magic"}

@@ -11,7 +11,7 @@ from gpulab.charts import Heading, Table
 from gpulab.charts.chart import write
 from gpulab.charts.formats import duration, percent
 from gpulab.charts.profiles import diagnose
-from gpulab.charts.report import Report, launch_text
+from gpulab.charts.report import Report, launch_text, report
 from gpulab.charts.schedule import schedule_chart
 from gpulab.cli.metrics import chosen_metrics
 from gpulab.errors import Error
@@ -114,7 +114,7 @@ class Profiling:
         rows: list[Any] = [heading, self._totals(), *[schedule_chart(run.timeline)] * run.is_timed]
         for number in self.first_numbers.values():
             launch, profile = self.profiled[number]
-            rows += [Heading(_title(number, launch)), *profile.report().rows]
+            rows += [Heading(_title(number, launch)), *report(profile).rows]
             if self.options.metrics:
                 rows.append(Table("Metrics", ("Metric", "Value"), list(self._counters(profile).items())))
         return Report(heading.title, rows)

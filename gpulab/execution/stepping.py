@@ -22,6 +22,7 @@ from gpulab.launch.configuration import Launch, is_whole
 from gpulab.launch.lanes import Mask
 from gpulab.launch.storage import Contents
 from gpulab.ptx.program import Instruction
+from gpulab.views import view
 
 Shown = int | float | str | None  # a string is a pointer, and None is not yet set
 STEPS_IN_REPR = 40
@@ -66,9 +67,7 @@ class Steps(Sequence[Step]):
         return "\n".join([*rows, *filter(None, [self.error])])
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
-        from gpulab.widgets.stepper import WarpStepper  # lazily, so that `import gpulab` stays light
-
-        data, metadata = WarpStepper(self)._repr_mimebundle_()
+        data, metadata = view("stepper")(self)._repr_mimebundle_()
         return {**data, "text/plain": repr(self)}, metadata
 
 

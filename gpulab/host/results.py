@@ -7,6 +7,7 @@ from typing import Literal
 
 from gpulab.host.streams import Span
 from gpulab.timing.profile import Profile
+from gpulab.views import view
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,6 +86,4 @@ class ProgramRun:
         return f"Exit code {self.exit_code}: {self.tally()}{caution}"
 
     def _repr_html_(self) -> str:
-        from gpulab.charts.schedule import run_report
-
-        return run_report(self)._repr_html_()
+        return view("program_report")(self)._repr_html_()

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.devices import Device, Occupancy
 from gpulab.timing.tables import Access, Space
-
-if TYPE_CHECKING:
-    from gpulab.charts import Table
-    from gpulab.charts.report import Report
+from gpulab.views import Page, Saveable, view
 
 
 @dataclass(frozen=True)
@@ -147,32 +144,24 @@ class Profile:
         """Per scheduler and cycle: at most 1."""
         return self.counters["smsp__issue_active.avg.pct_of_peak_sustained_active"] / 100
 
-    # Views. They import their drawing lazily, so that `import gpulab` stays light.
-
-    def report(self) -> Report:
+    def report(self) -> Page:
         """The whole report: it shows in a notebook, prints as text, and has `html()` and `save(path)`."""
-        return _views().report(self)
+        return view("profile_report")(self)
 
-    def compare(self, other: Profile) -> Report:
+    def compare(self, other: Profile) -> Page:
         """What changes from this profile to the other."""
-        return _views().compare(self, other)
+        return view("profile_comparison")(self, other)
 
-    def table(self) -> Table:
+    def table(self) -> Saveable:
         """Every figure and counter, one a row. Its `save` writes .csv."""
-        return _views().table(self)
+        return view("profile_table")(self)
 
     def to_json(self) -> str:
         """Everything but the timeline."""
-        return _views().to_json(self)
+        return view("profile_json")(self)
 
     def __repr__(self) -> str:
-        return _views().brief(self)
+        return view("profile_summary")(self)
 
     def _repr_html_(self) -> str:
         return self.report()._repr_html_()
-
-
-def _views() -> Any:
-    from gpulab.charts import report
-
-    return report

@@ -6,7 +6,7 @@ import mmap
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,12 +17,10 @@ from gpulab.host.lines import LineTable
 from gpulab.host.link import link
 from gpulab.host.results import KernelLaunch, Mistake
 from gpulab.host.runtime.api import Code, Failure, flag
+from gpulab.host.runtime.loaded import Function, Module
 from gpulab.host.runtime.memory import Block, Memory, round_up
 from gpulab.host.runtime.repeats import Repeats
 from gpulab.host.streams import DEFAULT_STREAM, Schedule
-
-if TYPE_CHECKING:
-    from gpulab.host.runtime.modules import Function, Module
 
 STREAM_ALIASES = {flag("cudaStreamLegacy"): DEFAULT_STREAM}
 PER_THREAD_STREAM = flag("cudaStreamPerThread")

@@ -121,7 +121,7 @@ def _profile(context: Context, request: Request, launch: Launch) -> Profile | No
     from gpulab.timing.profiler import profile_launch  # only profiles need the timing model
 
     function, room = request.function, register_room(context.device, launch.block_threads)
-    cap = room if function.machine(context).registers > room else function.module.unit.flags.max_registers
+    cap = room if function.machine().registers > room else function.module.unit.flags.max_registers
     on_fault = functools.partial(faults.tolerate, context, request, launch)
     function.profiles[request] = profile_launch(launch, context.device, max_registers=cap, on_fault=on_fault)
     return function.profiles[request]

@@ -1,108 +1,15 @@
 """A program's kernels and variables. Before main() runs, each .cu file registers them by their host addresses."""
 
 import functools
-import re
-from collections.abc import Hashable
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from gpulab.devices import WARP_SIZE, Occupancy, occupancy
-from gpulab.frontends.cuda.source import code_only
-from gpulab.host.build import Unit
-from gpulab.host.runtime.api import Code, Failure, FunctionAttribute, Limit, c_struct, handles
+from gpulab.host.runtime.api import Code, Failure, FunctionAttribute, c_struct, handles
 from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.device import DEFAULT_SHARED_BYTES
-from gpulab.host.runtime.memory import Block
+from gpulab.host.runtime.loaded import Function, Module
 from gpulab.host.runtime.symbols import device_symbol
-from gpulab.launch import Variables, static_shared_bytes
-from gpulab.ptx.program import Entry
-from gpulab.timing.lowering import Machine, lower
-from gpulab.timing.profile import Profile
-
-
-class Module:
-    """One .cu file on the device."""
-
-    def __init__(self, context: Context, unit: Unit) -> None:
-        self.context = context
-        self.unit = unit
-        self.program = unit.device_code()
-        self._blocks: dict[str, Block] = {}
-
-    @functools.cached_property
-    def variables(self) -> Variables:
-        """Made on first use, by when the program has chosen its heap's size."""
-        variables = Variables(self.program, heap_bytes=self.context.limits.get(Limit.MallocHeapSize))
-        for each in variables.load(self.program):  # a kernel may hand the host a pointer to one
-            if each.space == "global" and each.base not in self.context.memory.live:
-                data = np.asarray(each.data)
-                self.context.memory.add(Block("device", each.base, len(data), data, variable=each.name))
-        return variables
-
-    def block(self, symbol: str, host_address: int) -> Block:
-        """A variable's bytes, at an address that the runtime's calls know."""
-        if symbol not in self._blocks:
-            allocation, memory = self.variables.allocation(symbol), self.context.memory
-            data = np.asarray(allocation.data)
-            if self.is_managed(symbol):
-                block = Block("managed", host_address, len(data), data, variable=allocation.name, mirrored=True)
-                self.context.child.write(host_address, data)
-            else:
-                block = Block("device", memory.new_device_address(len(data)), len(data), data, variable=allocation.name)
-            self._blocks[symbol] = memory.add(block)
-        return self._blocks[symbol]
-
-    def is_managed(self, symbol: str) -> bool:
-        """clang has no __managed__ for CUDA, so the device code does not tell."""
-        name = self.program.variables[symbol].name.split("::")[-1]
-        return any(re.search(rf"\b{re.escape(name)}\s*[\[=,;{{]", each) for each in self._managed_declarations)
-
-    @functools.cached_property
-    def _managed_declarations(self) -> list[str]:
-        return re.findall(r"\b__managed__\b[^;]*;", code_only(self.unit.source))
-
-    def reset(self) -> None:
-        if "variables" in vars(self):
-            fresh = Variables(self.program)
-            for name in fresh:
-                self.variables[name][...] = fresh[name]
-            for block in self._blocks.values():
-                self.context.memory.write(block.base, block.data)
-
-
-@dataclass(eq=False)
-class Function:
-    """A kernel, and what the program has set for it."""
-
-    module: Module
-    entry: Entry
-    max_dynamic_shared_bytes: int
-    carveout_percent: int = -1
-    priced: set[Hashable] = field(default_factory=set)  # the sizes of launch whose cost has been estimated
-    profiles: dict[Hashable, Profile] = field(default_factory=dict)  # the latest of each request
-
-    @functools.cached_property
-    def static_shared_bytes(self) -> int:
-        return static_shared_bytes(self.module.program, self.entry)
-
-    def machine(self, context: Context) -> Machine:
-        return lower(self.module.program, self.entry, context.device, self.module.unit.flags.max_registers, None)
-
-    def occupancy(self, context: Context, block_size: int, dynamic_bytes: int) -> Occupancy:
-        registers = self.machine(context).registers
-        return occupancy(context.device, block_size, registers, self.static_shared_bytes + dynamic_bytes)
-
-    def blocks_per_sm(self, context: Context, block_size: int, dynamic_bytes: int) -> int:
-        allowed = 0 <= dynamic_bytes <= self.max_dynamic_shared_bytes and block_size <= (
-            self.entry.max_threads or 2**31
-        )
-        return self.occupancy(context, block_size, dynamic_bytes).blocks_per_sm if allowed else 0
-
-    def block_sizes(self, context: Context) -> range:
-        """Whole numbers of warps, largest first."""
-        largest = min(context.device.max_threads_per_block, self.entry.max_threads or 2**31)
-        return range(largest, 0, -WARP_SIZE)
+from gpulab.launch import static_shared_bytes
 
 
 def _module_and_symbol(
@@ -110,9 +17,8 @@ def _module_and_symbol(
 ) -> tuple[Module, str]:
     key_text = context.memory.read(key, key_length).tobytes().decode()
     if key_text not in context.modules:
-        context.modules[key_text] = Module(
-            context, next(unit for unit in context.executable.units if unit.key == key_text)
-        )
+        unit = next(unit for unit in context.executable.units if unit.key == key_text)
+        context.modules[key_text] = Module(unit, context.child, context.memory, context.limits)
     return context.modules[key_text], context.memory.read(symbol, symbol_length).tobytes().decode()
 
 
@@ -125,7 +31,9 @@ def register_function(context: Context, address: int, *names: int) -> None:
     else:
         entry = entries[matched]
         room_bytes = min(DEFAULT_SHARED_BYTES, context.device.max_shared_bytes_per_block)
-        function = Function(module, entry, max(0, room_bytes - static_shared_bytes(module.program, entry)))
+        function = Function(
+            module, entry, context.device, max(0, room_bytes - static_shared_bytes(module.program, entry))
+        )
         context.functions.setdefault(address, function)
 
 
@@ -171,9 +79,9 @@ def set_attribute(context: Context, kernel: int, attribute: int, value: int) -> 
 @handles("cudaFuncGetAttributes")
 def get_attributes(context: Context, out: int, kernel: int) -> None:
     function = function_at(context, kernel)
-    machine, variables = function.machine(context), function.module.program.variables.values()
+    machine, variables = function.machine(), function.module.program.variables.values()
     version = int(context.device.compute_capability.replace(".", ""))
-    fitting = (size for size in function.block_sizes(context) if function.blocks_per_sm(context, size, 0))
+    fitting = (size for size in function.block_sizes() if function.blocks_per_sm(size, 0))
     attributes = {
         "sharedSizeBytes": function.static_shared_bytes,
         "constSizeBytes": sum(variable.size_bytes for variable in variables if variable.space == "const"),
@@ -192,7 +100,7 @@ def get_attributes(context: Context, out: int, kernel: int) -> None:
 def active_blocks(context: Context, out: int, kernel: int, block_size: int, dynamic_bytes: int) -> None:
     if block_size < 1:
         raise Failure(Code.InvalidValue, f"got a block of {block_size} threads.")
-    context.put(out, function_at(context, kernel).blocks_per_sm(context, block_size, dynamic_bytes), np.int32)
+    context.put(out, function_at(context, kernel).blocks_per_sm(block_size, dynamic_bytes), np.int32)
 
 
 @handles("cudaOccupancyMaxPotentialBlockSize")
@@ -201,8 +109,8 @@ def best_block_size(
 ) -> None:
     """The largest block that keeps the most threads on an SM, and the smallest grid of them that fills the GPU."""
     function = function_at(context, kernel)
-    sizes = (min(size, limit) if limit > 0 else size for size in function.block_sizes(context))
-    blocks = {size: function.blocks_per_sm(context, size, dynamic_bytes) for size in sizes}
+    sizes = (min(size, limit) if limit > 0 else size for size in function.block_sizes())
+    blocks = {size: function.blocks_per_sm(size, dynamic_bytes) for size in sizes}
     best = max(blocks, key=lambda size: size * blocks[size])
     context.put(grid_out, blocks[best] * context.device.sm_count, np.int32)
     context.put(block_out, best if blocks[best] else 0, np.int32)

@@ -11,8 +11,8 @@ from gpulab.frontends.cuda import find_kernel
 from gpulab.host.results import launch_text
 from gpulab.host.runtime.api import Code, Failure
 from gpulab.host.runtime.context import Context
+from gpulab.host.runtime.loaded import Function
 from gpulab.host.runtime.memory import HOST_ADDRESSES
-from gpulab.host.runtime.modules import Function
 from gpulab.launch import Allocation, Launch, RawArguments, make_launch
 from gpulab.ptx.features import require_features
 
@@ -95,10 +95,7 @@ def accept(context: Context, request: Request) -> Launch:
 def _check_registers(context: Context, request: Request) -> None:
     """Only a warning: the count is an estimate, and can be far above what NVIDIA's assembler needs."""
     room = register_room(context.device, math.prod(request.block))
-    if (
-        room < context.device.max_registers_per_thread
-        and (needed := request.function.machine(context).registers) > room
-    ):
+    if room < context.device.max_registers_per_thread and (needed := request.function.machine().registers) > room:
         message = (
             f"A GPU may refuse {request.text}, with cudaErrorLaunchOutOfResources: a thread needs an estimated "
             f"{needed} registers, and in a block this large it can have {room}. Use a smaller block, or "

@@ -9,17 +9,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.ptx.program import Function
 from gpulab.timing.lowering.ops import Op
+from gpulab.timing.lowering.regions import Region
 from gpulab.timing.tables import Access
-
-if TYPE_CHECKING:
-    from gpulab.timing.lowering.regions import Region
 
 LOOP_WEIGHT = 8  # a use inside a loop counts as this many outside it
 RELOAD_REACH = 6  # a value that was in a register this few instructions ago still is
@@ -28,7 +25,7 @@ MOST_STAGING = 15  # registers set aside so that reloads can be issued ahead of 
 Places = int  # a bit for each instruction
 
 
-def find_live_out(regions: list["Region"], function: Function) -> None:
+def find_live_out(regions: list[Region], function: Function) -> None:
     """Fill in the values that each region must leave behind for those after it."""
     plain = {region.first: region for region in regions if region.trips == 1}
     live_in: dict[int, set[str]] = {first: set() for first in plain}
@@ -63,7 +60,7 @@ def pressures(ops: list[Op], live_out: set[str], widths: dict[str, int]) -> list
     return counts[::-1]
 
 
-def spill(regions: list["Region"], function: Function, widths: dict[str, int], excess: int) -> int:
+def spill(regions: list[Region], function: Function, widths: dict[str, int], excess: int) -> int:
     """Rewrite the regions to use `excess` fewer registers. Returns how many words of local memory that takes."""
     over = np.array([live for region in regions for live in pressures(region.ops, region.live_out, widths)])
     lives = [life for life in _lives(regions, function) if widths[life.name]]
@@ -91,7 +88,7 @@ class Life:
     accesses: float = 0
 
 
-def _lives(regions: list["Region"], function: Function) -> list[Life]:
+def _lives(regions: list[Region], function: Function) -> list[Life]:
     places: Counter[str] = Counter()
     accesses: Counter[str] = Counter()
     start = 0
