@@ -91,6 +91,5 @@ def test_an_axis_gets_its_new_labels_when_its_ticks_change(browser, lab):
     chains = lab.page.locator(".gl:has(.gl-controls)", has_text="Chains of arithmetic")
     chains.scroll_into_view_if_needed()
     browser.nudge(lab.page, chains, "Chains per thread", 1)
-    lab.page.wait_for_timeout(browser.RELAYOUT_MS)
-    labels = chains.locator("g.axis").first.locator(".tick").all_text_contents()
-    assert labels == ["0", "0.2", "0.4", "0.6", "0.8", "1"]
+    labels = chains.locator("g.axis").first.locator(".tick")
+    browser.expect(labels).to_have_text(["0", "0.2", "0.4", "0.6", "0.8", "1"], timeout=browser.PATIENCE_MS)

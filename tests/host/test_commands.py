@@ -14,7 +14,6 @@ from gpulab.cli import main
 
 PROGRAMS = Path(__file__).parent / "programs"
 LAB, MISTAKES = str(PROGRAMS / "c_style.cu"), str(PROGRAMS / "mistakes.cu")
-GPULAB = [sys.executable, "-m", "gpulab"]
 
 
 @pytest.fixture
@@ -107,7 +106,7 @@ def test_bad_words_are_explained(gpulab, words, message):
 
 def test_a_long_launch_shows_progress_and_stops_on_ctrl_c(tmp_path):
     (tmp_path / "long.cu").write_text("""
-        __global__ void slow(int* a) { for (int i = 0; i < 5000; i++) a[threadIdx.x] += a[i % 32]; }
+        __global__ void slow(int* a) { for (int i = 0; i < 500000; i++) a[threadIdx.x] += a[i % 32]; }
         int main() {
             int* a, n;
             scanf("%d", &n);
@@ -117,12 +116,14 @@ def test_a_long_launch_shows_progress_and_stops_on_ctrl_c(tmp_path):
             puts("done");
         }""")
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    command = [*GPULAB, "run", "long.cu", "--limit", "100000"]
+    one_line_at_once = "from gpulab.execution import progress; progress.QUIET_SECONDS, progress.LOG_SECONDS = 0, 1e9"
+    code = f"{one_line_at_once}; import runpy; runpy.run_module('gpulab', run_name='__main__')"
+    command = [sys.executable, "-c", code, "run", "long.cu", "--limit", "1e9"]
     default_interrupt = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     with subprocess.Popen(command, cwd=tmp_path, text=True, **pipes, **default_interrupt) as process:
         print(20000, file=process.stdin, flush=True)
         progress = next(line for line in process.stderr if "Building" not in line)
         process.send_signal(signal.SIGINT)
-        out, err = process.communicate(timeout=60)
+        out, err = process.communicate()
     assert "Running slow" in progress
     assert (process.returncode, out, err) == (130, "", "gpulab: interrupted\n")

@@ -244,12 +244,16 @@ def test_a_loop_whose_end_is_in_sight_may_take_longer(limits):
         kernel("count").run(1, 1, [x, 20_000])
 
 
-def test_a_launch_that_would_take_days_is_refused():
+def test_a_launch_that_would_take_days_is_refused(slow_machine):
     with pytest.raises(LaunchError, match=r"days.*run_seconds"):
         kernel("scale").run((2**31 - 1, 65535), 1024, [floats(), floats(), 0, 2])
 
 
-def test_a_long_run_shows_its_progress(monkeypatch, capsys):
-    monkeypatch.setattr("gpulab.execution.progress.QUIET_SECONDS", 0)
+def test_a_long_run_shows_its_progress(slow_machine, capsys):
     kernel("scale").run(1024, 256, [floats(), floats(), 8, 2])
-    assert capsys.readouterr().err.startswith("Running scale, 262,144 threads: 25%, about ")
+    assert capsys.readouterr().err == "Running scale, 262,144 threads: 25%, about 9 s left\n"
+
+
+def test_a_quick_run_shows_none(capsys):
+    kernel("scale").run(1024, 256, [floats(), floats(), 8, 2])
+    assert capsys.readouterr().err == ""
