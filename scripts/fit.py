@@ -37,7 +37,7 @@ STALL_WEIGHT, OCCUPANCY_WEIGHT = 0.3, 0.5  # against the logarithm of the time
 SMALL_ERROR = 0.05  # beyond this an error counts by its size, not by its square
 PULL = 0.03
 Vector = NDArray[np.float64]
-Case = tuple[Measurement, profiler.Traced]
+Case = tuple[Measurement, profiler.TracedLaunch]
 
 
 def errors(cases: Sequence[Case], device: gpulab.Device) -> Vector:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Self
 
+from gpulab import jupyter
 from gpulab.errors import LaunchError
 from gpulab.launch.configuration import Launch
 from gpulab.limits import limits
@@ -27,8 +28,7 @@ def spoken_duration(seconds: float) -> str:
 
 
 def in_notebook() -> bool:
-    ipython = sys.modules.get("IPython")
-    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+    return hasattr(jupyter.shell(), "kernel")
 
 
 class ProgressBar:

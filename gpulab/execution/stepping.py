@@ -83,6 +83,9 @@ class _Draft:
     changed: list[str] = field(default_factory=list)
     accesses: list[Access] = field(default_factory=list)
 
+    def finished(self) -> Step:
+        return Step(self.line, tuple(self.mask.tolist()), self.values, tuple(self.changed), tuple(self.accesses))
+
 
 class _Recorder(Observer):
     spaces, follows_branches, follows_source = ALL_SPACES, True, True
@@ -159,19 +162,9 @@ def steps(launch: Launch, block_index: int | Sequence[int], warp: int, limit: in
     except KernelError as fault:
         error = str(fault)
     threads = range(recorder.lanes.start, recorder.lanes.stop)
-    return Steps(
-        launch.entry.name,
-        launch.entry.source,
-        block,
-        int(warp),
-        tuple(coordinates(thread, launch.block) if thread < launch.block_threads else None for thread in threads),
-        truncated,
-        error,
-        tuple(
-            Step(each.line, tuple(each.mask.tolist()), each.values, tuple(each.changed), tuple(each.accesses))
-            for each in recorder.drafts
-        ),
-    )
+    names = tuple(coordinates(thread, launch.block) if thread < launch.block_threads else None for thread in threads)
+    recorded = tuple(draft.finished() for draft in recorder.drafts)
+    return Steps(launch.entry.name, launch.entry.source, block, int(warp), names, truncated, error, recorded)
 
 
 def _linear_block(given: int | Sequence[int], launch: Launch) -> int:

@@ -120,11 +120,6 @@ class AddressSpace(Generic[R]):
     def nearest(self, address: int) -> R | None:
         return self.allocations[bisect_right(self._borders, address)] if self.allocations else None
 
-    def find(self, address: int) -> R | None:
-        """The region that holds the address."""
-        region = self.nearest(address)
-        return region if region and 0 <= address - region.base < region.size_bytes else None
-
     def index_of(self, addresses: np.ndarray) -> NDArray[np.intp]:
         """For each address, the place in `allocations` of the nearest."""
         return np.searchsorted(np.array(self._borders, np.int64), addresses.astype(np.int64), side="right")

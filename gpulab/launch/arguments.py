@@ -35,7 +35,7 @@ class _Pointer:
     slot: np.ndarray
 
 
-def bind(entry: Entry, args: Any) -> RawArguments:
+def bind(entry: Entry, args: Sequence[object]) -> RawArguments:
     signature = f"{entry.name}({', '.join(map(_declaration, entry.parameters))})"
     if not isinstance(args, (tuple, list)):
         raise LaunchError(f"Give the arguments of {signature} as a list, even if there is only one: [a].")
@@ -61,7 +61,7 @@ def _declaration(parameter: Parameter) -> str:
     return f"{parameter.declared} {parameter.name}".strip()
 
 
-def _a(value: Any) -> str:
+def _described(value: object) -> str:
     if isinstance(value, (np.ndarray, LazyArray)):
         return f"an array of {value.dtype}"
     return repr(value) if isinstance(value, (numbers.Number, type(None))) else f"a {type(value).__name__}"
@@ -86,7 +86,7 @@ def _write_argument(parameter: Parameter, name: str, value: Any, buffer: np.ndar
     elif isinstance(value, (np.ndarray, np.generic)) and value.nbytes == buffer.size:
         buffer[:] = np.frombuffer(value.tobytes(), np.uint8)
     else:
-        raise _Misfit(f"but got {_a(value)}. Pass a NumPy value of {buffer.size} bytes.")
+        raise _Misfit(f"but got {_described(value)}. Pass a NumPy value of {buffer.size} bytes.")
 
 
 def _leaves(dtype: np.dtype, start: int = 0) -> list[tuple[int, np.dtype]]:
@@ -117,16 +117,16 @@ def _fits(given: np.dtype, wanted: np.dtype) -> bool:
     return given.names is None and len({leaf[1:] for leaf in ours + theirs}) == 1
 
 
-def _checked_array(value: Any, dtype: np.dtype | None) -> Array:
+def _checked_array(value: object, dtype: np.dtype | None) -> Array:
     spelled = "np.float32" if dtype is None else _spelled(dtype)
     if not isinstance(value, (np.ndarray, LazyArray)):
         fix = f"np.array(values, {spelled})" if isinstance(value, Sequence) else f"np.zeros(n, {spelled})"
-        raise _Misfit(f"a pointer, but got {_a(value)}. Pass a NumPy array, such as {fix}.")
+        raise _Misfit(f"a pointer, but got {_described(value)}. Pass a NumPy array, such as {fix}.")
     if value.dtype.hasobject or not value.dtype.isnative or (dtype is not None and not _fits(value.dtype, dtype)):
         made_as = f"Make it with dtype={spelled}, or convert it with .astype({spelled})."
         if dtype is not None and dtype.names:
             made_as = f"An element has {dtype.itemsize} bytes. {made_as}"
-        raise _Misfit(f"but got {_a(value)}. {made_as}")
+        raise _Misfit(f"but got {_described(value)}. {made_as}")
     return value if isinstance(value, LazyArray) else np.asarray(value)
 
 
@@ -156,7 +156,7 @@ def _write_aggregate(dtype: np.dtype, name: str, value: Any, buffer: np.ndarray,
         value = value.item() if value.dtype.names and value.size == 1 else value.tolist()
     if not isinstance(value, (tuple, list)) or len(value) != len(members):
         parts = ", ".join(dtype.names) if dtype.names else f"{len(members)} values"
-        raise _Misfit(f"and {name} needs a NumPy record, or a tuple of ({parts}), but got {_a(value)}.")
+        raise _Misfit(f"and {name} needs a NumPy record, or a tuple of ({parts}), but got {_described(value)}.")
     for (member_name, member, offset), part in zip(members, value, strict=True):
         _write_value(member, member_name, part, buffer[offset : offset + member.itemsize], pointers)
 
@@ -169,7 +169,7 @@ def _number(dtype: np.dtype, name: str, value: Any) -> np.generic:
     if isinstance(value, (bytes, str)) and len(value) == 1 and dtype.itemsize == 1:
         value = ord(value)
     if not isinstance(value, (numbers.Real, np.bool_)):
-        raise _Misfit(f"and {name} is one number, but got {_a(value)}. Are the arguments in the right order?")
+        raise _Misfit(f"and {name} is one number, but got {_described(value)}. Are the arguments in the right order?")
     if dtype.kind == "f":
         largest = float(np.finfo(dtype).max)
         size: Any = abs(value.item() if isinstance(value, np.generic) else value)

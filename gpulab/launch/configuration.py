@@ -2,8 +2,8 @@
 
 import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -50,10 +50,10 @@ class Launch:
 def make_launch(
     program: Program,
     entry: Entry,
-    grid: Any,
-    block: Any,
-    args: Any,
-    shared_bytes: Any = 0,
+    grid: int | Sequence[int],
+    block: int | Sequence[int],
+    args: Sequence[object] | RawArguments,
+    shared_bytes: int = 0,
     *,
     device: Device,
     variables: Variables | None = None,
@@ -77,11 +77,11 @@ def make_launch(
     )
 
 
-def is_whole(value: Any) -> bool:
+def is_whole(value: object) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 
 
-def _dimensions(what: str, given: Any) -> Dimensions:
+def _dimensions(what: str, given: object) -> Dimensions:
     sizes = given.tolist() if isinstance(given, np.ndarray) else given
     sizes = tuple(sizes) if isinstance(sizes, (tuple, list)) else (sizes,)
     if not 1 <= len(sizes) <= 3 or not all(map(is_whole, sizes)):
@@ -114,7 +114,7 @@ def _check_threads(entry: Entry, block: Dimensions, device: Device) -> None:
         )
 
 
-def _shared_bytes(static: int, dynamic: Any, device: Device) -> int:
+def _shared_bytes(static: int, dynamic: int, device: Device) -> int:
     if not is_whole(dynamic) or dynamic < 0:
         raise LaunchError(f"shared_bytes must be a whole number of bytes, 0 or more, not {dynamic!r}.")
     if static > MAX_STATIC_SHARED_BYTES:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gpulab.ptx.program import Address, Entry, Function, Program, Symbol, Variable
+from gpulab.ptx.program import Entry, Function, Program, Symbol, Variable
+from gpulab.ptx.value_flow import bare, instructions_in
 
 WIDEST_ACCESS_BYTES = 16
 
@@ -37,13 +38,8 @@ class SharedLayout:
 @lru_cache(maxsize=256)
 def shared_layout(program: Program, entry: Entry) -> SharedLayout:
     functions = program.reachable(entry.function)
-    operands = (
-        operand.base if isinstance(operand, Address) else operand
-        for function in functions
-        for block in function.blocks
-        for instruction in block.instructions
-        for operand in instruction.inputs
-    )
+    instructions = (each for function in functions for each in instructions_in(function.blocks))
+    operands = (bare(operand) for instruction in instructions for operand in instruction.inputs)
     mentioned = {operand.name for operand in operands if isinstance(operand, Symbol)}
     declared = [*program.variables.values(), *(variable for function in functions for variable in function.variables)]
     used = {v.symbol: v for v in declared if v.space == "shared" and v.symbol in mentioned}

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpulab.errors import LaunchError
 from gpulab.launch.address_space import HEAP, Allocation, constant_address, variable_address
@@ -92,7 +92,7 @@ class Variables(Mapping[str, np.ndarray]):
         data = self._bytes(variable.symbol)
         return data if variable.dtype is None else np.ndarray(variable.shape, variable.dtype, data)
 
-    def __setitem__(self, name: str, values: Any) -> None:
+    def __setitem__(self, name: str, values: ArrayLike) -> None:
         """Fewer values than the variable holds fill its start, as cudaMemcpyToSymbol would."""
         target = self[name]
         try:

@@ -16,6 +16,10 @@ def space_of(instruction: Instruction) -> str | None:
     return next((name for name in names if name in SPACES), None)
 
 
+def spelling(instruction: Instruction) -> str:
+    return ".".join((instruction.opcode, *instruction.modifiers))
+
+
 def inputs_of(instruction: Instruction) -> tuple[Operand, ...]:
     return (*instruction.inputs, CARRY) if instruction.opcode in ("addc", "subc", "madc") else instruction.inputs
 

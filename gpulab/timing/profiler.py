@@ -1,8 +1,6 @@
 """Profiling a launch, from end to end: lower it, trace a sample, run that on one SM, and scale up to the grid."""
 
-import numbers
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,18 +10,18 @@ from gpulab.devices.residency import register_room
 from gpulab.errors import LaunchError
 from gpulab.execution import FaultHandler, raise_fault
 from gpulab.launch import Launch
+from gpulab.launch.configuration import is_whole
 from gpulab.timing.grid import l2_sharing, waves
-from gpulab.timing.grid.counters import Tally
+from gpulab.timing.grid.counters import GridCounters
 from gpulab.timing.grid.scaling import Sums, scale_up
 from gpulab.timing.grid.sm_figures import figures_for
 from gpulab.timing.grid.waste import waste
 from gpulab.timing.lowering import Machine, lower
 from gpulab.timing.profile import Profile, Sample, Timeline
-from gpulab.timing.sampling import blocks as sampling
-from gpulab.timing.sampling import instruction_streams, stragglers
-from gpulab.timing.sampling.blocks import Share
+from gpulab.timing.sampling import block_choice, instruction_streams, stragglers
+from gpulab.timing.sampling.block_choice import SMShare
 from gpulab.timing.sampling.footprint import footprint
-from gpulab.timing.sampling.stragglers import Stretch
+from gpulab.timing.sampling.stragglers import BlockRange
 from gpulab.timing.sampling.tracing import Trace, record_trace
 from gpulab.timing.sm import harness
 
@@ -38,15 +36,15 @@ TYPICAL_ISSUE_RATE = 0.5
 class Part:
     """Some of the grid's blocks, and a sample of them for the SM to run."""
 
-    stretch: Stretch
-    share: Share
+    stretch: BlockRange
+    share: SMShare
     trace: Trace
     counts: instruction_streams.Counts
-    load: harness.Load
+    load: harness.Workload
 
 
 @dataclass
-class Traced:
+class TracedLaunch:
     """All that is known of a launch before any of it is timed."""
 
     launch: Launch
@@ -74,7 +72,7 @@ def trace_launch(
     registers: int | None,
     max_registers: int | None,
     on_fault: FaultHandler = raise_fault,
-) -> Traced:
+) -> TracedLaunch:
     machine = lower(launch.program, launch.entry, device, max_registers, _checked(registers, device))
     if registers is None and machine.registers > (room := register_room(device, launch.block_threads)):
         # The registers that only buy a better order are the least sure part of the estimate. They refuse no launch.
@@ -85,47 +83,47 @@ def trace_launch(
         raise LaunchError(fit.problem)
     share = _share(launch.block_count, fit)
 
-    blocks, axes = sampling.pilot_blocks(launch)
+    blocks, axes = block_choice.pilot_blocks(launch)
     pilot = record_trace(launch, machine, blocks, PILOT_WORK, on_fault)
     block_instructions = float(instruction_streams.count(pilot, machine).work.mean())
     start_cycles = block_instructions / TYPICAL_ISSUE_RATE / device.schedulers_per_sm / share.sms
-    start_cycles, first_wave = (
-        max(start_cycles, device.block_start_cycles),
-        share.sms * min(share.resident, share.blocks),
-    )
+    start_cycles = max(start_cycles, device.block_start_cycles)
+    first_wave = share.sms * min(share.resident, share.blocks)
     near = l2_sharing.neighbours(footprint(pilot, launch), axes, launch, device, start_cycles, first_wave)
 
     def work_of(*blocks: int) -> NDArray[np.float64]:
-        return instruction_streams.count(
-            record_trace(launch, machine, np.array(blocks), PILOT_WORK, lambda _: None), machine
-        ).work
+        trace = record_trace(launch, machine, np.array(blocks), PILOT_WORK, lambda _: None)
+        return instruction_streams.count(trace, machine).work
 
-    whole = _part(launch, machine, fit, Stretch(range(launch.block_count), block_instructions), on_fault)
+    whole = _part(launch, machine, fit, BlockRange(range(launch.block_count), block_instructions), on_fault)
     loops = any(function.loops for function in launch.program.reachable(launch.entry.function))
     heavy = stragglers.find(whole.trace.blocks, whole.counts.work, launch.block_count, work_of) if loops else ()
-    return Traced(launch, machine, fit, near, whole, [_part(launch, machine, fit, each, on_fault) for each in heavy])
+    return TracedLaunch(
+        launch, machine, fit, near, whole, [_part(launch, machine, fit, each, on_fault) for each in heavy]
+    )
 
 
-def _share(blocks: int, fit: Occupancy) -> Share:
-    return Share(blocks, -(-blocks // fit.device.sm_count), fit.blocks_per_sm)
+def _share(blocks: int, fit: Occupancy) -> SMShare:
+    return SMShare(blocks, -(-blocks // fit.device.sm_count), fit.blocks_per_sm)
 
 
-def _part(launch: Launch, machine: Machine, fit: Occupancy, stretch: Stretch, on_fault: FaultHandler) -> Part:
+def _part(launch: Launch, machine: Machine, fit: Occupancy, stretch: BlockRange, on_fault: FaultHandler) -> Part:
     first, share = stretch.blocks.start, _share(stretch.blocks.stop - stretch.blocks.start, fit)
-    simulated = sampling.simulated_count(share, launch.block_warps, stretch.instructions)
-    traced = sampling.traced_count(share, simulated, launch.block_warps, stretch.instructions)
-    sample = record_trace(launch, machine, first + sampling.spread(traced, share), SAMPLE_WORK, on_fault)
+    simulated = block_choice.simulated_count(share, launch.block_warps, stretch.instructions)
+    traced = block_choice.traced_count(share, simulated, launch.block_warps, stretch.instructions)
+    sample = record_trace(launch, machine, first + block_choice.spread(traced, share), SAMPLE_WORK, on_fault)
     counts = instruction_streams.count(sample, machine)
-    wider = sampling.widened_count(counts.work, simulated, share, launch.block_warps, WIDEST_WORK / sample.work)
+    wider = block_choice.widened_count(counts.work, simulated, share, launch.block_warps, WIDEST_WORK / sample.work)
     if wider > traced:
-        sample = record_trace(launch, machine, first + sampling.spread(wider, share), 2 * WIDEST_WORK, on_fault)
+        sample = record_trace(launch, machine, first + block_choice.spread(wider, share), 2 * WIDEST_WORK, on_fault)
         counts = instruction_streams.count(sample, machine)
-    stream, spans = instruction_streams.streams(sample, machine, counts, sampling.choose(counts.work, simulated, share))
-    load = harness.make_load(machine, sample, stream, spans, footprint(sample, launch))
+    chosen = block_choice.choose(counts.work, simulated, share)
+    stream, spans = instruction_streams.streams(sample, machine, counts, chosen)
+    load = harness.make_workload(machine, sample, stream, spans, footprint(sample, launch))
     return Part(stretch, share, sample, counts, load)
 
 
-def _simulate(traced: Traced, part: Part, device: Device) -> tuple[harness.Run, float, Sums]:
+def _simulate(traced: TracedLaunch, part: Part, device: Device) -> tuple[harness.Simulation, float, Sums]:
     """The run, the cycles that all of the part takes, and what it does."""
     share, load, counts, fit = part.share, part.load, part.counts, traced.occupancy
     simulated, touched = len(load.spans), load.footprint
@@ -140,7 +138,7 @@ def _simulate(traced: Traced, part: Part, device: Device) -> tuple[harness.Run, 
     )
 
 
-def time_launch(traced: Traced, device: Device) -> Profile:
+def time_launch(traced: TracedLaunch, device: Device) -> Profile:
     launch, machine, share, counts = traced.launch, traced.machine, traced.whole.share, traced.whole.counts
     run, without, sums = _simulate(traced, traced.whole, device)
     cycles, simulated = without, len(traced.whole.load.spans)
@@ -150,7 +148,7 @@ def time_launch(traced: Traced, device: Device) -> Profile:
         if not part.stretch.counted:
             sums, simulated = sums + more, simulated + len(part.load.spans)
     cycles += device.launch_overhead_us * device.clock_mhz
-    tally = Tally(machine, sums, share.grid_blocks, traced.occupancy, cycles)
+    tally = GridCounters(machine, sums, share.grid_blocks, traced.occupancy, cycles)
     return Profile(
         kernel=launch.entry.name,
         source=launch.entry.source or launch.program.source,
@@ -176,11 +174,10 @@ def time_launch(traced: Traced, device: Device) -> Profile:
     )
 
 
-def _checked(registers: Any, device: Device) -> int | None:
+def _checked(registers: int | None, device: Device) -> int | None:
     if registers is None:
         return None
-    whole = isinstance(registers, numbers.Integral) and not isinstance(registers, bool)
-    if not whole or not 1 <= registers <= device.max_registers_per_thread:
+    if not is_whole(registers) or not 1 <= registers <= device.max_registers_per_thread:
         raise LaunchError(
             f"registers must be a whole number from 1 to {device.max_registers_per_thread}, the most that a thread"
             f" can have on the {device.name}, not {registers!r}. Leave it out to give the kernel what it needs."
@@ -188,7 +185,7 @@ def _checked(registers: Any, device: Device) -> int | None:
     return int(registers)
 
 
-def _timeline(run: harness.Run, machine: Machine) -> Timeline:
+def _timeline(run: harness.Simulation, machine: Machine) -> Timeline:
     first = int(run.progress["timeline_from"])
     shown = np.s_[:, : int(run.progress["cycles"]) - first]
     return Timeline(first, run.stats.timeline_states[shown], machine.ops["line"].take(run.stats.timeline_ops[shown]))

@@ -6,6 +6,7 @@ They are NumPy records, so that the loops compiled by timing.jit can read them b
 from enum import IntEnum
 
 import numpy as np
+from numpy.typing import NDArray
 
 LINE_BYTES = 128
 SECTOR_BYTES = 32
@@ -62,6 +63,9 @@ class Access(IntEnum):
     COMBINED_ATOMIC = 3  # the warp adds its lanes up first
     RETRIED_ATOMIC = 4  # a compare-and-swap loop
     FLOAT_ATOMIC = 5  # each turn must wait for the sum before it
+
+
+Records = NDArray[np.void]  # an array of one of the dtypes that record() makes
 
 
 def record(**fields: str) -> np.dtype:

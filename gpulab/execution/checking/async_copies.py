@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gpulab.execution.checking.findings import Finding
-from gpulab.execution.checking.races import Touch
+from gpulab.execution.checking.races import ArrayAccess
 from gpulab.execution.interpreter.batch import Batch
 from gpulab.launch.lanes import Index
 from gpulab.ptx.program import Immediate, Instruction
@@ -21,7 +21,7 @@ FIX = (
 )
 
 
-class Copies:
+class AsyncCopies:
     """Those of one batch of blocks. Each thread numbers its commits from 1."""
 
     def __init__(self, batch: Batch, report: Callable[[Finding], None]) -> None:
@@ -37,7 +37,7 @@ class Copies:
             pending = next((int(each.value) for each in instruction.inputs if isinstance(each, Immediate)), 0)
             self.completed[lanes] = np.maximum(self.completed[lanes], self.committed[lanes] - pending)
 
-    def touch(self, touch: Touch) -> None:
+    def touch(self, touch: ArrayAccess) -> None:
         for word in range(0, touch.site.size, SMALLEST_COPY_BYTES):
             words = (touch.offsets + word) // SMALLEST_COPY_BYTES
             if touch.site.instruction.opcode == "cp":
@@ -46,7 +46,7 @@ class Copies:
             elif touch.site.verb != "writes" and (early := self.commit[words] > self.completed[self.lane[words]]).any():
                 self._report(touch, int(early.argmax()), words)
 
-    def _report(self, touch: Touch, position: int, words: Index) -> None:
+    def _report(self, touch: ArrayAccess, position: int, words: Index) -> None:
         line, started = touch.role.line, int(self.line[words[position]])
         what = (
             f"On line {line}, {self.batch.name_thread(touch.lanes[position])} reads {touch.element(position)}, but the"

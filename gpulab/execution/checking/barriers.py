@@ -35,7 +35,7 @@ def _has_return(launch: Launch) -> bool:
     return any(re.search(r"\b(return|exit)\b", line) for line in body)
 
 
-class Barriers:
+class BarrierChecker:
     def __init__(self, launch: Launch, report: Callable[[Finding], None], on_fault: FaultHandler) -> None:
         self.launch, self.report, self.on_fault = launch, report, on_fault
         self.judged: set[int] = set()  # lines
@@ -47,18 +47,20 @@ class Barriers:
         if line in self.judged or batch.alive_count == len(batch.blocks) * self.launch.block_threads:
             return
         waiting, gone = (mask.reshape(-1, batch.block_lanes) for mask in (present, batch.real_lanes & ~batch.alive))
-        torn = np.flatnonzero(waiting.any(axis=1) & gone.any(axis=1))
-        if torn.size:
+        partly_gone = np.flatnonzero(waiting.any(axis=1) & gone.any(axis=1))
+        if partly_gone.size:
             self.judged.add(line)
-            self._report_absent(batch, line, int(torn[0]) * batch.block_lanes, waiting[torn[0]], gone[torn[0]])
+            self._report_absent(
+                batch, line, int(partly_gone[0]) * batch.block_lanes, waiting[partly_gone[0]], gone[partly_gone[0]]
+            )
 
-    def met_in_warp(self, batch: Batch, arrival: Arrival, members: Value) -> None:
+    def passed_in_warp(self, batch: Batch, arrival: Arrival, members: Value) -> None:
         if members.ndim == 0 and members == EVERYONE:
             return
-        strangers = arrival.mask & ((members >> (batch.thread_of_lane & 31)) & 1 == 0)
-        if strangers.any():
-            line, lane = arrival.instruction.line, int(strangers.argmax())
-            mask = int(np.broadcast_to(members, strangers.shape)[lane]) % 2**32
+        left_out = arrival.mask & ((members >> (batch.thread_of_lane & 31)) & 1 == 0)
+        if left_out.any():
+            line, lane = arrival.instruction.line, int(left_out.argmax())
+            mask = int(np.broadcast_to(members, left_out.shape)[lane]) % 2**32
             what = f"On line {line}, {batch.name_thread(lane)} takes part, but the mask {mask:#x} leaves it out."
             self.report(Finding("divergent_barrier", "warning", (line,), what, MASK_FIX))
 

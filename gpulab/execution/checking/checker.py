@@ -1,4 +1,4 @@
-"""The checker: it watches a launch, hands each event to whoever judges it, and collects what they find."""
+"""The checker: it watches a launch, hands each event to the detectors, and collects what they find."""
 
 import itertools
 from dataclasses import replace
@@ -7,11 +7,11 @@ import numpy as np
 
 from gpulab.errors import KernelError
 from gpulab.execution.batches import run_batches
-from gpulab.execution.checking.async_copies import Copies
-from gpulab.execution.checking.barriers import Barriers
+from gpulab.execution.checking.async_copies import AsyncCopies
+from gpulab.execution.checking.barriers import BarrierChecker
 from gpulab.execution.checking.findings import TITLES, Finding, Findings
-from gpulab.execution.checking.happens_before import Ordering
-from gpulab.execution.checking.races import Races, Touch
+from gpulab.execution.checking.happens_before import HappensBefore
+from gpulab.execution.checking.races import ArrayAccess, RaceDetector
 from gpulab.execution.checking.roles import roles_in
 from gpulab.execution.faults import Fault
 from gpulab.execution.interpreter.batch import Batch, Execution
@@ -29,7 +29,7 @@ from gpulab.ptx.slicing import written_places
 SAMPLE_TICKS = 10  # reports of progress, after which the check of a sample ends: a second or two
 
 
-class _Enough(Exception):
+class _OutOfTime(Exception):
     """The check of a sample has run as long as it may."""
 
 
@@ -41,7 +41,7 @@ def check_sample(launch: Launch) -> Findings:
 
     def count(_share: float) -> None:
         if next(ticks) > SAMPLE_TICKS:
-            raise _Enough
+            raise _OutOfTime
 
     return check(launch, progress=count, blocks=blocks)
 
@@ -58,7 +58,7 @@ def check(launch: Launch, *, progress: Progress | None = None, blocks: np.ndarra
     contents = Contents("private" if blocks is None else "sampled")
     try:
         run_batches(Execution(launch, contents, checker.fault, guarded=True), checker, blocks, progress)
-    except _Enough:
+    except _OutOfTime:
         pass
     except KernelError as error:
         if error.fault.kind in TITLES:
@@ -75,9 +75,9 @@ class Checker(Observer):
         kernel = decoded(launch.program, launch.entry, values=True, aliased=False, watching=False)
         self.source, self.roles = launch.entry.source, roles_in(kernel)
         self.written = _written_allocations(launch) if launch.block_count * launch.block_threads > 1 else set()
-        self.ordering = Ordering(launch, hands_off=any(role.acquires for role in self.roles.values()))
-        self.races = Races(self.ordering, self.report, polls=kernel.waits)
-        self.barriers = Barriers(launch, self.report, self.fault)
+        self.ordering = HappensBefore(launch, hands_off=any(role.acquires for role in self.roles.values()))
+        self.races = RaceDetector(self.ordering, self.report, polls=kernel.waits)
+        self.barriers = BarrierChecker(launch, self.report, self.fault)
         self.found: dict[tuple[str, tuple[int, ...], str], Finding] = {}
 
     def report(self, finding: Finding) -> None:
@@ -107,7 +107,7 @@ class Checker(Observer):
         self.batch = batch
         self.ordering.begin(batch)
         self.races.begin(batch)
-        self.copies = Copies(batch, self.report) if any(each.opcode == "cp" for each in self.roles) else None
+        self.copies = AsyncCopies(batch, self.report) if any(each.opcode == "cp" for each in self.roles) else None
 
     def access(self, access: MemoryAccess) -> None:
         for region, piece, lanes, stored in access.regions:
@@ -118,10 +118,10 @@ class Checker(Observer):
         role, modifiers = self.roles[site.instruction], site.instruction.modifiers
         if site.verb != "reads" and ("release" in modifiers or "acq_rel" in modifiers):
             self.ordering.fence(lanes, _scope(site.instruction))
-        touch = Touch(self.batch, site, role, region, piece, lanes, stored)
+        touch = ArrayAccess(self.batch, site, role, region, piece, lanes, stored)
         if touch.shared and self.copies is not None:
             self.copies.touch(touch)
-        if touch.shared or (region in self.written and region.name != HEAP):  # whose blocks pass from thread to thread
+        if touch.shared or (region in self.written and region.name != HEAP):  # malloc reuses freed memory
             self.races.touch(touch)
         if role.may_signal:
             self.ordering.signal(lanes, releases=site.verb != "reads", acquires=role.acquires)
@@ -133,7 +133,7 @@ class Checker(Observer):
         self.ordering.barrier(present)
 
     def warp_barrier(self, arrival: Arrival, members: Value) -> None:
-        self.barriers.met_in_warp(self.batch, arrival, members)
+        self.barriers.passed_in_warp(self.batch, arrival, members)
         self.ordering.warp_barrier(arrival.mask, members)
 
     def fence(self, instruction: Instruction, lanes: Index) -> None:

@@ -26,7 +26,7 @@ SITE_MASK = 2**SITE_BITS - 1
 NOBODY: Index = np.zeros(0, np.intp)
 
 
-class Publications:
+class Releases:
     """What each thread, warp or block has made visible to others, by a fence and then a signal."""
 
     def __init__(self, launch_lanes: int, lanes_each: int) -> None:
@@ -36,7 +36,7 @@ class Publications:
         )
 
     def signal(self, threads: Index, synchronised: Value, records: Records) -> None:
-        """A thread speaks for its warp or block only as far as it has `synchronised` with them."""
+        """A thread's signal covers the accesses of its warp or block only up to when it `synchronised` with them."""
         units = threads // self.lanes_each
         covered = np.minimum(self.fenced[units], synchronised)
         news = covered > self.covered[units]
@@ -50,7 +50,7 @@ class Publications:
         return by_last_signal | ((earlier < self.covered_before[units]) & (acquired > earlier))
 
 
-class Ordering:
+class HappensBefore:
     def __init__(self, launch: Launch, *, hands_off: bool) -> None:
         self.block_lanes = launch.block_warps * WARP_SIZE
         self.launch_lanes = launch.block_count * self.block_lanes
@@ -58,7 +58,7 @@ class Ordering:
         self.thread_bits = self.tick - 1 - SITE_MASK
         self.now = 0
         self.hands_off = hands_off
-        self.published: dict[str, list[Publications]] = {}  # by the fence's scope, "block" or "grid"
+        self.published: dict[str, list[Releases]] = {}  # by the fence's scope, "block" or "grid"
 
     def _advance(self) -> None:
         self.now += self.tick
@@ -73,12 +73,12 @@ class Ordering:
         self.warp_synced = np.zeros(batch.width // WARP_SIZE, np.int64)
         self.all_synced = self.now  # every block of the batch has started, or passed a barrier, since
         self.acquired = np.zeros(batch.width if self.hands_off else 0, np.int64)
-        self.warps_have_met = False
+        self.any_warp_barrier = False
         vars(self).pop("lanes_synced", None)
 
     @cached_property
     def lanes_synced(self) -> NDArray[np.int64]:
-        """[warp, lane, other lane]: for meetings of only a part of a warp."""
+        """[warp, lane, other lane]: when the two last synchronised, where not their whole warp did."""
         return np.zeros((len(self.warp_synced), WARP_SIZE, WARP_SIZE), np.int64)
 
     def records(self, lanes: Index, site: int) -> Records:
@@ -100,7 +100,7 @@ class Ordering:
         others, blocks = self.thread_of(earlier) - self.first_thread, self.batch.block_of_lane[lanes]
         same_block = shared or others // self.block_lanes == blocks
         ordered = same_block & (earlier < self.block_synced[blocks])
-        if self.warps_have_met:
+        if self.any_warp_barrier:
             warps = lanes >> 5
             synced = self.warp_synced[warps]
             if "lanes_synced" in vars(self):
@@ -129,7 +129,7 @@ class Ordering:
 
     def warp_barrier(self, mask: Mask, members: Value) -> None:
         self._advance()
-        self.warps_have_met = True
+        self.any_warp_barrier = True
         present, alive = warp_words(mask), warp_words(self.batch.alive)
         active = mask.reshape(-1, WARP_SIZE)
         members = members.reshape(active.shape) & present[:, None] if members.ndim else (members & present)[:, None]
@@ -137,10 +137,10 @@ class Ordering:
         self.warp_synced[whole] = self.now
         self._share_acquired(present != 0, WARP_SIZE)
         if (warps := ((present != 0) & ~whole).nonzero()[0]).size:
-            self._meet_in_parts(warps, np.where(active[warps], members[warps], 0))
+            self._synchronise_parts(warps, np.where(active[warps], members[warps], 0))
 
-    def _meet_in_parts(self, warps: Index, members: NDArray[np.int32]) -> None:
-        """Lanes that meet learn of each other, and of all that any of them had met before."""
+    def _synchronise_parts(self, warps: Index, members: NDArray[np.int32]) -> None:
+        """Lanes that synchronise come after each other, and after all that any of them already came after."""
         known, leaders = self.lanes_synced[warps], members & -members
         for leader in np.unique(leaders[leaders != 0]):
             party = leaders == leader
@@ -156,7 +156,7 @@ class Ordering:
         self._advance()
         if scope not in self.published:
             sizes = (1, WARP_SIZE, self.block_lanes)
-            self.published[scope] = [Publications(self.launch_lanes, size) for size in sizes]
+            self.published[scope] = [Releases(self.launch_lanes, size) for size in sizes]
         for level in self.published[scope]:
             level.fenced[(lanes + self.first_thread) // level.lanes_each] = self.now
 

@@ -16,7 +16,7 @@ BETWEEN = {
 }
 
 
-class Party(NamedTuple):
+class Side(NamedTuple):
     role: Role
     verb: str
     thread: str
@@ -24,8 +24,8 @@ class Party(NamedTuple):
 
 @dataclass(frozen=True)
 class Race:
-    first: Party  # as the interpreter happened to run them
-    second: Party
+    first: Side  # as the interpreter happened to run them
+    second: Side
     region: Region
     element: str
     apart: str  # "lanes", "warps" or "blocks"
@@ -35,8 +35,8 @@ class Race:
     kernel_polls: bool
 
     @property
-    def manners(self) -> set[str]:
-        return {self.first.role.manner, self.second.role.manner}
+    def strengths(self) -> set[str]:
+        return {self.first.role.strength, self.second.role.strength}
 
     @property
     def verbs(self) -> set[str]:
@@ -75,13 +75,13 @@ RULES: tuple[Rule, ...] = (
         " put the store under a condition such as `if (threadIdx.x == 0)`; if not, check the index.",
     ),
     (
-        lambda race: race.manners == {"volatile"} and race.apart == "lanes",
+        lambda race: race.strengths == {"volatile"} and race.apart == "lanes",
         "warning",
         "`volatile` was enough on GPUs before Volta, whose warps ran in lock step. Now call __syncwarp() between the"
         " steps, and between a step's read and its write, or use shuffles.",
     ),
     (
-        lambda race: race.manners == {"volatile"} and race.kernel_polls,
+        lambda race: race.strengths == {"volatile"} and race.kernel_polls,
         "warning",
         "`volatile` does not order one access after another. Call __threadfence() between the data and the flag.",
     ),
@@ -141,12 +141,12 @@ RULES: tuple[Rule, ...] = (
 
 
 def judge(race: Race) -> Finding | None:
-    """None if both accesses are made for threads to meet through."""
-    if "atomic" in race.manners and "plain" not in race.manners:
+    """None if both accesses are meant for communication between threads: atomics, or an atomic and a volatile."""
+    if "atomic" in race.strengths and "plain" not in race.strengths:
         return None
     severity, fix = next((severity, fix) for applies, severity, fix in RULES if applies(race))
     first, second = race.first.role.line, race.second.role.line
-    acts = (f"{party.thread} {VERBS[party.verb]} on line {party.role.line}" for party in (race.first, race.second))
+    acts = (f"{side.thread} {VERBS[side.verb]} on line {side.role.line}" for side in (race.first, race.second))
     what = f"A race on {race.element}, in {race.region.space} memory: {', and '.join(acts)}. {BETWEEN[race.apart]}"
     barrier = "__syncwarp() or __syncthreads()" if race.apart == "lanes" else "__syncthreads()"
     fix = fix.format(barrier=barrier, first=first, second=second)

@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from gpulab.execution.checking.findings import Finding
-from gpulab.execution.checking.happens_before import SITE_MASK, Ordering
-from gpulab.execution.checking.race_reports import Party, Race, judge
+from gpulab.execution.checking.happens_before import SITE_MASK, HappensBefore
+from gpulab.execution.checking.race_reports import Race, Side, judge
 from gpulab.execution.checking.roles import Role
 from gpulab.execution.checking.shadow import Records, Shadow, shadow_of
 from gpulab.execution.faults import and_others
@@ -25,7 +25,7 @@ from gpulab.launch.storage import Piece
 
 WRITER = "writer"
 ENDS = {"reads": ("lowest reader", "highest reader"), "updates": ("lowest updater", "highest updater")}
-RIVALS = {"reads": ENDS["updates"], "updates": ENDS["reads"], "writes": ENDS["reads"] + ENDS["updates"]}
+CONFLICTING = {"reads": ENDS["updates"], "updates": ENDS["reads"], "writes": ENDS["reads"] + ENDS["updates"]}
 
 UNWRITTEN_FIX = (
     "Shared memory starts with whatever an earlier block left there. Give every element that is read a value first,"
@@ -34,7 +34,7 @@ UNWRITTEN_FIX = (
 
 
 @dataclass
-class Touch:
+class ArrayAccess:
     """One instruction's access to one array, by some lanes."""
 
     batch: Batch
@@ -69,8 +69,8 @@ class Touch:
         return self.stored[at] if self.stored.ndim else self.stored
 
 
-class Races:
-    def __init__(self, ordering: Ordering, report: Callable[[Finding], None], *, polls: bool) -> None:
+class RaceDetector:
+    def __init__(self, ordering: HappensBefore, report: Callable[[Finding], None], *, polls: bool) -> None:
         self.ordering, self.report, self.polls = ordering, report, polls
         self.shadows: dict[Region | None, Shadow] = {}  # None: the shared memory of the batch
         self.sites: list[tuple[Role, str]] = []
@@ -80,10 +80,10 @@ class Races:
     def begin(self, batch: Batch) -> None:
         self.batch = batch
         for shadow in self.shadows.values():
-            shadow.rest()
+            shadow.end_batch()
         self.shadows.pop(None, None)
 
-    def touch(self, touch: Touch) -> None:
+    def touch(self, touch: ArrayAccess) -> None:
         site, region, piece = touch.site, touch.region, touch.piece
         touch.records = self.ordering.records(touch.lanes, self._number(touch.role, site))
         key = None if touch.shared else region
@@ -107,7 +107,7 @@ class Races:
             self.sites.append((role, site.verb))
         return self.site_numbers[role, site.verb]
 
-    def _require_written(self, touch: Touch, shadow: Shadow, columns: list[Index]) -> None:
+    def _require_written(self, touch: ArrayAccess, shadow: Shadow, columns: list[Index]) -> None:
         unwritten = [shadow[WRITER][cells] == 0 for cells in columns]
         has_padding = touch.region.dtype is not None and touch.region.dtype.names is not None
         at = (np.logical_and if has_padding else np.logical_or).reduce(unwritten).nonzero()[0]
@@ -119,18 +119,20 @@ class Races:
             what += and_others(len(at), self.batch.is_whole_launch)
             self.report(Finding("uninitialized_read", "error", (line,), what, UNWRITTEN_FIX, touch.region.name))
 
-    def _read_or_update(self, touch: Touch, shadow: Shadow, cells: Index) -> None:
-        for name in (WRITER, *RIVALS[touch.site.verb]):
+    def _read_or_update(self, touch: ArrayAccess, shadow: Shadow, cells: Index) -> None:
+        for name in (WRITER, *CONFLICTING[touch.site.verb]):
             if name in shadow:
                 self._compare(touch, shadow[name][cells])
         lowest, highest = ENDS[touch.site.verb]
-        if touch.role.manner != "atomic" or touch.site.verb == "updates":
+        if touch.role.strength != "atomic" or touch.site.verb == "updates":
             # Where lanes share a cell, the one assigned last stays.
             self._remember(touch, shadow[lowest], cells[::-1], touch.records[::-1], np.less)
             self._remember(touch, shadow[highest], cells, touch.records, np.greater)
 
-    def _remember(self, touch: Touch, column: Records, cells: Index, records: Records, is_beyond: np.ufunc) -> None:
-        """An earlier record stays if it lies farther out than the new one, and may still race with a write."""
+    def _remember(
+        self, touch: ArrayAccess, column: Records, cells: Index, records: Records, is_beyond: np.ufunc
+    ) -> None:
+        """An earlier record stays if its thread is lower (or higher) than the new one, and it may still race."""
         earlier, ordering = column[cells], self.ordering
         if earlier.max() >= (ordering.all_synced if touch.shared else 1):
             at = is_beyond(earlier & ordering.thread_bits, records & ordering.thread_bits).nonzero()[0]
@@ -140,13 +142,13 @@ class Races:
                 records[at] = earlier[at]
         column[cells] = records
 
-    def _write(self, touch: Touch, shadow: Shadow, cells: Index) -> None:
+    def _write(self, touch: ArrayAccess, shadow: Shadow, cells: Index) -> None:
         writers = shadow[WRITER]
         earlier = writers[cells]
         writers[cells] = touch.records
         winners = writers[cells]
         crowded = winners != touch.records
-        for name in RIVALS["writes"]:
+        for name in CONFLICTING["writes"]:
             if name in shadow:
                 self._compare(touch, shadow[name][cells], crowded)
         self._compare(touch, earlier, None, lambda at: touch.piece.storage.read(touch.offsets[at], touch.stored.dtype))
@@ -155,7 +157,7 @@ class Races:
 
     def _compare(
         self,
-        touch: Touch,
+        touch: ArrayAccess,
         earlier: Records,
         crowded: Mask | None = None,
         values: Callable[[Index], Value] | None = None,
@@ -168,9 +170,8 @@ class Races:
         for number in np.bincount(numbers).nonzero()[0].tolist():
             key = (number, int(touch.records[0]) & SITE_MASK, touch.region.name)
             at, (role, verb) = racing[numbers == number], self.sites[number]
-            if (
-                role.acquires and verb == "updates"
-            ):  # atomics on one address take turns, and a ticket shows whose is last
+            # Atomics on one address are done one after another, and the value that one returns tells which was first.
+            if role.acquires and verb == "updates":
                 at = at[~self.ordering.has_acquired_since(earlier[at], touch.records[at])]
             if key in self.settled or not at.size:
                 continue
@@ -183,14 +184,14 @@ class Races:
             if finding is not None:
                 self.report(finding)
 
-    def _worst(self, touch: Touch, earlier: Records, at: Index, agreed: Mask, crowded: Mask | None) -> Race:
+    def _worst(self, touch: ArrayAccess, earlier: Records, at: Index, agreed: Mask, crowded: Mask | None) -> Race:
         """The example that shows most: values that differ, and threads that are far apart."""
         firsts, seconds = (self.ordering.thread_of(records[at]) for records in (earlier, touch.records))
         block_lanes = self.batch.block_lanes
         distance = (firsts >> 5 != seconds >> 5).astype(int) + (firsts // block_lanes != seconds // block_lanes)
         best = int(np.argmax(distance + 3 * ~agreed))
         first, second = (
-            Party(role, verb, name_thread(self.batch.launch, *divmod(int(threads[best]), block_lanes)))
+            Side(role, verb, name_thread(self.batch.launch, *divmod(int(threads[best]), block_lanes)))
             for (role, verb), threads in (
                 (self.sites[earlier[at[best]] & SITE_MASK], firsts),
                 ((touch.role, touch.site.verb), seconds),

@@ -20,7 +20,7 @@ ONLY_MOVES = frozenset(("mov", "cvt", "and", "selp"))
 class Role:
     line: int
     place: int  # in the order of the code
-    manner: str = "plain"  # or "volatile"; "atomic" also for the loads and stores of a hand-off
+    strength: str = "plain"  # or "volatile"; "atomic" also for the loads and stores of a hand-off
     acquires: bool = False  # it may learn that another thread is done
     counts: bool = False  # an atomic addition
     only_compared: bool = False  # a load whose value just decides a branch
@@ -28,7 +28,7 @@ class Role:
 
     @property
     def may_signal(self) -> bool:
-        return self.manner != "plain"
+        return self.strength != "plain"
 
 
 @lru_cache(maxsize=64)
@@ -61,14 +61,14 @@ class _Reader:
         polls = sees_other_threads(instruction) and instruction.line in self.polling_lines
         strong = ORDERED.intersection(instruction.modifiers)
         if is_atomic or polls or unlocks or instruction in self.first_guesses or strong - {"volatile"}:
-            manner = "atomic"
+            strength = "atomic"
         else:
-            manner = "volatile" if strong else "plain"
+            strength = "volatile" if strong else "plain"
         users = self._final_users(instruction)
         return Role(
             instruction.line,
             place,
-            manner,
+            strength,
             acquires=sees_other_threads(instruction) and (is_load or bool(users)),
             counts=is_atomic and not {"add", "inc", "dec"}.isdisjoint(instruction.modifiers),
             only_compared=is_load and all(user.opcode == "setp" for user in users),

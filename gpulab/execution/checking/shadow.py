@@ -54,7 +54,7 @@ class Shadow(dict[str, Records]):
     def _place(self, offsets: NDArray[np.int64]) -> NDArray[np.int64]:
         return offsets
 
-    def rest(self) -> None:
+    def end_batch(self) -> None:
         """A batch has ended."""
 
 
@@ -92,7 +92,7 @@ class PagedShadow(Shadow):
                 records = np.frombuffer(zlib.decompress(packed), np.int64).cumsum()
                 self._page(name, slot)[:] = records.repeat(PAGE_BYTES // self.cell_bytes // len(records))
 
-    def rest(self) -> None:
+    def end_batch(self) -> None:
         idle = ((self.slots >= 0) & ~self.in_use).nonzero()[0].tolist()
         self.in_use[:] = False
         if len(idle) < max(PAGES_KEPT, 3 * self.size_bytes // PAGE_BYTES // 4):

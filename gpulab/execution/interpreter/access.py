@@ -11,7 +11,7 @@ import numpy as np
 
 from gpulab.execution.faults import Fault, and_others
 from gpulab.execution.interpreter.batch import Batch
-from gpulab.execution.interpreter.fast_access import shortcut
+from gpulab.execution.interpreter.fast_access import find_directly
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.observer import MemoryAccess, RegionAccess
 from gpulab.execution.interpreter.operations import Site
@@ -27,7 +27,8 @@ def part(value: Value, positions: Index | None) -> Value:
     return value if positions is None or value.ndim == 0 else value[positions]
 
 
-def _choices(group: Group, pointer: Value) -> Iterator[Index | None]:
+def _lanes_to_read(group: Group, pointer: Value) -> Iterator[Index | None]:
+    """Where most lanes are active it is cheaper to read for all, if the others' addresses happen to be good too."""
     if 2 * group.count > group.width or pointer.ndim == 0:
         yield None
     if group.mask is not None:
@@ -45,9 +46,8 @@ def _is_unwatched(site: Site, group: Group) -> bool:
 
 
 def load(site: Site, group: Group, pointer: Value, dtype: np.dtype) -> Value:
-    # Where most lanes are active it is cheaper to read for all, if the others' addresses happen to be good too.
-    for positions in _choices(group, pointer) if _is_unwatched(site, group) else ():
-        if found := shortcut(site, group, pointer, dtype, positions):
+    for positions in _lanes_to_read(group, pointer) if _is_unwatched(site, group) else ():
+        if found := find_directly(site, group, pointer, dtype, positions):
             values = _gather(*found)
             if positions is None or values.ndim == 0:
                 return values
@@ -67,7 +67,7 @@ def load(site: Site, group: Group, pointer: Value, dtype: np.dtype) -> Value:
 
 def store(site: Site, group: Group, pointer: Value, values: Value) -> None:
     group.batch.stores += 1
-    if _is_unwatched(site, group) and (found := shortcut(site, group, pointer, values.dtype, group.active)):
+    if _is_unwatched(site, group) and (found := find_directly(site, group, pointer, values.dtype, group.active)):
         _scatter(*found, part(values, group.active))
         return
     for storage, offsets, positions in locate(site, group, pointer, values):
@@ -91,13 +91,11 @@ def locate(site: Site, group: Group, pointer: Value, stored: Value = None) -> li
         positions = _positions(group, group.active)
         windows = np.where(np.isin(windows, list(SPACE_OF_WINDOW)), windows, 0)
         spaces = {SPACE_OF_WINDOW[window]: positions[windows == window] for window in np.unique(windows).tolist()}
-    return [
-        piece
-        for space, chosen in spaces.items()
-        for piece in _locate_in(
-            space, site, group, pointer - WINDOWS[space] if WINDOWS[space] else pointer, chosen, stored
-        )
-    ]
+    pieces = []
+    for space, chosen in spaces.items():
+        within_space = pointer - WINDOWS[space] if WINDOWS[space] else pointer
+        pieces += _locate_in(space, site, group, within_space, chosen, stored)
+    return pieces
 
 
 def _positions(group: Group, positions: Index | None) -> Index:
@@ -113,9 +111,8 @@ def _locate_in(
     if scratch is None and space != "global":
         pointer = pointer.astype(np.int64) + WINDOWS["const"]
     addresses = part(pointer, positions)
-    found = _in_one_region(site, regions, addresses, positions) or _sort_out(
-        site, group, regions, scratch, addresses, positions
-    )
+    found = _in_one_region(site, regions, addresses, positions)
+    found = found or _by_region(site, group, regions, scratch, addresses, positions)
     pieces = []
     for region, offsets, chosen in found:
         if scratch is None:
@@ -147,7 +144,7 @@ def _in_one_region(site: Site, regions: AddressSpace[Any], addresses: Value, pos
     return [(region, offsets, positions)]
 
 
-def _sort_out(
+def _by_region(
     site: Site,
     group: Group,
     regions: AddressSpace[Any],
@@ -186,10 +183,9 @@ def _mask_of(group: Group, positions: Index | None) -> Mask:
 
 FIXES = {
     "global": "Guard the access with a test of the index, such as `if (i < n)`, and check the array's size.",
-    "const": "Check the index against the size in the array's declaration.",
     "shared": "Check the index against the array's declared size, and that the block is no larger than it assumes.",
     "dynamic": "An `extern __shared__` array has the size given at launch as shared_bytes, in bytes, not elements.",
-    "local": "Check the index against the size in the array's declaration.",
+    **dict.fromkeys(("local", "const", "param"), "Check the index against the size in the array's declaration."),
     "wild": "Check where the pointer comes from, and that the index does not overflow.",
     "misaligned": "A pointer to a {size}-byte type must be a multiple of {size}: check casts, and their offsets.",
     "read-only": "Pass an array that can be written, such as a copy.",
@@ -237,9 +233,7 @@ def _describe(site: Site, region: Region | None, address: int, misaligned: bool,
     wide = f"{site.size} bytes at " if 0 <= offset < region.size_bytes else ""
     if region.shape[:1] == (0,) and region.space == "shared":
         return f"{wide}{element}, out of bounds: the launch gave {region.name} {dynamic_bytes:,} bytes", "dynamic"
-    return f"{wide}{element}, out of bounds: {region.name} has {region.extent()}", region.space.replace(
-        "param", "const"
-    )
+    return f"{wide}{element}, out of bounds: {region.name} has {region.extent()}", region.space
 
 
 def _scratch_of(batch: Batch, space: str) -> Scratch | None:

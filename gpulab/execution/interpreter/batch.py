@@ -45,7 +45,7 @@ class Execution:
         return self.contents.writes == "sampled"
 
 
-class Spread(NamedTuple):
+class AddressRange(NamedTuple):
     """The addresses of some lanes: their range, and how many elements each lies above the lowest."""
 
     pointer: np.ndarray
@@ -84,7 +84,7 @@ class Batch:
     def __init__(self, execution: Execution, blocks: NDArray[np.int64]) -> None:
         self.execution, self.launch, self.blocks = execution, execution.launch, blocks
         self.contents = execution.contents
-        self.spreads: dict[object, Spread] = {}  # of the pointers used last
+        self.address_ranges: dict[object, AddressRange] = {}  # of the pointers used last
         self.block_lanes = self.launch.block_warps * WARP_SIZE
         self.width = len(blocks) * self.block_lanes
         lanes = _lanes(len(blocks), self.launch.block_threads, self.block_lanes)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gpulab.execution.faults import Fault
 from gpulab.execution.interpreter.decode import Decoded
 from gpulab.execution.interpreter.groups import Frame, Group
 from gpulab.execution.interpreter.synchronization import instruction_at
@@ -23,14 +22,9 @@ def callees(group: Group, kernel: Decoded) -> list[tuple[Function, Group]]:
         if function is None:
             what = f"calls through a pointer, {address % 2**64:#x}, that leads to no device function."
             fix = "Take function pointers, and construct objects with virtual functions, in device code."
-            raise _fault(part, "out_of_bounds", what, fix).error()
+            raise part.error("out_of_bounds", instruction_at(part).line, what, fix)
         parts.append((function, part))
     return parts
-
-
-def _fault(group: Group, kind: str, what: str, fix: str) -> Fault:
-    line, who = instruction_at(group).line, group.name_first_thread()
-    return Fault(kind, (line,), f"On line {line}, {who} {what}", fix)
 
 
 def _passed(frame: Frame) -> list[str]:
@@ -41,9 +35,8 @@ def _passed(frame: Frame) -> list[str]:
 
 def _copy(group: Group, variable: Variable, source: tuple[Frame, str], target: tuple[Frame, str]) -> None:
     start, end = (frame.stack_start + frame.code.layout.offsets[symbol] for frame, symbol in (source, target))
-    size = min(
-        variable.size_bytes, *(frame.code.layout.variables[symbol].size_bytes for frame, symbol in (source, target))
-    )
+    sizes = (frame.code.layout.variables[symbol].size_bytes for frame, symbol in (source, target))
+    size = min(variable.size_bytes, *sizes)
     rows, lanes = group.batch.local.rows, slice(None) if group.active is None else group.active
     rows[lanes, end : end + size] = rows[lanes, start : start + size]
 
@@ -55,9 +48,10 @@ def enter(group: Group, function: Function, kernel: Decoded, serial: int) -> Non
     if depth >= limits.call_depth or top * group.batch.width > limits.memory_bytes:
         limit = "call_depth" if depth >= limits.call_depth else "memory_bytes"
         fix = f"Check that the recursion reaches its base case. If it must go deeper, raise gpulab.limits.{limit}."
-        raise _fault(group, "stack_overflow", f"overflows its stack, {depth:,} calls deep in a recursion.", fix).error()
+        what = f"overflows its stack, {depth:,} calls deep in a recursion."
+        raise group.error("stack_overflow", instruction_at(group).line, what, fix)
     group.batch.local.reserve(top)
-    group.batch.spreads.clear()  # the stacks may have moved
+    group.batch.address_ranges.clear()  # the stacks may have moved
     frame = Frame(code, start, (*caller.path, group.node.index, serial), caller, group.node, group.registers)
     for symbol, parameter in zip(_passed(frame), function.parameters, strict=False):
         _copy(group, parameter, (caller, symbol), (frame, parameter.symbol))

@@ -7,7 +7,6 @@ signed integer otherwise. Wherever an instruction sees it differently, a small s
 import operator
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -65,7 +64,7 @@ class Operands:
 
     def __init__(self, function: Function) -> None:
         self.types = _register_types(function)
-        self.constants: dict[str, Any] = {}
+        self.constants: dict[str, Value] = {}
 
     def held(self, operand: Operand) -> np.dtype | None:
         return self.types.get(operand.name) if isinstance(operand, Register) else None
@@ -109,9 +108,8 @@ class Operands:
         if not conversions:
             return register.name
         result = self.temporary(dtype)
-        steps.append(
-            Assignment(conversions[-1], [self._apply(conversions[:-1], result, dtype, steps)], [register.name])
-        )
+        almost = self._apply(conversions[:-1], result, dtype, steps)
+        steps.append(Assignment(conversions[-1], [almost], [register.name]))
         return result
 
 
@@ -122,9 +120,8 @@ def _lookup(
     if special := SPECIALS.get(operand.name):
         return lambda group: group.pick(special(group.batch)), S64 if operand.name in WIDE_SPECIALS else S32
     if isinstance(operand, Register):
-        raise unsupported(
-            instruction, "thread block clusters" if "cluster" in operand.name else f"the register {operand.name}"
-        )
+        feature = "thread block clusters" if "cluster" in operand.name else f"the register {operand.name}"
+        raise unsupported(instruction, feature)
 
     def address(group: Group) -> Value:
         return group.batch.address_of(operand, group.frame.code.layout, group.frame.stack_start, generic=generic)

@@ -41,7 +41,7 @@ class Decoded:
 
     @cached_property
     def communicates(self) -> bool:
-        """Whether any thread may be looking out for another's writes."""
+        """Whether any thread reads memory in a way that is meant to see what another has just written."""
         return any(sees_other_threads(each) for function in self.functions for each in instructions_in(function.blocks))
 
     @cached_property
@@ -221,11 +221,8 @@ class _Decoder:
         callee = instruction.inputs[0]
         if isinstance(callee, Symbol) and callee.name not in self.kernel.program.functions:
             return False
-        reads = (
-            []
-            if isinstance(callee, Symbol)
-            else [self.operands.read(callee, S64, instruction, self.nodes[-1].assignments)]
-        )
+        pointers = [] if isinstance(callee, Symbol) else [callee]
+        reads = [self.operands.read(pointer, S64, instruction, self.nodes[-1].assignments) for pointer in pointers]
         self._follow(Node(kind="call", instruction=instruction, reads=reads, cost=20, full_cost=20))
         self._follow()
         return True

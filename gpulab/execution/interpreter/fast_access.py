@@ -1,4 +1,4 @@
-"""The fast way to memory, for the usual access: nobody is watching, and all lanes fall inside one array.
+"""The fast way to memory, for the usual access: no observer wants it, and all lanes fall inside one array.
 
 It finds the same elements as access.locate would, and leaves everything else to that. No value is ever changed in
 place, so what is worked out about a pointer holds for each access that an unrolled loop or a stencil makes through it.
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.execution.interpreter.batch import Spread
+from gpulab.execution.interpreter.batch import AddressRange
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.operations import Site
 from gpulab.launch.address_space import WINDOWS
@@ -18,16 +18,18 @@ from gpulab.launch.storage import SHIFTS, Overlay
 POINTERS_REMEMBERED = 6
 
 
-def _spread(site: Site, group: Group, pointer: np.ndarray, positions: Index | None, row_starts: Value) -> Spread:
-    spreads, key = group.batch.spreads, (id(pointer), id(positions), site.size, site.space)
-    if key not in spreads:
-        if len(spreads) == POINTERS_REMEMBERED:
-            del spreads[next(iter(spreads))]
+def _address_range(
+    site: Site, group: Group, pointer: np.ndarray, positions: Index | None, row_starts: Value
+) -> AddressRange:
+    address_ranges, key = group.batch.address_ranges, (id(pointer), id(positions), site.size, site.space)
+    if key not in address_ranges:
+        if len(address_ranges) == POINTERS_REMEMBERED:
+            del address_ranges[next(iter(address_ranges))]
         addresses = pointer if positions is None else pointer[positions]
         if row_starts is not None and row_starts.ndim and positions is not None:
             row_starts = row_starts[positions]
-        spreads[key] = Spread(pointer, positions, *_measure(addresses, site.size, row_starts))
-    return spreads[key]
+        address_ranges[key] = AddressRange(pointer, positions, *_measure(addresses, site.size, row_starts))
+    return address_ranges[key]
 
 
 def _measure(addresses: np.ndarray, size: int, row_starts: Value) -> tuple[int, int, Index | slice | None]:
@@ -44,10 +46,10 @@ def _measure(addresses: np.ndarray, size: int, row_starts: Value) -> tuple[int, 
     return lowest, highest, offsets
 
 
-def shortcut(
+def find_directly(
     site: Site, group: Group, pointer: Value, dtype: np.dtype, positions: Index | None
 ) -> tuple[np.ndarray, Value] | None:
-    """An array, and the index into it of the lanes at `positions` (None: all); or None if there is no short cut."""
+    """An array, and the index into it of the lanes at `positions` (None: all); or None if this way cannot tell."""
     batch, space, size = group.batch, site.space, site.size
     scratch = row_starts = None
     if space == "shared" or space == "local":
@@ -55,7 +57,7 @@ def shortcut(
         row_starts = group.pick(scratch.row_starts)
     index: Value = 0
     if pointer.ndim:
-        _, _, lowest, highest, index = _spread(site, group, pointer, positions, row_starts)
+        _, _, lowest, highest, index = _address_range(site, group, pointer, positions, row_starts)
     else:
         lowest = highest = int(pointer)
         if row_starts is not None:

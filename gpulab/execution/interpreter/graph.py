@@ -1,6 +1,6 @@
 """A function made ready to run: a graph of nodes, each a list of closures over a list of registers.
 
-A basic block becomes one node, or several where it holds something that the scheduler must see: a guard, a call, a
+A basic block becomes one node, or several where it holds something that simt.py must see: a guard, a call, a
 barrier or a warp collective. Nodes keep the blocks' order, so running the lowest first reconverges a warp. Each
 loop gets a latch node after its last block, where all lanes meet before the next trip.
 """
@@ -102,7 +102,7 @@ class Code:
     layout: FrameLayout
     nodes: list[Node]
     registers: list[Value]  # as they are on entry, constants included
-    open_lines: set[int]  # of the atomics in loops that do not count their trips
+    work_queue_lines: set[int]  # of the atomics in loops that do not count their trips
 
 
 def _live_names(nodes: list[Node], constants: dict[str, Value]) -> list[set[str]]:

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpulab.errors import KernelError
+from gpulab.execution.faults import Fault
 from gpulab.execution.interpreter.batch import Batch
 from gpulab.execution.interpreter.graph import Code, Node
 from gpulab.execution.interpreter.observer import Observer
@@ -86,8 +88,10 @@ class Group:
             return self.batch.lane_numbers if self.lanes is None else self.lanes
         return positions if self.lanes is None else self.lanes[positions]
 
-    def name_first_thread(self) -> str:
-        return self.batch.name_thread(self.batch_lanes(self.active)[0])
+    def error(self, kind: str, line: int, what: str, fix: str) -> KernelError:
+        """The error for a fault that ends the launch. `what` says what the group's first thread does."""
+        who = self.batch.name_thread(self.batch_lanes(self.active)[0])
+        return Fault(kind, (line,), f"On line {line}, {who} {what}", fix).error()
 
     def pick(self, value: Value) -> Value:
         """This group's part of a value that covers the batch."""

@@ -1,11 +1,11 @@
-"""The words the instruction tables are written in.
+"""The types and helpers with which the instruction tables are written.
 
 A value is a NumPy array with one element a lane, or a NumPy scalar when all lanes agree. No value is ever changed
 in place, so registers may share one. An operation states the types it wants and gives; the decoder reinterprets,
 extends or truncates registers to suit, which leaves most rows as bare as `operator.add`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ from gpulab.errors import Unsupported
 from gpulab.launch.lanes import Value
 from gpulab.launch.layout import FrameLayout
 from gpulab.ptx.program import Instruction, Operand
+from gpulab.ptx.value_flow import spelling
 
 PRED, F32, F64 = np.dtype(bool), np.dtype("f4"), np.dtype("f8")
 SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
@@ -57,12 +58,12 @@ class Site:
 class Operation:
     """`function` maps values of the `inputs` types to one value, or to a sequence for several `outputs`."""
 
-    function: Callable[..., Any]
+    function: Callable[..., Value]
     inputs: tuple[np.dtype | None, ...]  # None for an operand that the function is not given
     outputs: tuple[np.dtype, ...]
     with_group: bool = False  # the function's first argument is the group of lanes that runs it
     cost: int = 1  # about how many NumPy calls it makes
-    sync: "Sync | None" = None
+    sync: Sync | None = None
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class Form:
     def has(self, *modifiers: str) -> bool:
         return self.choice(modifiers) is not None
 
-    def choice(self, options: Any, default: Any = None) -> Any:
+    def choice(self, options: Container[str], default: str | None = None) -> Any:
         """The instruction's first modifier that is among `options`."""
         return next((modifier for modifier in self.instruction.modifiers if modifier in options), default)
 
@@ -110,7 +111,7 @@ class Form:
         held = self.held(operand)
         return held if held is not None and held.itemsize == self.dtype.itemsize else self.dtype
 
-    def on(self, dtype: np.dtype, function: Callable[..., Any], cost: int = 1) -> Operation:
+    def on(self, dtype: np.dtype, function: Callable[..., Value], cost: int = 1) -> Operation:
         """An operation whose inputs and one output are all of one type."""
         return Operation(function, (dtype,) * len(self.instruction.inputs), (dtype,), cost=cost)
 
@@ -128,10 +129,6 @@ FEATURES = {
 }
 
 
-def spelling(instruction: Instruction) -> str:
-    return ".".join((instruction.opcode, *instruction.modifiers))
-
-
 def unsupported(instruction: Instruction, feature: str | None = None) -> Unsupported:
     feature = feature or FEATURES.get(instruction.opcode) or f"the PTX instruction {spelling(instruction)}"
     return Unsupported(f"Line {instruction.line} uses {feature}, which gpulab cannot run. Rewrite the line without it.")
@@ -144,7 +141,7 @@ def select(condition: Value, if_true: Value, if_false: Value) -> Value:
     return np.where(condition, if_true, if_false)
 
 
-def lane_by_lane(function: Callable[..., Any], dtype: np.dtype) -> Callable[..., Value]:
+def lane_by_lane(function: Callable[..., Value], dtype: np.dtype) -> Callable[..., Value]:
     """A function of Python numbers as a function of values: slow, for what NumPy cannot do."""
 
     def mapped(*values: Value) -> Value:
@@ -155,7 +152,7 @@ def lane_by_lane(function: Callable[..., Any], dtype: np.dtype) -> Callable[...,
     return mapped
 
 
-def pack(parts: Any, dtype: np.dtype) -> Value:
+def pack(parts: Sequence[Value], dtype: np.dtype) -> Value:
     """Join equal parts into one integer, the first lowest."""
     bits, unsigned = 8 * dtype.itemsize // len(parts), UNSIGNED[dtype.itemsize // len(parts)]
     whole = dtype.type(0)

@@ -148,11 +148,8 @@ class Interpreter:
         registers[plan.trips_slot] += 1
         if plan.waits_for_clock:  # the clock leaps further on each trip, so that even a long wait is soon over
             self.batch.waited_cycles += min(registers[plan.trips_slot] ** 2, LONGEST_LEAP_CYCLES)
-        action = (
-            self.watchdog.look(group, plan, len(self.asleep))
-            if self.batch.work >= registers[plan.next_look_slot]
-            else "go"
-        )
+        is_due = self.batch.work >= registers[plan.next_look_slot]
+        action = self.watchdog.look(group, plan, len(self.asleep)) if is_due else "go"
         if action == "leave" and plan.exit is not None:
             group.node = plan.exit
             return group

@@ -1,7 +1,6 @@
 """The figures of a profile, for the whole grid and under Nsight Compute's names."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ PIPES = {"fp32": Pipe.FP32, "int": Pipe.INT, "fp64": Pipe.FP64, "tensor": Pipe.T
 
 
 @dataclass
-class Tally:
+class GridCounters:
     machine: Machine
     sums: Sums
     grid_blocks: int
@@ -109,10 +108,10 @@ class Tally:
         line_of_access = np.zeros(len(self.machine.accesses), np.intp)
         line_of_access[ops["access"][accessing]] = line_of[accessing]
 
-        def by_line(values: Any, of: Any = line_of) -> list[float]:
+        def by_line(values: np.ndarray, of: np.ndarray = line_of) -> list[float]:
             return np.bincount(of, values, len(numbers)).tolist()
 
-        def memory(space: Space, *tables: Any) -> list[list[float]]:
+        def memory(space: Space, *tables: np.ndarray) -> list[list[float]]:
             return [by_line(each[:, space].sum(axis=1), line_of_access) for each in tables]
 
         instructions, lanes = by_line(self.sums.warps), by_line(self.sums.acting_lanes)

@@ -7,17 +7,16 @@ what all SMs ask for gives the share of their first requests that DRAM really se
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.devices import Device
 from gpulab.launch import Launch
-from gpulab.timing.sampling.blocks import Share
+from gpulab.timing.sampling.block_choice import SMShare
 from gpulab.timing.sampling.footprint import PIECE_BYTES, Footprint
 from gpulab.timing.sm.memory_system import BUFFER
-from gpulab.timing.tables import SECTOR_BYTES
+from gpulab.timing.tables import SECTOR_BYTES, Records
 
 IN_STEP_VISITS = 4  # blocks that come to a piece this close together in their code wait for the same fetch
 FEW = 16  # times fewer than the grid has
@@ -56,13 +55,15 @@ def neighbours(
     isolated = (lines_in_row[rows] == 1)[:, None]
     total = _sums(pilot, own, count)
 
-    def share_of(values: Any, otherwise: float = 0.0) -> Values:
+    def share_of(values: np.ndarray, otherwise: float = 0.0) -> Values:
         return np.divide(_sums(pilot, own * values, count), total, out=np.full(count, otherwise), where=total > 0)
 
     return Neighbours(share_of(fresh, 1.0), share_of(in_step), share_of(in_step * awaited), share_of(isolated))
 
 
-def buffers(sample: Footprint, traced: int, near: Neighbours, share: Share, launch: Launch, device: Device) -> Any:
+def buffers(
+    sample: Footprint, traced: int, near: Neighbours, share: SMShare, launch: Launch, device: Device
+) -> Records:
     """A BUFFER for each allocation, and a last one for local memory."""
     pieces, count = sample.pieces, len(launch.memory.allocations)
     scale = share.grid_blocks / traced
@@ -115,7 +116,7 @@ def usable_l2_bytes(device: Device) -> float:
     return device.l2_bytes * device.l2_usable_share
 
 
-def _prefetched(pilot: Footprint, together: Any, scale: float, count: int) -> Values:
+def _prefetched(pilot: Footprint, together: np.ndarray, scale: float, count: int) -> Values:
     """Blocks that each read their own part of an array, before all go through it together, have brought it into L2."""
     visits, weights = pilot.pieces["first_visit"], pilot.pieces["weight"]
     starts = np.full(count, np.inf)
@@ -126,7 +127,7 @@ def _prefetched(pilot: Footprint, together: Any, scale: float, count: int) -> Va
     return np.minimum(early * scale / np.maximum(common, 1e-9), 1) * (early < common)
 
 
-def _sums(footprint: Footprint, values: Any, count: int) -> Values:
+def _sums(footprint: Footprint, values: np.ndarray, count: int) -> Values:
     return np.bincount(footprint.buffers, values[:, 0] + values[:, 1], count).astype(np.float64)
 
 

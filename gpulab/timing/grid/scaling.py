@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from gpulab.devices import Occupancy
 from gpulab.timing.grid.waves import Totals
-from gpulab.timing.sampling.blocks import Share
+from gpulab.timing.sampling.block_choice import SMShare
 from gpulab.timing.sampling.footprint import PIECE_BYTES
 from gpulab.timing.sampling.instruction_streams import Counts
 from gpulab.timing.sampling.tracing import Trace
-from gpulab.timing.sm.harness import Load
+from gpulab.timing.sm.harness import Workload
 from gpulab.timing.sm.memory_system import TRAFFIC
 from gpulab.timing.tables import SECTOR_BYTES, Access, Space
 
@@ -48,7 +48,7 @@ class Sums:
 
 
 def scale_up(
-    load: Load, trace: Trace, counts: Counts, totals: Totals, share: Share, fit: Occupancy, arrays: int
+    load: Workload, trace: Trace, counts: Counts, totals: Totals, share: SMShare, fit: Occupancy, arrays: int
 ) -> Sums:
     scale, busy_sms = share.grid_blocks / len(trace.blocks), min(share.grid_blocks, fit.device.sm_count)
     sms = float(counts.by_op["warps"].sum()) * scale / totals.instructions

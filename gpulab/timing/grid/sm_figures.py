@@ -1,13 +1,11 @@
 """The numbers that the simulated SM reads: the device's own, and this SM's part of what all SMs share."""
 
-from typing import Any
-
 import numpy as np
 
 from gpulab.devices import Device, Occupancy
 from gpulab.timing.grid.l2_sharing import usable_l2_bytes
-from gpulab.timing.sampling.blocks import Share
-from gpulab.timing.tables import LINE_BYTES, SECTOR_BYTES, record
+from gpulab.timing.sampling.block_choice import SMShare
+from gpulab.timing.tables import LINE_BYTES, SECTOR_BYTES, Records, record
 
 OF_THE_DEVICE = (
     "barrier_arrival_cycles barrier_latency_cycles block_refill_cycles branch_cycles burst_cycles"
@@ -28,8 +26,8 @@ SMALLEST_CACHE_BYTES = 1024
 
 
 def figures_for(
-    device: Device, occupancy: Occupancy, share: Share, hottest_share: float, global_lines: int, stack_lines: int
-) -> Any:
+    device: Device, occupancy: Occupancy, share: SMShare, hottest_share: float, global_lines: int, stack_lines: int
+) -> Records:
     figures = np.zeros(1, FIGURES)
     for name in OF_THE_DEVICE:
         figures[name] = getattr(device, name)

@@ -46,7 +46,9 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
         find_live_out(regions, function)
         for region in regions:
             needs[region] = instruction_order.dependences(region.ops, selection.facts)
-            region.ops = instruction_order.leanest(region.ops, needs[region], region.live_out, widths, limit - reserved)
+            region.ops = instruction_order.least_pressure(
+                region.ops, needs[region], region.live_out, widths, limit - reserved
+            )
             least = max(least, reserved, *(reserved + live for live in pressures(region.ops, region.live_out, widths)))
 
     shared_loads = max(sum(op.kind == "load_shared" for op in region.ops) for region in needs)

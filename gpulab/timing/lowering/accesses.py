@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from gpulab.ptx.program import Address, Immediate, Instruction
+from gpulab.ptx.value_flow import space_of
 from gpulab.timing.lowering.facts import Facts
 from gpulab.timing.lowering.ops import Op
-from gpulab.timing.lowering.recipe_choice import space_of
 from gpulab.timing.tables import Access
 
 COPIES_IN_FLIGHT = "copies"  # stands for the results of asynchronous copies
@@ -62,7 +62,7 @@ def _merge_neighbours(ops: list[Op], facts: Facts) -> list[Op]:
 
 
 def _size_of(instruction: Instruction) -> int:
-    """In bytes, for an access that nothing marks as special."""
+    """In bytes, for a plain access; 0 for one with any other modifier."""
     *vector, element = instruction.modifiers[1:] or ("",)
     return SIZES.get(element, 0) * {(): 1, ("v2",): 2}.get(tuple(vector), 0)
 
@@ -114,13 +114,13 @@ def _fragment(op: Op, instruction: Instruction, widths: dict[str, int]) -> list[
     if op.kind == "load_shared":
         return [replace(extra, kind="mad"), op]
     before = [replace(extra, kind=kind) for kind in ("add64", "add64", "address", op.kind, op.kind, op.kind)]
-    against_the_grain = {"b", "row"} <= set(instruction.modifiers) or {"a", "col"} <= set(instruction.modifiers)
+    is_transposed = {"b", "row"} <= set(instruction.modifiers) or {"a", "col"} <= set(instruction.modifiers)
     after = [replace(extra, kind="transpose_fragment", inputs=op.outputs[:1], outputs=op.outputs[:1])]
-    return [*before, op, *(after if against_the_grain else [])]
+    return [*before, op, *(after if is_transposed else [])]
 
 
 def _asynchronous(op: Op, instruction: Instruction, widths: dict[str, int]) -> Op:
-    """Only a wait for all copies holds the warp; one that leaves the newest in flight is taken to be covered."""
+    """Only a wait for all copies holds the warp; one that leaves the newest in flight is taken to cost nothing."""
     widths[COPIES_IN_FLIGHT] = 0
     if op.kind == "load":
         op.outputs = (COPIES_IN_FLIGHT,)

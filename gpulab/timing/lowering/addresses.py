@@ -1,6 +1,7 @@
 """Addresses that follow from one another. clang often works each out afresh, where nvcc does not."""
 
 from gpulab.ptx.program import Immediate, Instruction
+from gpulab.ptx.value_flow import spelling
 from gpulab.timing.lowering.facts import Facts
 from gpulab.timing.lowering.ops import Op
 
@@ -17,7 +18,7 @@ def fold_offsets(ops: list[Op], facts: Facts) -> None:
             if any(name in each for name in op.outputs for each in terms.values()):
                 terms, indices, known = {}, {}, {}
             continue
-        name, result = _spelling(op.instruction), op.outputs[0]
+        name, result = spelling(op.instruction), op.outputs[0]
         summed = tuple(sorted(term for each in op.inputs for term in terms.get(each, (each,))))
         if name == "add.s32" or _sets_clear_bits(op.instruction, facts):
             terms[result] = summed
@@ -47,11 +48,7 @@ def take_steps(ops: list[Op], facts: Facts) -> None:
 
 def _sets_clear_bits(instruction: Instruction, facts: Facts) -> bool:
     """Whether it is an `or` that clang wrote for a sum, knowing that nothing carries."""
-    if _spelling(instruction) != "or.b32":
+    if spelling(instruction) != "or.b32":
         return False
     value, constant = instruction.inputs
     return isinstance(constant, Immediate) and 0 <= constant.value < 1 << facts.zero_bits_of(value)
-
-
-def _spelling(instruction: Instruction) -> str:
-    return ".".join((instruction.opcode, *instruction.modifiers))

@@ -5,36 +5,37 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from gpulab.ptx.program import Address, Function, Immediate, Instruction, Operand, Register, Symbol
+from gpulab.ptx.value_flow import bare, instructions_in
 
 T = TypeVar("T")
 LANE_REGISTERS = ("%tid", "%lane", "%clock", "%warpid")
 PER_LANE_RESULTS = ("atom", "shfl", "wmma", "mma", "ldmatrix", "match")
+KEEPS_ALIGNMENT = ("mov", "cvt", "add", "sub", "or", "and", "mul", "mad", "shl")
 ALIGNED_BITS = 4  # shared arrays are taken to start on 16 bytes, which is as much as any access can use
 
 
-def register_in(operand: Operand) -> str | None:
-    if isinstance(operand, Address):
-        operand = operand.base
-    return operand.name if isinstance(operand, Register) else None
+def _register_in(operand: Operand) -> str:
+    """Its name, or "" if the operand holds none."""
+    return base.name if isinstance(base := bare(operand), Register) else ""
 
 
 class Facts:
     def __init__(self, function: Function) -> None:
-        self.instructions = [instruction for block in function.blocks for instruction in block.instructions]
+        self.instructions = instructions_in(function.blocks)
         self.definitions = Counter(output.name for each in self.instructions for output in each.outputs)
         self.divergent: dict[str, bool] = {}  # may differ between the lanes of a warp
         self.loaded: dict[str, bool] = {}  # depends on memory
         self.zero_bits: dict[str, int] = {}  # how many low bits are surely 0
         self.array: dict[str, str] = {}  # the variable that an address points into
         self.shared: dict[str, bool] = {}  # is a generic address that was made from a shared one
-        self._spread(self.shared, self._is_shared, max)
-        self._spread(self.divergent, self._is_divergent, max)
-        self._spread(self.loaded, self._is_loaded, max)
-        self._spread(self.zero_bits, self._result_zero_bits, min)
-        self._spread(self.array, self._result_array, max)
+        self._propagate(self.shared, self._is_shared, max)
+        self._propagate(self.divergent, self._is_divergent, max)
+        self._propagate(self.loaded, self._is_loaded, max)
+        self._propagate(self.zero_bits, self._result_zero_bits, min)
+        self._propagate(self.array, self._result_array, max)
 
-    def _spread(self, facts: dict[str, T], of_result: Callable[[Instruction], T], join: Callable[..., T]) -> None:
-        """Work out a fact about every result, again and again until the loops bring no news."""
+    def _propagate(self, facts: dict[str, T], of_result: Callable[[Instruction], T], join: Callable[..., T]) -> None:
+        """Work out a fact about every result, in passes over the code until one changes nothing."""
         changed, first = True, True
         while changed:
             changed = False
@@ -51,8 +52,8 @@ class Facts:
         return all(self.definitions[name] == 1 for name in names)
 
     def varies(self, operand: Operand) -> bool:
-        name = register_in(operand)
-        return name is not None and (self.divergent.get(name, False) or name.startswith(LANE_REGISTERS))
+        name = _register_in(operand)
+        return self.divergent.get(name, False) or name.startswith(LANE_REGISTERS)
 
     def _is_divergent(self, instruction: Instruction) -> bool:
         private = "local" in instruction.modifiers or instruction.opcode in PER_LANE_RESULTS
@@ -61,10 +62,10 @@ class Facts:
     def _is_loaded(self, instruction: Instruction) -> bool:
         if instruction.opcode == "ld" and instruction.modifiers[0] not in ("param", "const"):
             return True
-        return any(self.loaded.get(register_in(operand) or "", False) for operand in instruction.inputs)
+        return any(self.loaded.get(_register_in(operand), False) for operand in instruction.inputs)
 
     def points_to_shared(self, operand: Operand) -> bool:
-        return self.shared.get(register_in(operand) or "", False)
+        return self.shared.get(_register_in(operand), False)
 
     def _is_shared(self, instruction: Instruction) -> bool:
         if instruction.opcode == "cvta":
@@ -80,10 +81,7 @@ class Facts:
 
     def _result_zero_bits(self, instruction: Instruction) -> int:
         opcode, inputs = instruction.opcode, instruction.inputs
-        if (
-            opcode not in ("mov", "cvt", "add", "sub", "or", "and", "mul", "mad", "shl")
-            or "hi" in instruction.modifiers
-        ):
+        if opcode not in KEEPS_ALIGNMENT or "hi" in instruction.modifiers:
             return 0
         bits = [self.zero_bits_of(operand) for operand in inputs]
         if opcode == "shl":
@@ -94,9 +92,7 @@ class Facts:
 
     def array_of(self, operand: Operand) -> str:
         """The variable that an address points into, or "" if that is not known."""
-        if isinstance(operand, Address):
-            operand = operand.base
-        return operand.name if isinstance(operand, Symbol) else self.array.get(register_in(operand) or "", "")
+        return base.name if isinstance(base := bare(operand), Symbol) else self.array.get(_register_in(operand), "")
 
     def _result_array(self, instruction: Instruction) -> str:
         return "" if instruction.opcode == "ld" else max(map(self.array_of, instruction.inputs), default="")

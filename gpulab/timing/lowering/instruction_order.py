@@ -8,10 +8,10 @@ independent loads overlap, and why they cost registers.
 import bisect
 from collections.abc import Iterator
 
+from gpulab.ptx.value_flow import space_of
 from gpulab.timing.lowering.accesses import address_of
 from gpulab.timing.lowering.facts import Facts
 from gpulab.timing.lowering.ops import KINDS, MEMORY_ACTIONS, Op
-from gpulab.timing.lowering.recipe_choice import space_of
 from gpulab.timing.lowering.registers import pressures
 from gpulab.timing.tables import Action
 
@@ -21,7 +21,7 @@ ALIAS_REACH = 32  # stores that a load may be shown to be independent of
 PLANNED_CYCLES = {"copy": 0, "load": 300, "atomic": 300, "dfma": 8, "dadd": 8, "mma": 24, "test": 13}
 PLANNED_VARIABLE_CYCLES, PLANNED_FIXED_CYCLES = 32, 4
 UNMOVABLE = ("branch", "skip", "converge", "barrier")
-GLOBAL_LOAD_REGISTERS = 4  # that global loads may take for a head start, even if other values must be spilled
+GLOBAL_LOAD_REGISTERS = 4  # that may go to issuing global loads early, even if other values must then be spilled
 
 Needs = dict[Op, list[Op]]
 
@@ -70,7 +70,7 @@ def _may_clash(load: Op, store: Op, facts: Facts) -> bool:
     if not (load.instruction and store.instruction and here and there):
         return load.kind.endswith("shared") == store.kind.endswith("shared")
     spaces = {space_of(load.instruction), space_of(store.instruction)}
-    if "nc" in load.instruction.modifiers or "const" in spaces or (len(spaces) == 2 and "generic" not in spaces):
+    if "nc" in load.instruction.modifiers or "const" in spaces or (len(spaces) == 2 and None not in spaces):
         return False
     if here.base == there.base and load.inputs[:1] == store.inputs[:1]:
         return here.offset == there.offset
@@ -78,7 +78,7 @@ def _may_clash(load: Op, store: Op, facts: Facts) -> bool:
     return arrays[0] == arrays[1] or not all(arrays)
 
 
-def leanest(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int], limit: int) -> list[Op]:
+def least_pressure(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int], limit: int) -> list[Op]:
     """The source's order, unless computing each value just before it is wanted takes fewer registers, and fits."""
     place = {op: at for at, op in enumerate(ops)}
     wanted = {name for op in ops for name in op.reads} - live_out
@@ -98,7 +98,7 @@ def leanest(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, i
 def hoist(
     ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int], budget: int, strict: bool
 ) -> list[Op]:
-    """Global loads take longest, so they get the first pick of the registers, ahead of loads from shared memory.
+    """Global loads take longest, so they are moved up first, and loads from shared memory get what registers remain.
 
     They may also overrun a budget that is not `strict`.
     """
@@ -150,7 +150,7 @@ def _schedule(
             if place[op] == head or grown <= 0 or max(pressure[head : place[op]]) + grown <= budget:
                 break
         pressure[head : place[op]] = [live + grown for live in pressure[head : place[op]]]
-        pressure[place[op]] = -len(ops)  # that place is gone
+        pressure[place[op]] = -len(ops)  # issued, so it can no longer be the maximum
         ready[op not in urgent].remove(place[op])
         order.append(op)
         for name in op.reads:

@@ -18,7 +18,7 @@ REGISTER_BANKS = 2  # each gives one operand a cycle
 
 
 @dataclass(frozen=True)
-class Traced:
+class TracedAccess:
     """How to record a PTX memory instruction."""
 
     number: int
@@ -38,7 +38,7 @@ class Machine:
     scoreboard_entries: int = 0
     blocks: Any = None
     block_numbers: dict[BasicBlock, int] = field(default_factory=dict)
-    accesses: dict[Instruction, Traced] = field(default_factory=dict)
+    accesses: dict[Instruction, TracedAccess] = field(default_factory=dict)
     costly: dict[Costly, list[int]] = field(default_factory=dict)  # the ops that have a cheaper form
 
 
@@ -86,13 +86,13 @@ def _scoreboard(machine: Machine, regions: list[Region]) -> tuple[dict[Op, int],
     return entries, awaited
 
 
-def _dispatch_cycles(op: Op, at_hand: tuple[str, ...], widths: dict[str, int], device: Device) -> int:
+def _dispatch_cycles(op: Op, just_read: tuple[str, ...], widths: dict[str, int], device: Device) -> int:
     """Three operands from two register banks take two cycles, unless one was just read. One may be a scalar."""
     if op.kind == "wide":
         return device.wide_dispatch_cycles
     if KINDS[op.kind].pipe not in (Pipe.FP32, Pipe.MULTIPLY):
         return 1
-    fresh = {name for name in op.inputs if name in widths and name not in at_hand}
+    fresh = {name for name in op.inputs if name in widths and name not in just_read}
     scalars = sum(widths[name] == 0 for name in fresh)
     return 1 + (len(fresh) - (scalars == 1) > REGISTER_BANKS)
 
@@ -100,5 +100,5 @@ def _dispatch_cycles(op: Op, at_hand: tuple[str, ...], widths: dict[str, int], d
 def _access_number(machine: Machine, op: Op) -> int:
     if op.instruction is None or KINDS[op.kind].action not in MEMORY_ACTIONS:
         return NONE
-    traced = Traced(len(machine.accesses), op.access, op.merged_bytes)
+    traced = TracedAccess(len(machine.accesses), op.access, op.merged_bytes)
     return machine.accesses.setdefault(op.instruction, traced).number

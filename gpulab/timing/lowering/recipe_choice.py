@@ -1,6 +1,7 @@
 """Which recipe a PTX instruction follows."""
 
 from gpulab.ptx.program import Address, Immediate, Instruction, Register
+from gpulab.ptx.value_flow import space_of
 from gpulab.timing.lowering.recipes import MATH_FAMILIES, RECIPES
 
 # opcode: the recipes for (32-bit integers, 64-bit integers, float, double, half)
@@ -66,12 +67,6 @@ def recipe_of(instruction: Instruction) -> str:
         return _arithmetic(instruction)
     recipe = PLAIN.get(opcode, "int")
     return "sfu" if recipe == "scaled_sfu" and "ftz" in modifiers else recipe
-
-
-def space_of(instruction: Instruction) -> str:
-    """The state space that a memory instruction names, or "generic"."""
-    named = (modifier.partition("::")[0] for modifier in instruction.modifiers)
-    return next((name for name in named if name in ("global", "shared", "local", "const", "param")), "generic")
 
 
 def _arithmetic(instruction: Instruction) -> str:

@@ -64,7 +64,7 @@ def _grow(region: Region, selection: Selection, predecessors: list[set[int]]) ->
     arms = range(head + 1, join)
     predicated = [op for arm in arms for op in selection.blocks[arm] if op.kind not in ("branch", "copy")]
     both_ways = join not in blocks[head].successors
-    # The assembler is slower to predicate what a further condition, waiting for a load, would hold up.
+    # The assembler predicates half as many instructions if an arm loads a value and then branches again.
     waits = any(len(blocks[op.block].successors) > 1 for op in predicated if op.kind.startswith("load"))
     if min(blocks[head].successors) <= head or len(predicated) > PREDICATED_OPS * (1 + both_ways) / (1 + waits):
         return False

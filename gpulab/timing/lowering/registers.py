@@ -63,24 +63,24 @@ def pressures(ops: list[Op], live_out: set[str], widths: dict[str, int]) -> list
 def spill(regions: list[Region], function: Function, widths: dict[str, int], excess: int) -> int:
     """Rewrite the regions to use `excess` fewer registers. Returns how many words of local memory that takes."""
     over = np.array([live for region in regions for live in pressures(region.ops, region.live_out, widths)])
-    lives = [life for life in _lives(regions, function) if widths[life.name]]
+    ranges = [value for value in _live_ranges(regions, function) if widths[value.name]]
     over += excess - over.max()
-    staging = _staging(lives, widths, over)
+    staging = _staging(ranges, widths, over)
     words: dict[str, int] = {}
     taken: list[Places] = []  # where each word holds a value: those that are never live together share one
-    for life in _victims(lives, widths, over + staging):
-        width = widths[life.name]
-        free = (word for word in count(0, width) if not any(each & life.places for each in taken[word : word + width]))
-        words[life.name] = first = next(free)
+    for value in _victims(ranges, widths, over + staging):
+        width = widths[value.name]
+        free = (word for word in count(0, width) if not any(each & value.places for each in taken[word : word + width]))
+        words[value.name] = first = next(free)
         taken += [0] * (first + width - len(taken))
-        taken[first : first + width] = [each | life.places for each in taken[first : first + width]]
+        taken[first : first + width] = [each | value.places for each in taken[first : first + width]]
     for region in regions:
         region.ops = _with_spills(region.ops, words, widths, lead=3 * staging)
     return len(taken)
 
 
 @dataclass(eq=False)
-class Life:
+class LiveRange:
     """One value, and what it would cost to spill it."""
 
     name: str
@@ -88,7 +88,7 @@ class Life:
     accesses: float = 0
 
 
-def _lives(regions: list[Region], function: Function) -> list[Life]:
+def _live_ranges(regions: list[Region], function: Function) -> list[LiveRange]:
     places: Counter[str] = Counter()
     accesses: Counter[str] = Counter()
     start = 0
@@ -104,28 +104,28 @@ def _lives(regions: list[Region], function: Function) -> list[Life]:
         for name, end in ends.items():
             places[name] |= (1 << end) - (1 << start)
         start += len(region.ops)
-    return [Life(name, places[name], accesses[name]) for name in sorted(places)]
+    return [LiveRange(name, places[name], accesses[name]) for name in sorted(places)]
 
 
-def _staging(lives: list[Life], widths: dict[str, int], over: NDArray[np.int64]) -> int:
+def _staging(ranges: list[LiveRange], widths: dict[str, int], over: NDArray[np.int64]) -> int:
     """A value that only waits through the loops is loaded again after them, and needs no staging."""
-    busiest, at = max((life.accesses for life in lives), default=0), int(np.argmax(over))
-    waiting = (life for life in lives if life.places >> at & 1 and life.accesses < LOOP_WEIGHT <= busiest)
-    excess = int(over[at]) - sum(widths[life.name] for life in waiting)
+    busiest, at = max((value.accesses for value in ranges), default=0), int(np.argmax(over))
+    waiting = (value for value in ranges if value.places >> at & 1 and value.accesses < LOOP_WEIGHT <= busiest)
+    excess = int(over[at]) - sum(widths[value.name] for value in waiting)
     return 1 if excess <= 8 else min(MOST_STAGING, excess * 2 // 3)
 
 
-def _victims(lives: list[Life], widths: dict[str, int], over: NDArray[np.int64]) -> Iterator[Life]:
-    """Where too much is live, give up the value that relieves most of the crowded code for each access it costs."""
-    lives = [life for life in lives if life.places.bit_count() > RELOAD_REACH]
+def _victims(ranges: list[LiveRange], widths: dict[str, int], over: NDArray[np.int64]) -> Iterator[LiveRange]:
+    """Where too much is live, spill the value that is live at the most such places for each access that it has."""
+    ranges = [value for value in ranges if value.places.bit_count() > RELOAD_REACH]
     while crowded := int.from_bytes(np.packbits(over > 0, bitorder="little").tobytes(), "little"):
         at = int(np.argmax(over > 0))
-        here = (life for life in lives if life.places >> at & 1)
-        victim = min(here, key=lambda life: life.accesses / (life.places & crowded).bit_count(), default=None)
+        here = (value for value in ranges if value.places >> at & 1)
+        victim = min(here, key=lambda value: value.accesses / (value.places & crowded).bit_count(), default=None)
         if victim is None:
             over[at] = 0
             continue
-        lives.remove(victim)
+        ranges.remove(victim)
         packed = np.frombuffer(victim.places.to_bytes(-(-len(over) // 8), "little"), np.uint8)
         over -= widths[victim.name] * np.unpackbits(packed, count=len(over), bitorder="little")
         yield victim
@@ -134,7 +134,7 @@ def _victims(lives: list[Life], widths: dict[str, int], over: NDArray[np.int64])
 def _with_spills(ops: list[Op], words: dict[str, int], widths: dict[str, int], lead: int) -> list[Op]:
     """Reloads go `lead` instructions ahead of their uses, and stores as far behind a result that takes time."""
     placed: list[tuple[float, Op]] = [(at, op) for at, op in enumerate(ops)]
-    in_register: dict[str, tuple[int, str]] = {}  # when a spilled value was last at hand, and under what name
+    in_register: dict[str, tuple[int, str]] = {}  # when a spilled value was last in a register, and under what name
     last = len(ops) - 1 - 0.25 * (bool(ops) and ops[-1].kind == "branch")
     for at, op in enumerate(ops):
         bare = replace(op, guard=None, instruction=None)

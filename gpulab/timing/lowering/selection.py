@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import replace
 
 from gpulab.ptx.program import Function, Instruction, Loop, Symbol
+from gpulab.ptx.value_flow import registers_in, space_of
 from gpulab.timing.lowering import accesses, addresses
-from gpulab.timing.lowering.facts import Facts, register_in
+from gpulab.timing.lowering.facts import Facts
 from gpulab.timing.lowering.ops import KINDS, Op
-from gpulab.timing.lowering.recipe_choice import recipe_of, space_of
+from gpulab.timing.lowering.recipe_choice import recipe_of
 from gpulab.timing.lowering.recipes import expand, steps
 
 # (producer, consumer): the one recipe that does both, if nothing else needs the producer's result.
@@ -76,9 +77,8 @@ class Selection:
         if space_of(instruction) == "param" and not (is_kernel and instruction.opcode == "ld"):
             kind = "move"  # arguments are passed in registers
         if kind in ("load", "store", "atomic") and self.facts.points_to_shared(instruction.inputs[0]):
-            kind += "_shared" * (space_of(instruction) == "generic")
-        names = (register_in(operand) for operand in instruction.inputs)
-        inputs = tuple(name for name in names if name is not None and name in self.widths)
+            kind += "_shared" * (space_of(instruction) is None)
+        inputs = tuple(name for name in registers_in(instruction.inputs) if name in self.widths)
         outputs = tuple(output.name for output in instruction.outputs if output.name in self.widths)
         guard = instruction.guard.name if instruction.guard else None
         return Op(kind, outputs, inputs, block, instruction.line, guard, instruction, instruction)
@@ -138,19 +138,14 @@ class Selection:
             if not op.kind.startswith("quotient"):
                 continue
             divisor = op.inputs[-1] if op.inputs else ""
-            if divisor not in reciprocals or not self.facts.written_once((divisor,)):
+            is_fixed = self.facts.written_once((divisor,))
+            if divisor not in reciprocals or not is_fixed:
                 reciprocals[divisor] = name = f"part{len(self.widths)}"
                 self.widths[name] = 1
-                setup = replace(
-                    op, kind=op.kind.replace("quotient", "reciprocal"), outputs=(name,), inputs=op.inputs[-1:]
-                )
+                kind = op.kind.replace("quotient", "reciprocal")
+                setup = replace(op, kind=kind, outputs=(name,), inputs=op.inputs[-1:])
                 loop, ops = self.loop_around(op.block), self.blocks[op.block]
-                if (
-                    loop
-                    and loop.first > 0
-                    and made_in.get(divisor, 0) < loop.first
-                    and self.facts.written_once((divisor,))
-                ):
+                if loop and is_fixed and made_in.get(divisor, 0) < loop.first:
                     setup.block = loop.first - 1
                     self.blocks[setup.block].insert(max(len(self.blocks[setup.block]) - 1, 0), setup)
                 else:
@@ -164,7 +159,7 @@ class Selection:
             if last and last.instruction and last.instruction.opcode == "bra" and last.guard is None:
                 if block.successors == (block.index + 1,) or all(op.kind == "copy" for op in ops[:-1]):
                     ops.pop()
-            elif last and last.kind == "call" and last.instruction and _calls_out(last.instruction):
+            elif last and last.kind == "call" and last.instruction and _calls_device_runtime(last.instruction):
                 last.kind = "print"
 
     def _sink_parameters(self) -> None:
@@ -196,6 +191,6 @@ class Selection:
                 self.widths[name] = 0
 
 
-def _calls_out(instruction: Instruction) -> bool:
+def _calls_device_runtime(instruction: Instruction) -> bool:
     callee = instruction.inputs[0]
     return isinstance(callee, Symbol) and callee.name in ("vprintf", "__assertfail", "malloc", "free")

@@ -1,4 +1,4 @@
-"""Fixed latencies are the assembler's business: each instruction says how long its warp must wait after it.
+"""Fixed latencies are handled by the assembler: each instruction says how long its warp must wait after it.
 
 Those cycles are Nsight Compute's "wait". Latencies that vary, such as memory's, are left to the scoreboard.
 """

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gpulab.launch import Launch
 from gpulab.timing.jit import compiled, step
 from gpulab.timing.sampling.tracing import Trace
-from gpulab.timing.tables import LINE_BYTES, NONE, Access, Space, record
+from gpulab.timing.tables import LINE_BYTES, NONE, Access, Records, Space, record
 
 PIECE_BYTES = 64
 
@@ -31,7 +31,7 @@ PIECE = record(
 class Footprint:
     lines: NDArray[np.int64]  # the address of each numbered line
     buffers: NDArray[np.intp]  # [line]: its allocation
-    pieces: Any  # [line, half]
+    pieces: Records  # [line, half]
 
 
 def footprint(trace: Trace, launch: Launch) -> Footprint:

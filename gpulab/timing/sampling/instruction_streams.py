@@ -14,7 +14,7 @@ from gpulab.devices import WARP_SIZE
 from gpulab.timing.jit import compiled, step
 from gpulab.timing.lowering import Machine
 from gpulab.timing.sampling.tracing import Trace
-from gpulab.timing.tables import NONE, STEP, Action, record
+from gpulab.timing.tables import NONE, STEP, Action, Records, record
 
 UNEVEN = 1.25  # trips that differ by less are alike
 
@@ -30,7 +30,7 @@ COUNT = record(warps="f8", lanes="f8", acting_lanes="f8")
 class Counts:
     """What the traced blocks did, with the trips that were left out."""
 
-    by_op: Any
+    by_op: Records
     work: NDArray[np.float64]  # [block]: its instructions
     lengths: NDArray[np.int64]  # [block, warp]: the instructions that really are in its stream
 
@@ -59,7 +59,7 @@ def count(trace: Trace, machine: Machine) -> Counts:
     return Counts(by_op, work.reshape(shape).sum(axis=1), np.diff(ends, prepend=0).reshape(shape))
 
 
-def streams(trace: Trace, machine: Machine, counts: Counts, chosen: NDArray[np.intp]) -> tuple[Any, Any]:
+def streams(trace: Trace, machine: Machine, counts: Counts, chosen: NDArray[np.intp]) -> tuple[Records, np.ndarray]:
     """The chosen blocks' streams, end to end, and for each [block, warp] where its own starts and ends."""
     warps = (chosen[:, None] * trace.block_warps + np.arange(trace.block_warps)).ravel()
     lengths = counts.lengths[chosen]
@@ -138,7 +138,7 @@ def find_path(walk: _Walk, warp: int) -> int:
             length += 1
     for skip in range(len(walk.skips)):
         if walk.skips[skip].outer and walk.skipped_trips[skip, warp] > 0:
-            meet_halfway(walk, length, walk.skips[skip], walk.stand_ins[skip])
+            interpolate_uneven_trips(walk, length, walk.skips[skip], walk.stand_ins[skip])
     return length
 
 
@@ -165,7 +165,7 @@ def stand_in(walk: _Walk, length: int, skip: int, skipped: float) -> None:
 
 
 @step
-def meet_halfway(walk: _Walk, length: int, loop: Any, before: Any) -> None:
+def interpolate_uneven_trips(walk: _Walk, length: int, loop: Any, before: Any) -> None:
     """Where trips grow or shrink, as over a triangle, the one after the gap stands for half of those in it."""
     first = before.end
     while first < length and walk.path[first].block != loop.first:

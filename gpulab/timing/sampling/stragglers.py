@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulab.timing.sampling.blocks import Share
+from gpulab.timing.sampling.block_choice import SMShare
 
 HEAVY = 4  # times the work of others
 
 Work = NDArray[np.float64]
 
 
-class Stretch(NamedTuple):
+class BlockRange(NamedTuple):
     """Blocks that follow one another in the grid."""
 
     blocks: range
@@ -26,22 +26,22 @@ class Stretch(NamedTuple):
     counted: bool = False  # the sample of the whole grid stands for them already
 
 
-def find(sample: NDArray[np.int64], work: Work, grid_blocks: int, work_of: Callable[..., Work]) -> Iterator[Stretch]:
+def find(sample: NDArray[np.int64], work: Work, grid_blocks: int, work_of: Callable[..., Work]) -> Iterator[BlockRange]:
     """`sample` is in order, and `work_of` traces further blocks."""
     if work.max() > HEAVY * work.mean():
         heaviest = int(sample[work.argmax()])
-        yield Stretch(range(heaviest, heaviest + 1), work.max(), counted=True)
+        yield BlockRange(range(heaviest, heaviest + 1), work.max(), counted=True)
     gaps = [gap for gap in (range(sample[0]), range(grid_blocks - 1, sample[-1], -1)) if gap]
     for gap, instructions in zip(gaps, work_of(*(gap[0] for gap in gaps)) if gaps else (), strict=True):
         if instructions > HEAVY * work.max():
-            yield Stretch(_heavy_start(gap, (instructions + work.max()) / 2, work_of)[:: gap.step], instructions)
+            yield BlockRange(_heavy_start(gap, (instructions + work.max()) / 2, work_of)[:: gap.step], instructions)
 
 
 def _heavy_start(blocks: range, least: float, work_of: Callable[..., Work]) -> range:
     return blocks[: bisect.bisect(blocks, False, 1, key=lambda block: bool(work_of(block)[0] < least))]
 
 
-def end_cycles(grid: Share, cycles: float, stretch: Stretch, alone_cycles: float) -> float:
+def end_cycles(grid: SMShare, cycles: float, stretch: BlockRange, alone_cycles: float) -> float:
     """When a launch ends that would take `cycles` without the stretch, which takes `alone_cycles` by itself."""
     at_once = grid.sms * grid.resident
     starts = cycles * max(stretch.blocks[0] - at_once, 0) / grid.grid_blocks

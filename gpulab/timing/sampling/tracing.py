@@ -1,7 +1,6 @@
 """A trace of some blocks: which way each warp went through the code, and what it asked of memory."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,7 @@ from gpulab.launch import Launch
 from gpulab.ptx.program import BasicBlock, Function, Loop
 from gpulab.timing.lowering import Machine
 from gpulab.timing.sampling.memory_requests import coalesce
-from gpulab.timing.tables import REQUEST, SKIP, TOUCH, VISIT, Access, Space
+from gpulab.timing.tables import REQUEST, SKIP, TOUCH, VISIT, Access, Records, Space
 
 SPACES = {space.name.lower(): space for space in Space}
 # What following a trace costs later, in the interpreter's units of work: about microseconds.
@@ -24,12 +23,12 @@ WORK_PER_INSTRUCTION, WORK_PER_REQUEST, WORK_PER_TOUCH, WORK_PER_CALL = 0.08, 0.
 class Trace:
     blocks: NDArray[np.int64]  # their places in the grid
     block_warps: int
-    visits: Any  # the basic blocks that were entered, in order
+    visits: Records  # the basic blocks that were entered, in order
     lanes: NDArray[np.uint8]  # [warp, mask]: how many of its lanes a visit's mask holds
-    skips: Any
+    skips: Records
     skipped_trips: NDArray[np.float64]  # [skip, warp]
-    requests: Any  # warp by warp, each warp's in order
-    touches: Any
+    requests: Records  # warp by warp, each warp's in order
+    touches: Records
     work: float  # what it cost to make, and will cost to follow
 
 
@@ -113,7 +112,7 @@ class _Tracer(Observer):
         return np.pad(of_batch, (self.first_warp, self.warps - self.next_warp))
 
 
-def _doubled(table: Any, used: int) -> Any:
+def _doubled(table: Records, used: int) -> Records:
     larger = np.empty(2 * len(table), table.dtype)
     larger.view(np.uint8)[: used * table.itemsize] = table[:used].view(np.uint8)
     return larger

@@ -1,9 +1,9 @@
 """An empty SM with empty caches, set up to run some blocks, and what it reports when it has."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpulab.devices import Device, Occupancy
 from gpulab.timing.lowering import Machine
@@ -14,7 +14,7 @@ from gpulab.timing.sm.scheduler import simulate
 from gpulab.timing.sm.state import BLOCK, NEVER, PROGRESS, SCHEDULER, SM, WARP, Work
 from gpulab.timing.sm.statistics import ELAPSED, Statistics
 from gpulab.timing.states import EMPTY_SLOT, State
-from gpulab.timing.tables import LINE_BYTES, NONE, REQUEST, SECTOR_BYTES, TOUCH, Access, Pipe, Queue, Space
+from gpulab.timing.tables import LINE_BYTES, NONE, REQUEST, SECTOR_BYTES, TOUCH, Access, Pipe, Queue, Records, Space
 
 TIMELINE_CYCLES = 2500
 SEED = 20240607
@@ -22,26 +22,28 @@ DELAYS = 4093  # a prime, so that no stride keeps meeting the same one
 
 
 @dataclass
-class Load:
+class Workload:
     """What to run, and on what."""
 
     machine: Machine
-    stream: Any
-    spans: Any
-    requests: Any
-    touches: Any
+    stream: Records
+    spans: NDArray[np.int64]
+    requests: Records
+    touches: Records
     footprint: Footprint
     stack_lines: int
 
 
 @dataclass
-class Run:
+class Simulation:
     stats: Statistics
-    progress: Any
+    progress: np.void
     settling_cycles: float  # after the last warp has ended, until its stores have arrived
 
 
-def make_load(machine: Machine, trace: Trace, stream: Any, spans: Any, footprint: Footprint) -> Load:
+def make_workload(
+    machine: Machine, trace: Trace, stream: Records, spans: NDArray[np.int64], footprint: Footprint
+) -> Workload:
     """Spills go after the kernel's own stack. Each is a whole line: one word of every lane."""
     requests, touches = trace.requests, trace.touches
     local = requests[requests["space"] == Space.LOCAL]
@@ -55,10 +57,12 @@ def make_load(machine: Machine, trace: Trace, stream: Any, spans: Any, footprint
         spills["touches"], spills["sectors"], spills["wavefronts"], spills["space"] = 1, 4, 1, Space.LOCAL
         spills["tag_cycles"] = 1
         requests, touches = np.concatenate([requests, spills.ravel()]), np.concatenate([touches, lines])
-    return Load(machine, stream, spans, requests, touches, footprint, own_lines + machine.spill_words)
+    return Workload(machine, stream, spans, requests, touches, footprint, own_lines + machine.spill_words)
 
 
-def run(load: Load, device: Device, fit: Occupancy, figures: Any, buffers: Any, steady: tuple[int, int]) -> Run:
+def run(
+    load: Workload, device: Device, fit: Occupancy, figures: Records, buffers: Records, steady: tuple[int, int]
+) -> Simulation:
     """`steady` numbers the two blocks whose starts bound the stretch that further waves would repeat."""
     schedulers = device.schedulers_per_sm
     slots = -(-device.max_warps_per_sm // schedulers) * schedulers
@@ -71,10 +75,10 @@ def run(load: Load, device: Device, fit: Occupancy, figures: Any, buffers: Any, 
     simulate(sm, memory, work, stats)
     clocks = memory.clocks[0]
     stored = sm.warps["stores_done"].max()
-    return Run(stats, progress, max(stored, clocks["dram_free"], progress["cycles"]) - progress["cycles"])
+    return Simulation(stats, progress, max(stored, clocks["dram_free"], progress["cycles"]) - progress["cycles"])
 
 
-def _empty_sm(device: Device, fit: Occupancy, figures: Any, slots: int, scoreboard_entries: int) -> SM:
+def _empty_sm(device: Device, fit: Occupancy, figures: Records, slots: int, scoreboard_entries: int) -> SM:
     schedulers = np.zeros(device.schedulers_per_sm, SCHEDULER)
     schedulers["wake_at"], schedulers["last_warp"] = NEVER, NONE
     blocks = min(filter(None, (fit.limits["blocks"], fit.limits["shared_memory"])))
@@ -97,7 +101,7 @@ def _empty_sm(device: Device, fit: Occupancy, figures: Any, slots: int, scoreboa
     )
 
 
-def _cold_memory(device: Device, figures: Any, load: Load, buffers: Any, slots: int) -> Memory:
+def _cold_memory(device: Device, figures: Records, load: Workload, buffers: Records, slots: int) -> Memory:
     clocks = np.zeros(1, CLOCKS)
     clocks["newest"], clocks["oldest"], clocks["first_wave"] = NONE, NONE, True
     # No request comes before the kernel's parameters have loaded, so those first cycles are no bandwidth to spare.

@@ -50,14 +50,14 @@ def _run_starts(sorted_index: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(np.where(first, np.arange(len(first)), 0))
 
 
-def _add_in_turn(array: np.ndarray, index: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+def _add_in_order(array: np.ndarray, index: np.ndarray, amounts: np.ndarray) -> np.ndarray:
     earlier = np.cumsum(amounts, dtype=amounts.dtype) - amounts
     old = array[index] + (earlier - earlier[_run_starts(index)])
     array[index] = old + amounts
     return old
 
 
-def _in_turn(update: Update, array: np.ndarray, index: np.ndarray, operands: list[np.ndarray]) -> np.ndarray:
+def _update_in_order(update: Update, array: np.ndarray, index: np.ndarray, operands: list[np.ndarray]) -> np.ndarray:
     """Each round serves, at every address, all lanes up to the first that changes it."""
     old, waiting, bits = np.empty(len(index), array.dtype), np.arange(len(index)), UNSIGNED[array.itemsize]
     slow_rounds = 0
@@ -88,14 +88,14 @@ def _apply(update: Update, array: np.ndarray, index: Value, operands: list[Value
     operands = [np.broadcast_to(operand, count)[order] for operand in operands]
     old = np.empty(count, array.dtype)
     if update is operator.add and array.dtype.kind != "f":
-        old[order] = _add_in_turn(array, index[order], operands[0])
+        old[order] = _add_in_order(array, index[order], operands[0])
     else:
-        old[order] = _in_turn(update, array, index[order], operands)
+        old[order] = _update_in_order(update, array, index[order], operands)
     return old
 
 
-def _draw_for_the_rest(group: Group, array: np.ndarray, index: Value, amounts: Value, count: int) -> None:
-    """Where threads draw their work from one counter, a sample must leave the other blocks their share of it."""
+def _advance_for_other_blocks(group: Group, array: np.ndarray, index: Value, amounts: Value, count: int) -> None:
+    """Where threads take their work from one counter, a sample adds what the blocks outside it would have taken."""
     execution, first = group.batch.execution, np.ravel(index)[:1]
     if np.all(index == first):
         array[first] += np.ravel(amounts)[:1] * np.int64(round(count * (execution.stands_for - 1))).astype(array.dtype)
@@ -119,7 +119,7 @@ def _atomic(form: Form) -> Operation:
         return only_addresses(form, site)
     returns = bool(form.instruction.outputs) and form.result_used
     ufunc = None if returns else UFUNCS.get(update)
-    draws = update is operator.add and not form.is_float and site.space == "global"
+    may_take_work = update is operator.add and not form.is_float and site.space == "global"
 
     def run(group: Group, pointer: Value, *operands: Value) -> Value:
         old = np.zeros(group.width if returns else 0, dtype)
@@ -133,8 +133,12 @@ def _atomic(form: Form) -> Operation:
                 continue
             before = array[index]
             found = _apply(update, array, index, mine, count)
-            if draws and group.batch.execution.stands_for > 1 and form.instruction.line in group.frame.code.open_lines:
-                _draw_for_the_rest(group, array, index, mine[0], count)
+            if (
+                may_take_work
+                and group.batch.execution.stands_for > 1
+                and form.instruction.line in group.frame.code.work_queue_lines
+            ):
+                _advance_for_other_blocks(group, array, index, mine[0], count)
             group.batch.stores += array[index].tobytes() != before.tobytes()
             if returns:
                 old[slice(None) if positions is None else positions] = found

@@ -1,6 +1,6 @@
 """What lanes do together: shuffles, votes, matches, reductions and barriers.
 
-The scheduler does the waiting. By the time a function here runs, its group holds everyone who takes part, and its
+synchronization.py does the waiting. By the time a function here runs, its group holds everyone who takes part, and its
 arrays cover the whole batch, so that a warp is a row of 32.
 """
 

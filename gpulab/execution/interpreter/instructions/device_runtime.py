@@ -52,11 +52,9 @@ def _print(group: Group, instruction: Instruction, templates: np.ndarray, buffer
 
 
 def _fail_assertion(group: Group, instruction: Instruction, conditions: np.ndarray) -> None:
-    lane = int(group.batch_lanes(group.active)[0])
-    condition, who = _readable(_string(group, lane, int(conditions[0]))), group.batch.name_thread(lane)
-    others = and_others(group.count, group.batch.is_whole_launch)
-    what = f"On line {instruction.line}, {who} fails the assertion `{condition}`.{others}"
-    raise Fault("assert", (instruction.line,), what, "Print the values in it to see why.").error()
+    condition = _readable(_string(group, int(group.batch_lanes(group.active)[0]), int(conditions[0])))
+    what = f"fails the assertion `{condition}`.{and_others(group.count, group.batch.is_whole_launch)}"
+    raise group.error("assert", instruction.line, what, "Print the values in it to see why.")
 
 
 def _heap(group: Group) -> tuple[np.ndarray, int]:

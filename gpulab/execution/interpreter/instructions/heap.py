@@ -1,6 +1,6 @@
-"""The heap behind a kernel's malloc and free. It keeps its books in its own bytes, so a failed run takes them back.
+"""The heap behind a kernel's malloc and free. The allocator's state is in the heap, so undoing a run restores it.
 
-It opens with how far it has been used, how many blocks are in use, and a list of freed blocks for each size. Before
+Its header holds how far it has been used, how many blocks are in use, and a list of freed blocks for each size. Before
 every block stand two words: its size, and either a mark that it is in use or the next block on its list.
 """
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gpulab.launch.layout import WIDEST_ACCESS_BYTES, round_up
 
 USED, IN_USE_COUNT, FIRST_LIST = 0, 1, 2
-BOOKS_WORDS = 512
+HEADER_WORDS = 512
 WORD_BYTES = 8
 IN_USE = -0x0123_4567_89AB_CDEF
 SIZES_PER_DOUBLING = 8
@@ -31,7 +31,7 @@ def allocate(words: NDArray[np.int64], size_bytes: int) -> int | None:
     if start := int(words[freed]):
         words[freed] = words[start - 1]
     else:
-        start = BOOKS_WORDS + int(words[USED]) + 2
+        start = HEADER_WORDS + int(words[USED]) + 2
         if start + size_bytes // WORD_BYTES > len(words):
             return None
         words[USED] += 2 + size_bytes // WORD_BYTES
@@ -43,11 +43,11 @@ def allocate(words: NDArray[np.int64], size_bytes: int) -> int | None:
 def free(words: NDArray[np.int64], offset: int) -> bool:
     """False if no block in use starts at the offset."""
     start, inside = divmod(offset, WORD_BYTES)
-    if inside or not BOOKS_WORDS < start < len(words) or words[start - 1] != IN_USE:
+    if inside or not HEADER_WORDS < start < len(words) or words[start - 1] != IN_USE:
         return False
     freed, _ = _size_class(int(words[start - 2]) % words.nbytes)
     words[start - 1], words[freed] = words[freed], start
     words[IN_USE_COUNT] -= 1
     if words[IN_USE_COUNT] == 0:
-        words[:BOOKS_WORDS] = 0
+        words[:HEADER_WORDS] = 0
     return True

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gpulab.execution.faults import Fault
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.instructions.atomics import ATOMICS
 from gpulab.execution.interpreter.instructions.collectives import COLLECTIVES
@@ -23,12 +22,9 @@ HINTS = frozenset(
 
 
 def _trap(form: Form) -> Operation:
-    line = form.instruction.line
-
     def trap(group: Group) -> None:
-        who = group.name_first_thread()
         fix = "Either the line calls __trap(), or its behaviour is undefined, like a function that returns no value."
-        raise Fault("trap", (line,), f"On line {line}, {who} reaches a trap.", fix).error()
+        raise group.error("trap", form.instruction.line, "reaches a trap.", fix)
 
     return Operation(trap, (), (), True)
 

@@ -7,7 +7,6 @@ import math
 import time
 
 from gpulab.errors import KernelError
-from gpulab.execution.faults import Fault
 from gpulab.execution.interpreter.graph import LoopPlan
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.loops.trip_counts import History, fewest_trips_left
@@ -59,4 +58,4 @@ def _steps_fix() -> str:
 
 
 def endless(group: Group, line: int, what: str, fix: str) -> KernelError:
-    return Fault("endless_loop", (line,), f"On line {line}, {group.name_first_thread()} {what}.", fix).error()
+    return group.error("endless_loop", line, f"{what}.", fix)

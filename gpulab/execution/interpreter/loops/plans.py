@@ -74,20 +74,17 @@ def plan_loop(
     steering = feeding(conditions(leaving if tests else branches), written_by)
     everything = feeding(conditions(branches), written_by)
     calls = any(node.kind == "call" for node in nodes)
-    lines = [node.instruction.line for node in leaving if node.instruction] or [
-        each.line for each in blocks[-1].instructions
-    ]
+    endings = [node.instruction for node in leaving if node.instruction] or blocks[-1].instructions
+    waits_for_clock = any(map(_reads_clock, everything))
     return LoopPlan(
         loop,
-        line=lines[-1] if lines else 0,
+        line=endings[-1].line if endings else 0,
         tests=tests,
-        counted=bool(tests)
-        and not any(map(_reads_clock, everything))
-        and sum(test.exact for test in tests) == len(comparisons),
+        counted=bool(tests) and not waits_for_clock and sum(test.exact for test in tests) == len(comparisons),
         polls=any(map(sees_other_threads, steering)) or (calls and communicates and not tests),
         polled=list(filter(sees_other_threads, steering)),
         self_contained=not calls and (not leaving or not any(map(_looks_outside, everything))),
-        waits_for_clock=any(map(_reads_clock, everything)),
+        waits_for_clock=waits_for_clock,
         independent_lanes=not calls and all(node.kind != "sync" for node in nodes),
         branchless=len(branches) == len(leaving),
         exit=next((successor for node in leaving for successor in node.successors if successor not in inside), None),
@@ -98,7 +95,7 @@ def plan_loop(
 def _exit_test(instruction: Instruction, linear: dict[str, bool], operands: Operands) -> ExitTest | None:
     if instruction.opcode != "setp" or instruction.modifiers[-1].startswith(("f16", "bf16")):
         return None
-    # One side must count. The other may be a bound that is loaded anew on each trip: history will tell if it moves.
+    # One side must count. The other may be a bound that is loaded anew on each trip: three trips will show if it moves.
     if not any(linear.get(name, False) for name in registers_in(instruction.inputs[:2])):
         return None
     dtype = DTYPES[instruction.modifiers[-1]]

@@ -24,7 +24,7 @@ GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True)
-class Share:
+class SMShare:
     """The busiest SM's part of the grid."""
 
     grid_blocks: int
@@ -51,33 +51,35 @@ def pilot_blocks(launch: Launch) -> tuple[NDArray[np.int64], list[int]]:
     return np.array([middle, *(middle - back for _, back in before)], np.int64), [axis for axis, _ in before]
 
 
-def simulated_count(share: Share, block_warps: int, block_instructions: float) -> int:
+def simulated_count(share: SMShare, block_warps: int, block_instructions: float) -> int:
     """It leaves out whole waves only, so that the last wave is as full as the real one."""
     short = min(SHORT_WARPS / block_warps, SHORT_INSTRUCTIONS / block_instructions)
     wanted = max(WAVES * share.resident, int(short))
     return min(wanted + (share.blocks - wanted) % share.resident, share.blocks)
 
 
-def traced_count(share: Share, simulated: int, block_warps: int, block_instructions: float) -> int:
+def traced_count(share: SMShare, simulated: int, block_warps: int, block_instructions: float) -> int:
     affordable = min(COUNTED_BLOCKS, COUNTED_WARPS / block_warps, COUNTED_INSTRUCTIONS / block_instructions)
     return share.grid_blocks if share.grid_blocks <= affordable else simulated * max(int(affordable / simulated), 1)
 
 
-def spread(count: int, share: Share) -> NDArray[np.int64]:
+def spread(count: int, share: SMShare) -> NDArray[np.int64]:
     """One block from each of equal stretches of the grid, at places that fall into no pattern of the grid's."""
     borders = np.arange(count + 1) * share.grid_blocks // count
     places = (0.5 + np.arange(count) * GOLDEN_RATIO) % 1
     return borders[:-1] + (places * np.diff(borders)).astype(np.int64)
 
 
-def widened_count(work: NDArray[np.float64], simulated: int, share: Share, block_warps: int, affordable: float) -> int:
+def widened_count(
+    work: NDArray[np.float64], simulated: int, share: SMShare, block_warps: int, affordable: float
+) -> int:
     """Blocks that differ much need a larger sample to find their mean: up to `affordable` times as large."""
     wanted = (work.std() / work.mean() / WANTED_ERROR) ** 2
     count = min(wanted, len(work) * affordable, WIDEST_WARPS / block_warps)
     return share.grid_blocks if count >= share.grid_blocks else int(count) // simulated * simulated
 
 
-def choose(work: NDArray[np.float64], simulated: int, share: Share) -> NDArray[np.intp]:
+def choose(work: NDArray[np.float64], simulated: int, share: SMShare) -> NDArray[np.intp]:
     """The busiest SM decides when the launch ends. Over many waves, though, the work evens out."""
     groups = len(work) // simulated
     candidates = np.arange(groups * simulated).reshape(simulated, groups).T
