@@ -4,11 +4,15 @@ Every question has `check(answer)`, which returns a `Verdict` and needs no brows
 """
 
 from gpulab.teaching.exercises import KernelExercise, LaunchExercise
+from gpulab.teaching.judging.advice import Advice
+from gpulab.teaching.judging.launches import Call
 from gpulab.teaching.programs import ProgramExercise
 from gpulab.teaching.questions import NumberExercise, Prediction, Question
 from gpulab.teaching.verdict import Point, Verdict
 
 __all__ = [
+    "Advice",
+    "Call",
     "KernelExercise",
     "LaunchExercise",
     "NumberExercise",

@@ -4,7 +4,8 @@ An answer to either comes down to a dictionary: perhaps a "source", and the sett
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,15 @@ import numpy as np
 
 import gpulab
 from gpulab.devices import occupancy
-from gpulab.errors import Error, LessonError
+from gpulab.errors import CompileError, Error, LessonError
 from gpulab.execution.checking.findings import TITLES
 from gpulab.frontends.cuda.source import read_source
-from gpulab.teaching import markup
-from gpulab.teaching.metrics import METRICS
+from gpulab.teaching.judging import credit
+from gpulab.teaching.judging.advice import Mistakes, Outcome, check_mistakes, verdict_of
+from gpulab.teaching.judging.signatures import signatures
+from gpulab.teaching.metrics import METRICS, SHARES
 from gpulab.teaching.questions import Question
-from gpulab.teaching.trial import Trial, check_mistakes
+from gpulab.teaching.trial import Trial
 from gpulab.teaching.verdict import Point, Verdict
 
 SHAPES = ("grid", "block")
@@ -29,25 +32,31 @@ STAGES = ("compiles", "launch", "check", "results")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _EngineExercise(Trial, Question):
     # Why an answer usually fails, by what failed: "results", a kind of finding, a limit's name or a rule's words.
-    mistakes: Mapping[str, str] = field(default_factory=dict)
+    mistakes: Mistakes = field(default_factory=dict)
+    partial_credit: Mapping[str, float] = field(default_factory=dict)  # each point's share, for an answer that fails
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_mistakes(self.mistakes, [*STAGES, *TITLES, *{**METRICS, **self.limits}, *self.rules])
+        check_mistakes(self.mistakes, [*STAGES, *TITLES, *{**METRICS, **SHARES, **self.limits}, *self.rules])
         if not self._conditions():  # which also refuses a misspelt limit
             raise LessonError("Any answer would pass. Give the exercise a reference, limits or rules.")
+        compared = ["check", "results"] if self.reference else []
+        credit.check_shares(self.partial_credit, ["compiles", *compared, *self.limits, *self.rules])
 
     def _items(self) -> list[str]:
         return [f"☐ {condition}" for condition in self._conditions()]
 
-    def _judge_kernel(self, source: Any, name: str | None, settings: Mapping[str, Any], **build: Any) -> Verdict:
-        if not self._cases() and (self.reference or not self.profile_inputs):
+    def _credit(self, verdict: Verdict) -> float:
+        return credit.earned(self.partial_credit, verdict)
+
+    def _judge_kernel(self, compile_kernel: Callable[[], "gpulab.Kernel"], settings: Mapping[str, Any]) -> Verdict:
+        if not self._makers() and (self.reference or not self.profile_inputs or SHARES.keys() & self.limits.keys()):
             raise LessonError("The exercise needs inputs: a function from a random generator to the arguments.")
         try:
-            kernel = self._compile(source, name, settings, **build)
+            kernel = compile_kernel()
         except Error as error:
-            return self._verdict([(Point("compiles", False, "The kernel does not compile", str(error)), ["compiles"])])
-        return self._verdict(list(self._try(kernel, settings)))
+            return self._verdict([Outcome.of(Point("compiles", False, "The kernel does not compile", str(error)), {})])
+        return self._verdict(self._try(kernel, settings), kernel.source)
 
     def _compile(self, source: Any, name: str | None, settings: Mapping[str, Any], **build: Any) -> "gpulab.Kernel":
         """`build` has the macros and header folders of the student's own Kernel. The exercise's macros win."""
@@ -58,13 +67,8 @@ class _EngineExercise(Trial, Question):
             return gpulab.Kernel.from_file(source, name=name, **options)
         return gpulab.Kernel(source, name=name, **options)
 
-    def _verdict(self, results: list[tuple[Point, list[str]]]) -> Verdict:
-        points = tuple(point for point, _ in results)
-        if all(point.passed for point in points):
-            return Verdict("passed", markup.tidy(self.explanation), points)
-        causes = [cause for point, causes in results if not point.passed for cause in causes]
-        advice = [markup.tidy(self.mistakes[cause]) for cause in causes if cause in self.mistakes]
-        return Verdict("failed", "\n\n".join(dict.fromkeys(advice)), points)
+    def _verdict(self, outcomes: list[Outcome], source: str = "") -> Verdict:
+        return verdict_of(outcomes, source, self.mistakes, self.explanation)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -100,19 +104,40 @@ class KernelExercise(_EngineExercise):
             return Verdict("unanswered", problem)
         if isinstance(source, str):
             source = re.sub(r"\A\s*%%cuda.*", "", source)
-        return self._judge_kernel(source, name or self._kernel_name(source), {**self.settings, **chosen}, **build)
+        settings = {**self.settings, **chosen}
+        return self._judge_kernel(lambda: self._compile_answer(source, name, settings, **build), settings)
+
+    def _compile_answer(
+        self, source: str | Path, name: str | None, settings: Mapping[str, Any], **build: Any
+    ) -> "gpulab.Kernel":
+        guess = name or self._kernel_name(source) or self._renamed_kernel(source)
+        try:
+            return self._compile(source, guess, settings, **build)
+        except CompileError:
+            if guess != name:  # the preprocessor may have removed that kernel, and left another
+                with suppress(CompileError):
+                    return self._compile(source, None, settings, **build)
+            raise
 
     def _kernel_name(self, source: str | Path) -> str | None:
-        """The starter's name for the kernel, unless the student chose another."""
-        names = re.findall(r"__global__.*?\b(?!__launch_bounds__)(\w+)\s*\(", self.starter, flags=re.DOTALL)
-        name = self.name or (names[-1] if names else None)
-        if name is None:
+        """The starter's name for the kernel, if the source has a kernel of that name."""
+        name = self.name or next((kernel.name for kernel in reversed(signatures(self.starter))), None)
+        defined = [kernel.name for kernel in signatures(_text_of(source))]
+        return name if name and re.split(r"[<(]", name)[0].rpartition("::")[2] in defined else None
+
+    def _renamed_kernel(self, source: str | Path) -> str | None:
+        """Of several kernels, the last with as many parameters as the starter's."""
+        starters, kernels = signatures(self.starter), signatures(_text_of(source))
+        if not starters or len(kernels) < 2:
             return None
-        try:
-            text = source if isinstance(source, str) else read_source(source)
-        except Error:  # compiling it will say why
-            return None
-        return name if re.search(rf"\b{re.escape(name.partition('<')[0])}\s*\(", text) else None
+        alike = [kernel.name for kernel in kernels if len(kernel.parameters) == len(starters[-1].parameters)]
+        return alike[-1] if alike else None
+
+    def _starter_source(self) -> str:
+        return self.starter
+
+    def _starter_kernel(self) -> tuple["gpulab.Kernel", Mapping[str, Any]]:
+        return self._compile_answer(self.starter, None, self.settings), self.settings
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -139,7 +164,7 @@ class LaunchExercise(_EngineExercise):
             return Verdict("unanswered", problem)
         settings = {**self.starter, **answer}
         if self.source is not None:
-            return self._judge_kernel(self.source, self.name, settings)
+            return self._judge_kernel(lambda: self._compile(self.source, self.name, settings), settings)
         known = dict(settings)
         notes = []
         if "block" in settings:
@@ -147,10 +172,23 @@ class LaunchExercise(_EngineExercise):
             try:
                 known["occupancy"] = fit = occupancy(self.device, settings["block"], **demands)
             except Error as error:
-                return self._verdict([(Point("launch", False, str(error)), ["launch"])])
-            notes = [Point("launch", not fit.problem, fit.problem or f"The launch fits: {fit!r}")]
-        points = notes if notes and not notes[0].passed else notes + self._try_rules(known)
-        return self._verdict([(point, [point.name]) for point in points])
+                return self._verdict([Outcome.of(Point("launch", False, str(error)), known)])
+            point = Point("launch", not fit.problem, fit.problem or f"The launch fits: {fit!r}")
+            notes = [Outcome.of(point, known)]
+        return self._verdict(notes if notes and not notes[0].point.passed else notes + self._try_rules(known))
+
+    def _starter_source(self) -> str:
+        return ""  # the student cannot change the kernel, so there is no need to see that it leaves its inputs alone
+
+    def _starter_kernel(self) -> tuple["gpulab.Kernel", Mapping[str, Any]]:
+        return self._compile(self.source, self.name, self.starter), self.starter
+
+
+def _text_of(source: str | Path) -> str:
+    try:
+        return source if isinstance(source, str) else read_source(source)
+    except Error:  # compiling it will say why
+        return ""
 
 
 def _settings_problem(chosen: Mapping[str, Any], allowed: Mapping[str, Any]) -> str | None:

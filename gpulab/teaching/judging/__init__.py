@@ -1,0 +1,1 @@
+"""The parts of an exercise's trial: launches, comparisons, cooperation, advice and credit."""

@@ -1,0 +1,48 @@
+"""How evenly a launch shares out its work, counted in accesses to global and shared memory."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulab.devices import WARP_SIZE
+from gpulab.teaching.judging.launches import Launch
+
+MOST_WARPS = 64  # a larger launch is judged by a sample of its blocks
+MOST_STEPS = 1000  # of each warp
+
+
+class Shares(NamedTuple):
+    """Each is 1 if one does everything."""
+
+    thread: float  # the busiest thread's part of the busiest block's accesses
+    warp: float
+    block: float  # the busiest block's part of all accesses
+
+
+def shares(launch: Launch) -> Shares:
+    counts = accesses(launch)
+    if not counts.any():
+        return Shares(1, 1, 1)
+    busiest = counts[counts.sum(axis=(1, 2)).argmax()]
+    total = busiest.sum()
+    return Shares(busiest.max() / total, busiest.sum(axis=1).max() / total, total / counts.sum())
+
+
+def accesses(launch: Launch) -> NDArray[np.int64]:
+    """[block of the sample, warp, lane]. The sample has the first block and the last."""
+    blocks, warps = _count(launch.options["grid"]), -(-_count(launch.options["block"]) // WARP_SIZE)
+    sample = np.linspace(0, blocks - 1, min(blocks, max(MOST_WARPS // warps, 2))).astype(int).tolist()
+    counts = np.zeros((len(sample), warps, WARP_SIZE), np.int64)
+    for row, warp in np.ndindex(len(sample), warps):
+        for step in launch.kernel.steps(**launch.options, block_index=sample[row], warp=warp, limit=MOST_STEPS):
+            for access in step.accesses:
+                if access.space in ("global", "shared"):
+                    counts[row, warp] += [offset is not None for offset in access.offsets]
+    return counts
+
+
+def _count(shape: int | Sequence[int]) -> int:
+    return math.prod(np.atleast_1d(shape).tolist())

@@ -1,0 +1,84 @@
+"""Sees the values that a program copies to and from the GPU, by running it with its copies wrapped.
+
+The wrappers wait for each copy, so this run's timeline means nothing. They also spoil what comes back, once it has
+been written down: a program that tests its results must then notice.
+"""
+
+import json
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulab.host.results import ProgramRun
+
+TOLERANCE = 1e-5  # for floats
+
+# GPULAB_SENT and GPULAB_RECEIVED stand for the paths of two files.
+WRAPPERS = r"""
+#include <cuda_runtime.h>
+#include <stdio.h>
+
+static bool gpulab_on_device(const void* pointer) {
+    cudaPointerAttributes attributes;
+    cudaPointerGetAttributes(&attributes, pointer);
+    return attributes.type == cudaMemoryTypeDevice;
+}
+
+static cudaError_t gpulab_copy_2d(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
+                                  size_t rows, cudaMemcpyKind kind, cudaStream_t = 0) {
+    cudaDeviceSynchronize();
+    cudaError_t error = cudaMemcpy2D(to, to_pitch, from, from_pitch, width, rows, kind);
+    bool sends = gpulab_on_device(to);
+    if (error != cudaSuccess || sends == gpulab_on_device(from)) return error;
+    FILE* file = fopen(sends ? GPULAB_SENT : GPULAB_RECEIVED, "ab");
+    for (size_t row = 0; row < rows; row++) {
+        char* bytes = sends ? (char*)from + row * from_pitch : (char*)to + row * to_pitch;
+        fwrite(bytes, 1, width, file);
+        if (!sends) for (size_t at = 0; at < width; at++) bytes[at] ^= 0x55;
+    }
+    fclose(file);
+    return error;
+}
+
+static cudaError_t gpulab_copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t = 0) {
+    return gpulab_copy_2d(to, bytes, from, bytes, bytes, 1, kind);
+}
+
+#define cudaMemcpy gpulab_copy
+#define cudaMemcpyAsync gpulab_copy
+#define cudaMemcpy2D gpulab_copy_2d
+#define cudaMemcpy2DAsync gpulab_copy_2d
+#line 1
+"""
+
+
+class Watched(NamedTuple):
+    run: ProgramRun
+    sent: bytes
+    received: bytes
+
+
+def watch(run_source: Callable[[str], ProgramRun], source: str) -> Watched:
+    with tempfile.TemporaryDirectory() as folder:
+        files = {"GPULAB_SENT": Path(folder, "sent"), "GPULAB_RECEIVED": Path(folder, "received")}
+        wrappers = WRAPPERS
+        for name, path in files.items():
+            path.touch()
+            wrappers = wrappers.replace(name, json.dumps(str(path), ensure_ascii=False))
+        run = run_source(wrappers + source)
+        return Watched(run, *(path.read_bytes() for path in files.values()))
+
+
+def difference(data: bytes, right: np.ndarray) -> str:
+    """How the copied values differ from the right ones, whatever their order, or nothing if they do not."""
+    if len(data) != right.nbytes:
+        return f"It copies {len(data):,} bytes that way, and should copy {right.nbytes:,}."
+    found, right = np.sort(np.frombuffer(data, right.dtype)), np.sort(right, axis=None)
+    same = np.isclose(found, right, TOLERANCE, equal_nan=True) if right.dtype.kind == "f" else found == right
+    if same.all():
+        return ""
+    first = int(same.argmin())
+    return f"Sorted by size, value {first:,} is {found[first]!s} and should be {right[first]!s}."
