@@ -28,3 +28,53 @@ __global__ void largest(const int* values, int* result, int n) {
 }""": "Several warps",
     },
 }
+
+
+def largest(body):
+    return f"""__global__ void largest(const int* values, int* result, int n) {{
+    int t = threadIdx.x, i = blockIdx.x * 256 + t, m = i < n ? values[i] : INT_MIN;
+    {body}
+}}"""
+
+
+def skipping(condition):
+    return TREE.replace("i < n ?", f"i < n && !({condition}) ?")
+
+
+ONE_WORD = """__shared__ int most; if (!t) most = INT_MIN; __syncthreads();
+    atomicMax(&most, m); __syncthreads();
+    if (!t) atomicMax(result, most);"""
+WARPS = """__shared__ int part[8];
+    for (int gap = 16; gap > 0; gap /= 2) m = max(m, __shfl_xor_sync(~0u, m, gap));
+    if (t % 32 == 0) part[t / 32] = m;
+    __syncthreads();
+    if (!t) { for (int w = 1; w < 8; w++) m = max(m, part[w]); atomicMax(result, m); }"""
+reduce_then_update["wrong"] |= {
+    **{
+        skipping(condition): "left out"
+        for condition in ("blockIdx.x == 0", "blockIdx.x == 11", "blockIdx.x * 256 + 256 > n", "t == 77", "i == n - 1")
+    },
+    skipping("blockIdx.x >= 1024"): "launch that is timed",
+    skipping("n > 10000 && t % 4 == 3"): "launch that is timed",
+    TREE.replace("INT_MIN", "-1000000000"): "Wrong results",
+    TREE.replace("int part", "float part").replace("max(part", "fmaxf(part"): "Wrong results",
+    TREE.replace("atomicMax(result, part[0])", "*result = max(*result, part[0])"): "takes `atomicMax`",
+    TREE.replace("        __syncthreads();\n", ""): "Each round",
+    TREE.replace("part[t] = i < n ? values[i] : INT_MIN", "if (i >= n) return; part[t] = values[i]"): "cannot win",
+    "__global__ void largest(const int* v, int* r, int n) { if (blockIdx.x || threadIdx.x) return; int m = v[0]; "
+    "for (int k = 1; k < n; k++) m = max(m, v[k]); *r = m; }": "One thread goes through",
+    largest(f"if (blockIdx.x) return; for (; i < n; i += 256) m = max(m, values[i]); {ONE_WORD}"): "[FAIL] One block",
+}
+
+ALSO_RIGHT = {
+    "reduce_then_update": [
+        largest(ONE_WORD),
+        largest(WARPS),
+        largest("m = __reduce_max_sync(~0u, m);" + ONE_WORD.replace("atomicMax(&", "if (t % 32 == 0) atomicMax(&")),
+        largest(f"for (i += gridDim.x * 256; i < n; i += gridDim.x * 256) m = max(m, values[i]); {WARPS}"),
+        TREE.replace("i < n ? values[i] : INT_MIN", "values[min(i, n - 1)]"),
+        TREE.replace("int gap = 128; gap > 0; gap /= 2", "int gap = 1; gap < 256; gap *= 2").replace(
+            "t < gap", "t % (2 * gap) == 0"
+        ),
+    ]
+}

@@ -22,3 +22,30 @@ __global__ void scaled_sum(const float* in, float* out, int n) {
         starter.replace("    for", "#pragma unroll 1\n    for"): "only moved to local memory",
     },
 }
+RUNNING = keep_fewer_live["right"]
+keep_fewer_live["wrong"] |= {
+    RUNNING.replace("largest = 0", "largest = 0.1f"): "Wrong results",
+    RUNNING.replace("float largest", "if (n > 10000) return; float largest"): "launch that is timed",
+    RUNNING.replace(
+        "int i = blockIdx.x * blockDim.x + threadIdx.x;",
+        "if (!blockIdx.x) for (int i = threadIdx.x; i < n; i += 256) {",
+    )
+    + "}": "[FAIL] One block",
+}
+
+ALSO_RIGHT = {
+    "keep_fewer_live": [
+        RUNNING.replace("    for", "#pragma unroll 8\n    for"),
+        RUNNING.replace("    for", "#pragma unroll 1\n    for"),
+        """
+__global__ void scaled_sum(const float* in, float* out, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float largest = 0, sum = 0;
+#pragma unroll 4
+    for (int k = 0; k < 64; ++k) largest = fmaxf(largest, in[i + k * n]);
+#pragma unroll 4
+    for (int k = 0; k < 64; ++k) sum += in[i + k * n] / largest;
+    out[i] = sum;
+}""",
+    ]
+}

@@ -1,10 +1,14 @@
 """The questions of lesson 8: barriers and races."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from gpulab.teaching import KernelExercise, Prediction
+from gpulab import Finding
+from gpulab.course._causes import has_no_barrier, in_shared_memory, lines_of
+from gpulab.teaching import Advice, KernelExercise, Prediction
 
 is_one_barrier_enough = Prediction(
     "The kernel gives the right answer here. Is it correct?",
@@ -31,14 +35,31 @@ both_arms = Prediction(
 )
 
 
-def _some_numbers(n: int) -> Any:
-    return lambda random: {"data": random.integers(1, 1000, n, np.int32), "n": n}
+SHARED_WORK = {"busiest_thread": 0.15, "busiest_warp": 0.75}
+
+
+def _some_numbers(*sizes: int) -> Any:
+    def cases(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+        for n in sizes:
+            yield {"data": random.integers(-(2**31), 2**31, n, np.int32), "n": n}
+
+    return cases
+
+
+def _summands(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+    for low, high in ((1, 1000), (-1000, 0), (-(10**6), 10**6), (0, 2), (2**22, 2**23)):
+        yield {"data": random.integers(low, high, 256, np.int32)}
+
+
+def _reads_and_writes_on_one_line(finding: Finding, code: str) -> bool:
+    name = re.escape(finding.variable)
+    return any(re.search(rf"\b{name}\[[^]]*\]\s*\+?=.*\b{name}\[", line) for line in lines_of(finding, code))
 
 
 reverse_safely = KernelExercise(
     """
     `reverse` turns round an array of up to 256 numbers, in one block of 256 threads. It has a barrier, and it is still
-    wrong. Repair it.""",
+    wrong. Repair it, with the whole block still sharing the work.""",
     starter="""
 __global__ void reverse(int* data, int n) {
     __shared__ int held[256];
@@ -49,15 +70,25 @@ __global__ void reverse(int* data, int n) {
         data[t] = held[n - 1 - t];
     }
 }""",
-    inputs=[_some_numbers(256), _some_numbers(100)],
+    inputs=[_some_numbers(256), _some_numbers(100, *range(2, 257, 7), 32, 64, 128, 255), *map(_some_numbers, (1, 33))],
     block=256,
     reference=lambda data: {"data": data[::-1]},
     allow_warnings=False,
+    limits=SHARED_WORK,
     hints=["Which threads reach the barrier when `n` is 100?", "Use the same `if` twice, with the barrier between."],
     mistakes={
-        "divergent_barrier": "The threads from `n` upwards never reach the barrier. Take it out of the `if`.",
-        "race": "The barrier is needed: a thread reads what another warp has written.",
-        "out_of_bounds": "The threads from `n` upwards must reach the barrier, but touch no array.",
+        "divergent_barrier": Advice(
+            "The threads from `n` upwards must reach the barrier too: keep it out of any `if`, and above any `return`.",
+            when=lambda n: n < 256,
+        ),
+        "race": Advice(
+            "The barrier is needed: a thread reads what another warp has written.",
+            when=lambda finding, code: has_no_barrier(code) and in_shared_memory(finding, code),
+        ),
+        "out_of_bounds": Advice(
+            "The threads from `n` upwards must reach the barrier, but touch no array.",
+            when=lambda finding, code, n: n < 256 and not any("<" in line for line in lines_of(finding, code)),
+        ),
     },
     explanation="Guard the work, and never the barrier.",
 )
@@ -65,7 +96,8 @@ __global__ void reverse(int* data, int n) {
 running_totals = KernelExercise(
     """
     `totals` replaces each of 256 numbers by the sum of all up to it. In each round, every thread adds the element `gap`
-    places to its left. The method is right, but the kernel has a race. Repair it.""",
+    places to its left. The method is right, but the kernel has a race. Repair it, with the whole block still sharing
+    the work.""",
     starter="""
 __global__ void totals(int* data) {
     __shared__ int sum[256];
@@ -77,19 +109,26 @@ __global__ void totals(int* data) {
     }
     data[t] = sum[t];
 }""",
-    inputs=lambda random: {"data": random.integers(1, 1000, 256, np.int32)},
+    inputs=_summands,
     block=256,
     reference=lambda data: {"data": np.cumsum(data)},
     allow_warnings=False,
+    limits=SHARED_WORK,
     hints=[
         "One line both reads a neighbour's element and writes an element that a neighbour reads.",
         "Split that line: read into a variable, wait, and then add.",
     ],
     mistakes={
-        "race": """
+        "race": Advice(
+            """
             Within one round, a thread may change its element before the thread to its right has read it. More barriers
             *around* that line cannot help: one must come between its read and its write.""",
-        "divergent_barrier": "Threads below `gap` skip the `if`, so a barrier may not stand inside it.",
+            when=_reads_and_writes_on_one_line,
+        ),
+        "divergent_barrier": Advice(
+            "Threads below `gap` skip the `if`, so a barrier may not stand inside it.",
+            when=lambda code: re.search(r"if\s*\(\s*t\s*>=\s*gap\s*\)\s*(\{[^}]*)?__syncthreads", code),
+        ),
     },
     explanation="Read, wait, write, wait: the same two barriers as in the lab. This algorithm is called a scan.",
 )

@@ -1,10 +1,13 @@
 """The questions of lesson 9: memory and coalescing."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+from gpulab.course._causes import has_a_sector_for_each_lane
+from gpulab.teaching import Advice, KernelExercise, NumberExercise, Prediction
 
 which_costs_more = Prediction(
     "A warp reads 32 floats from an array that starts on a sector's boundary. Which pattern touches the most sectors?",
@@ -32,39 +35,50 @@ sectors_of_points = NumberExercise(
 )
 
 
-def _image(width: int, height: int) -> Any:
-    def inputs(random: np.random.Generator) -> dict[str, Any]:
-        image = random.random((height, width), np.float32)
-        return {"image": image, "out": np.zeros_like(image), "width": width, "height": height}
+def _images(*sizes: tuple[int, int]) -> Any:
+    def cases(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+        for width, height in sizes:
+            image, out = 3 * random.random((2, height, width), np.float32) - 1
+            yield {"image": image, "out": out, "width": width, "height": height}
 
-    return inputs
+    return cases
 
 
 coalesce_the_image = KernelExercise(
     """
     `invert` makes the negative of an image that is stored row by row. It is launched with one block of 32 × 32
-    threads for each 32 × 32 square of pixels. Its results are right, but it touches eight times the sectors that it
-    needs. Repair it, then run its cell and the one after.""",
+    threads for each 32 × 32 square of pixels, and an image may have any size. Its results are right, but it touches
+    eight times the sectors that it needs. Repair it, so that it wastes little and is no slower. Then run its cell and
+    the one after.""",
     starter="""
 __global__ void invert(const float* image, float* out, int width, int height) {
     int row = blockIdx.y * 32 + threadIdx.x;
     int col = blockIdx.x * 32 + threadIdx.y;
     if (row < height && col < width) out[row * width + col] = 1 - image[row * width + col];
 }""",
-    inputs=[_image(96, 64), _image(50, 70)],
+    inputs=[_images((96, 64)), _images((50, 70)), _images((33, 31), (1, 1), (1, 67), (67, 1), (32, 32), (301, 165))],
+    profile_inputs=_images((1024, 1024)),
     grid=lambda width, height: (-(-width // 32), -(-height // 32)),
     block=(32, 32),
     reference=lambda image: {"out": 1 - image},
-    limits={"sectors_per_request": 4},
+    limits={"wasted_bytes": 0.25, "speedup": 1},
     hints=[
         "The 32 lanes of a warp have the same `threadIdx.y` and different `threadIdx.x`. Which pixels do they get?",
         "Neighbours in memory are neighbours in a row, so `threadIdx.x` must choose the column.",
     ],
     mistakes={
-        "sectors_per_request": "A warp still walks down a column, so each of its lanes lands on a sector of its own.",
-        "results": """
+        "wasted_bytes": Advice(
+            "A warp's lanes are still far apart, as when it walks down a column, so each lands on a sector of its own.",
+            when=has_a_sector_for_each_lane,
+        ),
+        "results": Advice(
+            """
             Some pixels were missed. The grid has not changed: `blockIdx.x` still counts across the image, and
             `blockIdx.y` down it.""",
+            when=lambda code, found, out: (
+                (found["out"] == out).any() and re.search(r"\b(row\s*=\s*blockIdx\.x|col\s*=\s*blockIdx\.y)", code)
+            ),
+        ),
     },
-    explanation="Each warp now covers 32 neighbours in a row. Let `threadIdx.x` drive the index that moves fastest.",
+    explanation="A warp's lanes now take neighbours in memory. Let `threadIdx.x` drive the index that moves fastest.",
 )

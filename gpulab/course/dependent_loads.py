@@ -1,11 +1,12 @@
 """The questions of lesson 5: dependent and independent loads."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from gpulab import LazyArray
-from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+from gpulab import Profile
+from gpulab.teaching import Advice, KernelExercise, NumberExercise, Prediction
 
 which_is_faster = Prediction(
     "Each thread makes 8 loads. Which launch ends first on an H100?",
@@ -48,15 +49,26 @@ loads_to_match = NumberExercise(
 PER_BLOCK = 2048  # elements: 8 for each of 256 threads
 
 
-def _inputs(random: np.random.Generator) -> dict[str, Any]:
-    return {"source": random.random(3 * PER_BLOCK, np.float32), "out": np.zeros(3 * PER_BLOCK, np.float32)}
+def _blocks(*counts: int) -> Any:
+    def cases(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+        for count in counts:
+            source = random.random(count * PER_BLOCK, np.float32) - 0.5
+            yield {"source": source, "out": np.full_like(source, 7)}
+
+    return cases
+
+
+def _loads_and_stores_alternate(profile: Profile, code: str) -> bool:
+    """Whether one line does both, through pointers that may overlap."""
+    requests = [line.global_requests for line in profile.lines]
+    return "__restrict__" not in code and max(requests) > 0.9 * sum(requests) > 0
 
 
 put_loads_in_flight = KernelExercise(
     """
     The kernel `twice` in the next cell runs in blocks of 256 threads, held to 25% occupancy. No address in it depends
-    on a load, and yet each warp has only one load in flight. Find out why, and repair it. Then run its cell and the
-    one after.""",
+    on a load, and yet each warp has only one load in flight. Find out why, and make it faster. Then run its cell and
+    the one after.""",
     starter="""
 __global__ void twice(const float* in, float* out) {
     int first = blockIdx.x * 2048 + threadIdx.x;
@@ -64,12 +76,13 @@ __global__ void twice(const float* in, float* out) {
         out[first + 256 * k] = 2 * in[first + 256 * k];
     }
 }""",
-    inputs=_inputs,
-    profile_inputs=lambda _: {"source": LazyArray(2**24, np.float32), "out": LazyArray(2**24, np.float32)},
+    inputs=_blocks(3, 1, 2, 37),
+    profile_inputs=_blocks(2**13),
     grid=lambda out: out.size // PER_BLOCK,
     block=256,
     shared_bytes=113 * 1024,  # never used: it leaves room for two blocks on an SM
     reference=lambda source: {"out": 2 * source},
+    limits={"speedup": 1},
     rules={
         "It reaches half of the DRAM's peak bandwidth": lambda profile: (
             profile.dram_gb_per_s >= profile.device.dram_gb_per_s / 2
@@ -80,11 +93,14 @@ __global__ void twice(const float* in, float* out) {
         "Use two loops: load all eight values into `float held[8]`, and then store them.",
     ],
     mistakes={
-        "It reaches half of the DRAM's peak bandwidth": """
+        "It reaches half of the DRAM's peak bandwidth": Advice(
+            """
             The loads still take turns. Each store needs its load's result, and the next load may not overtake that
-            store, which might change what it reads. Unrolling alone does not alter that."""
+            store, which might change what it reads. Unrolling alone does not alter that.""",
+            when=_loads_and_stores_alternate,
+        )
     },
     explanation="""
-        All eight loads now leave before the first store. There are two ways to get there: load into an array first, or
+        Several loads now leave before the first store. There are two ways to get there: load into an array first, or
         declare both pointers `__restrict__`, which promises the compiler that they do not overlap.""",
 )

@@ -1,10 +1,12 @@
 """The questions of lesson 7: divergence."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+from gpulab.course._causes import in_global_memory
+from gpulab.teaching import Advice, KernelExercise, NumberExercise, Prediction
 
 which_condition = Prediction(
     "Both paths are 512 trips long. With `tid % 2 == 0`, and also with `(tid / warpSize) % 2 == 0`, half of the "
@@ -47,10 +49,16 @@ lanes_at_work = NumberExercise(
 )
 
 STEPS = 100
+NO_WASTE = "At most 4 floating-point operations a step for each element, on average"
 
 
-def _inputs(random: np.random.Generator) -> dict[str, Any]:
-    return {"data": random.random(1024, np.float32), "steps": STEPS}
+def _inputs(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+    for blocks, steps in ((3, 20), (4, STEPS), (1, 1), (2, 0), (37, 7), (5, 133)):
+        yield {"data": random.uniform(-0.4, 2, 256 * blocks).astype(np.float32), "steps": steps}
+
+
+def _timed(random: np.random.Generator) -> dict[str, Any]:
+    return {"data": random.random(2**18, np.float32), "steps": STEPS}
 
 
 def _evolved(data: np.ndarray, steps: int) -> dict[str, Any]:
@@ -63,7 +71,8 @@ def _evolved(data: np.ndarray, steps: int) -> dict[str, Any]:
 regroup_the_threads = KernelExercise(
     """
     In `evolve`, even elements follow one rule and odd elements another, so every warp diverges. Get the same results
-    with no divergence. The launch stays as it is: one thread for each element, in blocks of 256.""",
+    with no divergence, and no more slowly. The launch stays as it is: one thread for each element, in blocks of 256,
+    and the warps must still share the work.""",
     starter="""
 __global__ void evolve(float* data, int steps) {
     int i = blockIdx.x * 256 + threadIdx.x;
@@ -76,24 +85,33 @@ __global__ void evolve(float* data, int steps) {
     data[i] = x;
 }""",
     inputs=_inputs,
+    profile_inputs=_timed,
     grid=lambda data: data.size // 256,
     block=256,
     reference=_evolved,
     tolerance=1e-4,
-    limits={"active_lanes": (30, None)},
-    # The rules take 2 and 3 operations a step.
-    rules={"No element goes through both loops": lambda profile, data: profile.flops["fp32"] < 4 * STEPS * data.size},
+    limits={"active_lanes": (30, None), "speedup": 1, "busiest_warp": 0.75, "busiest_block": 0.75},
+    # The two rules take 2 and 3 operations a step, and one polynomial that serves for both takes 4.
+    rules={NO_WASTE: lambda profile, data: profile.flops["fp32"] < 4.25 * STEPS * data.size},
     hints=[
         "Nothing says that thread `t` must work on element `t`. Only the line that computes `i` has to change.",
         "Give the block's first 128 threads its even elements, and the other 128 its odd ones.",
     ],
     mistakes={
-        "results": "Changing the condition changes the rule that an element gets. Change its thread instead.",
-        "race": "Two threads now have the same `i`. Each of the block's 256 elements needs exactly one.",
-        "active_lanes": "Some warps still hold both even and odd elements.",
-        "No element goes through both loops": "No lane is masked off, but half of what each computes is thrown away.",
+        "results": Advice(
+            "Changing the condition changes the rule that an element gets. Change its thread instead.",
+            line="i = blockIdx.x * 256 + threadIdx.x;",
+            when=lambda code: "if" in code and "i%2" not in "".join(code.split()),
+        ),
+        "race": Advice(
+            "Two threads now work on the same element. Each of the block's 256 elements needs exactly one.",
+            when=in_global_memory,
+        ),
+        "active_lanes": "Lanes still sit idle, as when a warp holds both kinds of element and branches on that.",
+        NO_WASTE: "The rules need only 2 and 3. If a lane works out both, half of what it computes is thrown away.",
     },
     explanation="""
-        Each warp now holds one kind of element. The price is that its loads and stores skip every other element, which
-        lesson 9 will count. Beside a hundred steps of arithmetic, it is small.""",
+        No warp takes two paths now. One way there is to give each warp one kind of element: its loads and stores then
+        skip every other element, which lesson 9 will count, but beside a hundred steps that costs little. Another is
+        one formula for all lanes, with coefficients that differ.""",
 )

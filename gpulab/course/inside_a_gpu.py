@@ -51,7 +51,7 @@ time_to_add = NumberExercise(
         0.397: "That moves one array. Two are read and one is written.",
         0.794: "That reads `a` and `b`. Writing `c` uses the same bus.",
         0.149: "The wires carry bits, and a byte is eight of them.",
-        0.00121: "That is how long the arithmetic would take at the peak rate. The numbers have to be fetched too.",
+        0.00242: "That is how long the arithmetic would take at the peak rate. The numbers have to be fetched too.",
     },
     hints=["Bandwidth = width × rate ÷ 8.", "Each element moves 12 bytes: two floats in and one out."],
     explanation="""

@@ -1,7 +1,7 @@
 """The questions of lesson 3: occupancy."""
 
 import gpulab
-from gpulab.teaching import LaunchExercise, NumberExercise, Prediction
+from gpulab.teaching import Advice, LaunchExercise, NumberExercise, Prediction
 
 one_more_register = Prediction(
     "An SM has 65,536 registers. With 128 threads a block and 40 registers a thread, it holds 12 blocks. You edit the "
@@ -45,7 +45,7 @@ pick_a_block_size = LaunchExercise(
     starter={"block": 512, "registers": 80, "shared_bytes": 40 * 1024},
     rules={
         "The kernel keeps its registers and shared memory": lambda registers, shared_bytes: (
-            registers >= 80 and shared_bytes >= 40 * 1024
+            registers == 80 and shared_bytes == 40 * 1024
         ),
         "No other block size gives more resident warps": lambda occupancy: occupancy.warps >= 24,
     },
@@ -54,9 +54,16 @@ pick_a_block_size = LaunchExercise(
         "There is room for 24 warps and for 5 blocks. Which numbers of blocks divide 24 evenly?",
     ],
     mistakes={
-        "No other block size gives more resident warps": """
-            Large blocks leave registers over that cannot hold a whole block more. Small ones run out of shared
-            memory first. Look in between."""
+        "No other block size gives more resident warps": [
+            Advice(
+                "Shared memory allows only 5 blocks, and these are too small to use the registers. Try larger ones.",
+                when=lambda occupancy, shared_bytes: shared_bytes == 40 * 1024 and occupancy.blocks_per_sm == 5,
+            ),
+            Advice(
+                "Registers are left over that cannot hold a whole block more. Which blocks would use them all?",
+                when=lambda registers, shared_bytes: (registers, shared_bytes) == (80, 40 * 1024),
+            ),
+        ]
     },
     explanation="""
         The registers hold 24 warps, and shared memory holds 5 blocks. So 4 blocks of 192 threads, 3 of 256, 2 of 384

@@ -1,17 +1,18 @@
 """The questions of lesson 15, optimise a kernel, and the two pictures that it adds to a KernelLab."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from gpulab import LazyArray, silicon
+from gpulab import silicon
 from gpulab.charts import FULL_WIDTH, Axis, Bars
 from gpulab.charts.plots import Series
 from gpulab.course._ladder import floor_seconds as floor_seconds
 from gpulab.course._ladder import ladder as ladder
 from gpulab.course._loudness import still_right as still_right
-from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+from gpulab.teaching import Advice, KernelExercise, NumberExercise, Prediction
 
 MEASURED_CHANGES = {
     "Structs to arrays": ("move_structs", "move_arrays"),
@@ -70,15 +71,32 @@ PER_BLOCK = 256 * 64
 TARGET_US = 48
 
 
-def _inputs(random: np.random.Generator) -> dict[str, Any]:
-    return {"scores": random.uniform(0, 2, 2 * PER_BLOCK).astype(np.float32), "total": np.zeros(1, np.float32)}
+def _case(scores: np.ndarray) -> dict[str, Any]:
+    return {"scores": scores.astype(np.float32, copy=False), "total": np.zeros(1, np.float32)}
+
+
+def _signed(random: np.random.Generator, blocks: int) -> dict[str, Any]:
+    """Scores whose terms are large and mostly cancel, so that the total shows the loss of a single one."""
+    levels = random.uniform(0.5, 3, 500).astype(np.float32)
+    return _case(np.concatenate([levels, -levels])[random.integers(0, 1000, blocks * PER_BLOCK, np.int16)])
+
+
+def _inputs(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+    yield _case(random.uniform(0, 2, 2 * PER_BLOCK))
+    yield _case(random.uniform(0, 0.1, PER_BLOCK))
+    yield from (_signed(random, blocks) for blocks in (1, 3, 7))
+
+
+def _total(scores: np.ndarray) -> dict[str, float]:
+    levels, counts = np.unique(scores, return_counts=True)
+    return {"total": float(counts @ [math.erf(score / math.sqrt(2)) for score in levels.tolist()])}
 
 
 reach_the_target = KernelExercise(
     f"""
-    `expected` adds up a probability for each of 16 Mi scores. Each block of 256 threads takes 16,384 of them. The
-    floor on an H100 is 20 µs; bring the kernel under {TARGET_US}. Nobody will tell you what is wrong with it, but the
-    profile will, one thing at a time.""",
+    `expected` adds up the error function of each of 16 Mi scores, which may be negative. Each block of 256 threads
+    takes 16,384 of them. The floor on an H100 is 20 µs; bring the kernel under {TARGET_US}. Nobody will tell you what
+    is wrong with it, but the profile will, one thing at a time.""",
     starter="""
 __global__ void expected(const float* scores, float* total) {
     int first = blockIdx.x * 16384 + threadIdx.x * 64;
@@ -87,10 +105,10 @@ __global__ void expected(const float* scores, float* total) {
     }
 }""",
     inputs=_inputs,
-    profile_inputs=lambda _: {"scores": LazyArray(2**24, np.float32, fill=0.5), "total": LazyArray(1, np.float32)},
+    profile_inputs=lambda random: _signed(random, 2**24 // PER_BLOCK),
     grid=lambda scores: scores.size // PER_BLOCK,
     block=256,
-    reference=lambda scores: {"total": sum(math.erf(score / math.sqrt(2)) for score in scores.tolist())},
+    reference=_total,
     tolerance=1e-3,
     limits={"microseconds": TARGET_US},
     hints=[
@@ -98,8 +116,10 @@ __global__ void expected(const float* scores, float* total) {
         "Lessons 12, 9 and 13 each have a part of the answer.",
     ],
     mistakes={
-        "microseconds": "It is right, but there is more to gain. Profile this version: what limits it now?",
-        "results": "Every score must be counted once. Does each warp's whole sum reach the lane that adds it?",
+        "microseconds": "It is right on small inputs, but there is more to gain. What does its profile say now?",
+        "results": Advice(
+            "Every score must be counted once. Does each warp's whole sum reach the lane that adds it?", line="__shfl"
+        ),
     },
     explanation="Few atomics, coalesced loads and single precision. Each of them hid the need for the next.",
 )

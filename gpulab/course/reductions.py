@@ -1,11 +1,13 @@
 """The questions of lesson 12: reductions and atomics."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from gpulab import Profile
-from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+from gpulab import Finding, Profile
+from gpulab.course._causes import in_a_loop_with_no_barrier, in_global_memory, in_shared_memory
+from gpulab.teaching import Advice, KernelExercise, NumberExercise, Prediction
 
 which_round_costs = Prediction(
     "A block has 256 threads, which is 8 warps. In the round where `gap` is 16, only 8 threads add. How many warps "
@@ -33,20 +35,51 @@ time_in_the_queue = NumberExercise(
 BLOCK = 256
 LOADS = "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum"
 ONE_ATOMIC = "Each block sends at most one request that changes global memory"
+LOWEST, HIGHEST = -(2**31), 2**31 - 1
+TIMED_N = 2**19 + 77
 
 
-def _values(n: int, low: int, high: int) -> Any:
-    def inputs(random: np.random.Generator) -> dict[str, Any]:
-        lowest = np.full(1, np.iinfo(np.int32).min, np.int32)
-        return {"values": random.integers(low, high, n, np.int32), "result": lowest, "n": n}
-
-    return inputs
+def _case(values: np.ndarray) -> dict[str, Any]:
+    return {"values": values, "result": np.full(1, LOWEST, np.int32), "n": values.size}
 
 
-def _largest_last(random: np.random.Generator) -> dict[str, Any]:
-    inputs = _values(2 * BLOCK, 0, 1000)(random)
-    inputs["values"][-1] = 1000
-    return inputs
+def _largest_at(random: np.random.Generator, n: int, places: Any) -> Iterator[dict[str, Any]]:
+    """One maximum says nothing of the other values, so it takes a case for each place where one might be missed."""
+    others = random.integers(-(10**6), 10**6, n, np.int32)
+    for place in places:
+        values = others.copy()
+        values[place] = 10**6 + random.integers(1000)
+        yield _case(values)
+
+
+def _in_each_block(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+    yield from _largest_at(random, 4 * BLOCK, [0, BLOCK - 1, BLOCK, 2 * BLOCK, 3 * BLOCK, 4 * BLOCK - 1])
+    yield from _largest_at(random, 19 * BLOCK - 3, np.arange(19) * BLOCK + random.integers(0, BLOCK - 3, 19))
+
+
+def _in_each_thread(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+    yield _case(random.integers(-(10**6), -1, 700, np.int32))
+    yield from _largest_at(random, 700, [512, 543, 544, 671, 672, 698, 699])
+    yield from _largest_at(random, 2 * BLOCK, np.arange(BLOCK) + BLOCK * random.integers(0, 2, BLOCK))
+
+
+def _at_the_edges(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+    for n in (BLOCK + 1, 1, 2, 31, 33, BLOCK - 1, BLOCK):
+        yield from _largest_at(random, n, [0, n - 1])
+        yield _case(np.full(n, LOWEST, np.int32))
+    for low, high in ((LOWEST, LOWEST + 10**4), (HIGHEST - 10**6, HIGHEST), (LOWEST, HIGHEST)):
+        yield _case(random.integers(low, high, 300, np.int32))
+
+
+def _timed(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+    stretch = TIMED_N // 8
+    places = [*(np.arange(8) * stretch + random.integers(0, stretch, 8)), 0, TIMED_N - 78, TIMED_N - 1]
+    return _largest_at(random, TIMED_N, places)
+
+
+def _rounds_overlap(finding: Finding, code: str) -> bool:
+    is_tree = f"{finding.variable}[" in code and in_shared_memory(finding, code)
+    return is_tree and in_a_loop_with_no_barrier(finding, code)
 
 
 def _one_atomic_a_block(profile: Profile) -> bool:
@@ -57,27 +90,52 @@ def _one_atomic_a_block(profile: Profile) -> bool:
 reduce_then_update = KernelExercise(
     """
     `largest` finds the maximum of `n` integers, in blocks of 256 threads; `result` starts at the lowest `int`. It is
-    right, but every thread queues for the same word. Rewrite it so that each block finds its own maximum first, and
-    calls `atomicMax` on `result` once. Values may be negative, and `n` need not be a multiple of 256.""",
+    right, but every thread queues for the same word. Rewrite it so that the threads of each block find its
+    maximum together, and one calls `atomicMax` on `result`. It must be no slower. Values may be any `int`, and `n` need
+    not be a multiple of 256.""",
     starter="""
 __global__ void largest(const int* values, int* result, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) atomicMax(result, values[i]);
 }""",
-    inputs=[_largest_last, _values(700, -(10**6), -1)],
+    inputs=[_in_each_block, _in_each_thread, _at_the_edges],
+    profile_inputs=_timed,
     grid=lambda n: -(-n // BLOCK),
     block=BLOCK,
     reference=lambda values: {"result": values.max()},
+    limits={"busiest_thread": 0.25, "busiest_block": 0.5, "speedup": 1},
     rules={ONE_ATOMIC: _one_atomic_a_block},
     hints=[
         "Start from `reduce_halving`, with `__shared__ int part[256]` and `max` in place of `+`.",
         "A thread past the end must still reach every barrier. Give it a value that cannot win: `INT_MIN`.",
     ],
     mistakes={
-        "results": "Is 0 harmless to a maximum, as it is to a sum? And does every warp's result reach thread 0?",
-        "race": "Each round reads what the last one wrote, so each needs a `__syncthreads()` after it.",
-        "uninitialized_read": "Threads past the end of the array must put something in their place of the tree too.",
-        ONE_ATOMIC: "Several warps of a block still go to global memory. Combine their results in shared memory.",
+        "results": [
+            Advice(
+                "Is 0 harmless to a maximum, as it is to a sum?",
+                when=lambda found, expected: found["result"][0] == 0 > expected["result"],
+            ),
+            Advice(
+                "The largest value was left out. Does that of every thread, warp and block reach `result`?",
+                when=lambda found, expected, values: found["result"][0] in values[values < expected["result"]],
+            ),
+        ],
+        "race": [
+            Advice(
+                "A barrier holds only its own block. Other blocks change `result` too, so that takes `atomicMax`.",
+                when=lambda finding, code: in_global_memory(finding, code) and "atomicMax(result" not in code,
+            ),
+            Advice(
+                "Each round reads what the last one wrote, so each needs a `__syncthreads()` after it.",
+                when=_rounds_overlap,
+            ),
+        ],
+        "uninitialized_read": Advice(
+            "Threads past the end of the array must fill their place too, with a value that cannot win.",
+            when=lambda n: n % BLOCK,
+        ),
+        "busiest_thread": "One thread goes through the values while the others wait. Let them compare pairs at once.",
+        ONE_ATOMIC: "Several warps or threads of a block still write to global memory. Combine their results first.",
     },
-    explanation="One atomic stands for 256 values. With a loop over several values a thread, it could stand for more.",
+    explanation="One atomic now stands for a whole block's values. The more values a block takes, the fewer atomics.",
 )

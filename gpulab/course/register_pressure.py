@@ -1,11 +1,11 @@
 """The questions of lesson 6: register pressure."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 import gpulab
-from gpulab import LazyArray
 from gpulab.teaching import KernelExercise, NumberExercise, Prediction
 
 cap_at_32 = Prediction(
@@ -38,9 +38,13 @@ VALUES = 64
 LOCAL_LOADS = "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum"
 
 
-def _inputs(random: np.random.Generator) -> dict[str, Any]:
-    n = 512
-    return {"values": random.uniform(0.1, 9, VALUES * n).astype(np.float32), "out": np.zeros(n, np.float32), "n": n}
+def _columns(*sizes: int) -> Any:
+    def cases(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+        for n in sizes:  # each thread's values have a scale of their own, so that no start value but 0 is harmless
+            values = (0.01 + random.random((VALUES, n), np.float32)) * 10 ** random.uniform(-6, 6, n).astype(np.float32)
+            yield {"values": values.ravel(), "out": np.full(n, -1, np.float32), "n": n}
+
+    return cases
 
 
 def _scaled_sum(values: np.ndarray) -> dict[str, np.ndarray]:
@@ -51,8 +55,8 @@ def _scaled_sum(values: np.ndarray) -> dict[str, np.ndarray]:
 keep_fewer_live = KernelExercise(
     """
     In the next cell, each thread adds up 64 positive values, each divided by the largest of them. The kernel needs so
-    many registers that most of the SM stands empty. Get the same results from far fewer, with nothing in local memory.
-    Then run its cell and the one after.""",
+    many registers that most of the SM stands empty. Get the same results from far fewer, with nothing in local memory,
+    and with all threads still sharing the work. Then run its cell and the one after.""",
     starter="""
 __global__ void scaled_sum(const float* in, float* out, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -63,17 +67,14 @@ __global__ void scaled_sum(const float* in, float* out, int n) {
     for (int k = 0; k < 64; ++k) sum += v[k] * scale;
     out[i] = sum;
 }""",
-    inputs=_inputs,
-    profile_inputs=lambda _: {
-        "values": LazyArray(VALUES * 2**15, np.float32, fill=1),
-        "out": LazyArray(2**15, np.float32),
-        "n": 2**15,
-    },
+    inputs=_columns(1024, 256, 13 * 256),
+    profile_inputs=_columns(2**18),
     grid=lambda n: n // 256,
     block=256,
     reference=_scaled_sum,
     tolerance=1e-4,
-    limits={"registers": 40},
+    # The aim is fewer registers, and a right answer that keeps fewer loads in flight may be somewhat slower.
+    limits={"registers": 40, "busiest_warp": 0.75, "busiest_block": 0.5, "speedup": 0.33},
     rules={"Nothing is kept in local memory": lambda profile: profile.counters[LOCAL_LOADS] == 0},
     hints=[
         "Each value stays live only because the last loop needs it. Must that loop wait for the largest?",
@@ -86,6 +87,6 @@ __global__ void scaled_sum(const float* in, float* out, int n) {
             run time. That lowers the count of registers and makes the kernel slower. Get rid of the array.""",
     },
     explanation="""
-        Now only a sum, a maximum and the loads in flight are live. You lowered the kernel's need, which a cap cannot
-        do.""",
+        Now only a few running values and the loads in flight are live. You lowered the kernel's need, which a cap
+        cannot do.""",
 )

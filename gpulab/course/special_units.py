@@ -1,5 +1,6 @@
 """The questions of lesson 13: special units."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -37,31 +38,41 @@ cycles_of_a_mix = NumberExercise(
 NO_DOUBLES = "The FP64 pipe is never used"
 
 
-def _inputs(random: np.random.Generator) -> dict[str, Any]:
-    return {"x": random.uniform(-2, 2, 512).astype(np.float32), "out": np.zeros(512, np.float32)}
+def _blocks(*counts: int) -> Any:
+    def cases(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+        for count in counts:
+            x = random.uniform(-4, 4, 256 * count).astype(np.float32)
+            x[random.choice(x.size, 3, replace=False)] = 0, -30, 1000
+            yield {"x": x, "out": np.full_like(x, 7)}
+
+    return cases
 
 
 stay_in_float = KernelExercise(
     """
     `bell` has no `double` in it, and yet on an RTX 4090 its FP64 pipe is the bottleneck. Find every cause, and keep
-    the kernel in single precision.""",
+    the kernel in single precision. Its threads must still share the work, and it must be no slower.""",
     starter="""
 __global__ void bell(const float* x, float* out) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     float height = exp(-0.5 * x[i] * x[i]) / sqrt(2 * M_PI);
     out[i] = 0.9 * height + 0.1;
 }""",
-    inputs=_inputs,
-    grid=2,
+    inputs=_blocks(2, 1, 37),
+    profile_inputs=_blocks(2048),
+    grid=lambda x: x.size // 256,
     block=256,
     device="RTX 4090",
     reference=lambda x: {"out": 0.9 * np.exp(-0.5 * x * x) / np.sqrt(2 * np.pi) + 0.1},
+    limits={"busiest_thread": 0.15, "speedup": 1},
     rules={NO_DOUBLES: lambda profile: profile.utilization["fp64"] == 0},
     hints=[
         "In C++, `0.5` is a `double` and `0.5f` a `float`. A `double` operand makes the whole operation `double`.",
         "`M_PI` is a `double` too, and `exp` and `sqrt` take the type of their argument.",
     ],
-    mistakes={NO_DOUBLES: "A `double` is left. Calling `expf` is not enough: look at each constant, `M_PI` included."},
+    mistakes={
+        NO_DOUBLES: "A `double` is left. Look at each constant, `M_PI` included, and at each function's argument."
+    },
     explanation="""
         On this GPU an FP64 instruction costs 64 times as much as an FP32 one, so even one stray constant can set a
         kernel's speed.""",

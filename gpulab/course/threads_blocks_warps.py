@@ -1,10 +1,12 @@
 """The questions of lesson 2: threads, blocks and warps."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+from gpulab.course._causes import in_global_memory
+from gpulab.teaching import Advice, KernelExercise, NumberExercise, Prediction
 
 how_many_warps = Prediction(
     "The hardware runs threads in warps of 32. `<<<4, 256>>>` makes 1,024 threads, and `<<<10, 100>>>` makes exactly "
@@ -48,29 +50,41 @@ warps_of_a_picture = NumberExercise(
 )
 
 
-def _picture(width: int, height: int) -> Any:
-    def inputs(random: np.random.Generator) -> dict[str, Any]:
-        picture = random.random((height, width), np.float32)
-        return {"picture": picture, "out": np.zeros_like(picture), "width": width, "height": height}
+NO_BLOCK_INDEX = Advice(
+    "Every block works on the same corner, since `threadIdx` starts from 0 in each. `x` and `y` need `blockIdx` too.",
+    when=lambda code: "blockIdx" not in code,
+)
 
-    return inputs
+
+def _pictures(*sizes: tuple[int, int]) -> Any:
+    def cases(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+        for width, height in sizes:
+            picture, out = 3 * random.random((2, height, width), np.float32) - 1
+            yield {"picture": picture, "out": out, "width": width, "height": height}
+
+    return cases
 
 
 mirror_a_picture = KernelExercise(
     """
     Finish `mirror` in the next cell, so that `out` is the picture with left and right exchanged. Pictures are stored
-    row after row, and may have any size. The launch has just enough blocks of 16 × 16 threads to give each pixel one.
-    Then run its cell and the one after.""",
+    row after row, and may have any size. The launch has just enough blocks of 16 × 16 threads to give each pixel one,
+    and they must share the work. Then run its cell and the one after.""",
     starter="""
 __global__ void mirror(const float* picture, float* out, int width, int height) {
     int x = threadIdx.x;
     int y = threadIdx.y;
     out[y * width + x] = picture[y * width + x];
 }""",
-    inputs=[_picture(32, 48), _picture(50, 20), _picture(7, 35)],
+    inputs=[
+        _pictures((32, 48)),
+        _pictures((50, 20)),
+        _pictures((7, 35), (1, 1), (1, 17), (17, 1), (16, 16), (301, 165)),
+    ],
     block=(16, 16),
     grid=lambda width, height: (-(-width // 16), -(-height // 16)),
     reference=lambda picture: {"out": picture[:, ::-1]},
+    limits={"busiest_thread": 0.15, "busiest_warp": 0.75, "busiest_block": 0.75},
     hints=[
         "`threadIdx` starts again from 0 in every block. Add the threads of the blocks before it, along each axis.",
         "Blocks hang over the right and the bottom edge. Those threads must do nothing.",
@@ -78,12 +92,22 @@ __global__ void mirror(const float* picture, float* out, int width, int height) 
     ],
     mistakes={
         "out_of_bounds": """
-            Some thread reaches outside the picture. Test both `x < width` and `y < height`, and remember that the last
-            column is `width - 1`.""",
-        "race": """
-            Two threads write the same pixel. Either the index leaves out `blockIdx`, or a thread beyond the right edge
-            has run on into the next row.""",
-        "results": "Each thread stays in bounds, but some pixels are wrong. Column 0 must get column `width - 1`.",
+            Some thread reaches outside the picture. Only threads with `x < width` and `y < height` have a pixel, and
+            the last column is `width - 1`.""",
+        "race": [
+            NO_BLOCK_INDEX,
+            Advice(
+                "Two threads use the same pixel. Has a thread beyond the right edge run on into the next row?",
+                when=lambda finding, code, width: width % 16 and in_global_memory(finding, code),
+            ),
+        ],
+        "results": [
+            NO_BLOCK_INDEX,
+            Advice(
+                "The picture is copied, but not turned. Column 0 must get column `width - 1`.",
+                when=lambda found, picture: (found["out"] == picture).all(),
+            ),
+        ],
     },
     explanation="Find your place, leave if it is outside the data, and do one element: most kernels begin this way.",
 )

@@ -1,10 +1,13 @@
 """The questions of lesson 11: tiling and the roofline."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+from gpulab import Profile
+from gpulab.course._causes import has_no_barrier, in_global_memory, in_shared_memory
+from gpulab.teaching import Advice, KernelExercise, NumberExercise, Prediction
 
 sixteen_times_the_work = Prediction(
     "`FMAS` goes from 1 to 16, so each thread does 16 times the arithmetic. How much longer does an H100 take?",
@@ -45,19 +48,38 @@ speed_of_saxpy = NumberExercise(
     explanation="2 FLOP for 12 bytes, and 3,352 × 2 ÷ 12 = 559 GFLOP/s: under 1% of the peak, at best.",
 )
 
-BLOCK, TAPS, BLOCKS = 256, 33, 3
+BLOCK, TAPS = 256, 33
+FEW_LOADS = "At most two global load requests for each warp, on average"
 
 
-def _inputs(random: np.random.Generator) -> dict[str, Any]:
-    signal = random.random(BLOCKS * BLOCK + TAPS - 1, np.float32)
-    return {"signal": signal, "out": np.zeros(BLOCKS * BLOCK, np.float32)}
+def _blocks(*counts: int) -> Any:
+    def cases(random: np.random.Generator) -> Iterator[dict[str, Any]]:
+        for count in counts:
+            signal = 3 * random.random(count * BLOCK + TAPS - 1, np.float32) - 1
+            yield {"signal": signal, "out": np.full(count * BLOCK, 7, np.float32)}
+
+    return cases
+
+
+def _loads_little(profile: Profile, out: np.ndarray) -> bool:
+    return profile.counters["l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum"] <= 2 * out.size / 32
+
+
+def _every_warp_loads_in_a_loop(profile: Profile, out: np.ndarray) -> bool:
+    return any(line.global_requests > 16 * out.size / 32 and line.active_lanes > 16 for line in profile.lines)
+
+
+def _few_lanes_load(profile: Profile) -> bool:
+    """Whether most requests are for a single sector."""
+    narrow = sum(line.global_requests for line in profile.lines if line.global_sectors < 2 * line.global_requests)
+    return narrow > 0.25 * sum(line.global_requests for line in profile.lines)
 
 
 tile_the_window = KernelExercise(
     """
     `smooth` averages each sample with the 32 after it, in blocks of 256 threads; `signal` has 32 more elements than
-    `out`. Every sample is loaded 33 times. Rewrite it so that a block copies what it needs to shared memory once. The
-    test has 24 warps, so it allows two global loads for each.""",
+    `out`. Every sample is loaded 33 times. Rewrite it so that a block copies what it needs to shared memory once, with
+    its threads sharing the work. It must be no slower.""",
     starter="""
 __global__ void smooth(const float* signal, float* out) {
     int i = blockIdx.x * 256 + threadIdx.x;
@@ -65,22 +87,43 @@ __global__ void smooth(const float* signal, float* out) {
     for (int k = 0; k <= 32; ++k) sum += signal[i + k];
     out[i] = sum / 33;
 }""",
-    inputs=_inputs,
-    grid=BLOCKS,
+    inputs=_blocks(3, 1, 2, 37),
+    profile_inputs=_blocks(2048),
+    grid=lambda out: out.size // BLOCK,
     block=BLOCK,
     reference=lambda signal: {"out": np.convolve(signal, np.full(TAPS, 1 / TAPS), "valid")},
-    limits={"global_loads": 2 * BLOCKS * BLOCK // 32},
+    tolerance=1e-4,
+    limits={"speedup": 1},
+    rules={FEW_LOADS: _loads_little},
     hints=[
         "The block's last thread looks 32 samples past the block's end, so the tile needs 256 + 32 floats.",
         "Every thread copies one sample, and the first 32 threads copy one more each. Then all must wait.",
     ],
     mistakes={
-        "race": "A thread reads samples that other warps copy. Put `__syncthreads()` between the copying and the sum.",
-        "out_of_bounds": "The tile needs 256 + 32 floats, and only 32 threads may copy a second sample.",
-        "uninitialized_read": "Part of the tile was never filled. Who copies the 32 samples past the block's end?",
-        "global_loads": "The loop must read the tile, and not `signal`.",
+        "race": Advice(
+            "A thread reads samples that other warps copy. Put `__syncthreads()` between the copying and the sum.",
+            when=lambda finding, code: has_no_barrier(code) and in_shared_memory(finding, code),
+        ),
+        "out_of_bounds": [
+            Advice("A block needs 256 + 32 samples, so a tile of them runs from 0 to 287.", when=in_shared_memory),
+            Advice(
+                "`signal` ends 32 samples past the last block, and `out` ends where that block does.",
+                when=in_global_memory,
+            ),
+        ],
+        "uninitialized_read": Advice(
+            "Part of the tile was never filled. It needs the block's own samples, and the 32 past the block's end.",
+            when=in_shared_memory,
+        ),
+        FEW_LOADS: [
+            Advice("The loop must read the tile, and not `signal`.", when=_every_warp_loads_in_a_loop),
+            Advice(
+                "Samples are copied one or a few at a time, each with a request of its own. A warp can copy 32 in one.",
+                when=_few_lanes_load,
+            ),
+        ],
     },
     explanation="""
-        A block now makes 9 requests where it made 264. The extra 32 samples are called the *halo*, and every tiled
-        convolution has one.""",
+        A block made 264 requests, and with a tile 9 are enough. The extra 32 samples are called the *halo*, and every
+        tiled convolution has one.""",
 )

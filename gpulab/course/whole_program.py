@@ -1,8 +1,14 @@
 """The questions of lesson 16: a whole program."""
 
+import re
+
+import numpy as np
+
 from gpulab.host.notices import say_if_unsupported
 from gpulab.host.results import ProgramRun
-from gpulab.teaching import NumberExercise, Prediction, ProgramExercise
+from gpulab.host.streams import Span
+from gpulab.teaching import Advice, NumberExercise, Prediction, ProgramExercise
+from gpulab.teaching.programs import elapsed_seconds
 
 say_if_unsupported()  # the lesson's first cell imports this module
 
@@ -43,12 +49,60 @@ pipeline_time = NumberExercise(
     explanation="0.5 ms until the first kernel can start, 8 ms of kernels, and 0.5 ms for the last copy out.",
 )
 
-MOVED_BYTES = 4 * 2**20
+N = 2**20
+MOVED_BYTES = 4 * N
+IN_ORDER = "Each chunk's kernel waits for its copy in, and its copy out for the kernel"
+OVERLAPS = "Kernels run during copies, and overlap saves a quarter of the time"
+SECTORS = "l1tex__t_sectors_pipe_lsu_mem_global_op_{}.sum"
+
+
+def _spans(run: ProgramRun, engine: str) -> list[Span]:
+    return [span for span in run.timeline if span.engine == engine]
+
+
+def _kernels(run: ProgramRun) -> list[Span]:
+    """One for each launch. A cudaMemset is on the same engine."""
+    names = {launch.kernel for launch in run.launches}
+    return [span for span in _spans(run, "compute") if span.label in names]
 
 
 def _overlaps(run: ProgramRun) -> bool:
-    elapsed_seconds = max(span.end_seconds for span in run.timeline) - min(span.start_seconds for span in run.timeline)
-    return elapsed_seconds < 0.75 * sum(span.seconds for span in run.timeline)
+    copies = _spans(run, "to_device") + _spans(run, "to_host")
+    during = any(
+        kernel.start_seconds < copy.end_seconds and copy.start_seconds < kernel.end_seconds
+        for kernel in _kernels(run)
+        for copy in copies
+    )
+    return during and elapsed_seconds(run) < 0.75 * sum(span.seconds for span in run.timeline)
+
+
+def _is_in_order(run: ProgramRun) -> bool:
+    """Whether each stage has at no time begun a greater share of the array than the stage before it has finished."""
+
+    def copies(engine: str) -> list[tuple[Span, float]]:
+        return [(span, span.size_bytes) for span in _spans(run, engine)]
+
+    def kernels(access: str) -> list[tuple[Span, float]]:
+        sectors = [each.profile.counters[SECTORS.format(access)] if each.profile else 0 for each in run.launches]
+        return list(zip(_kernels(run), sectors if all(each.profile for each in run.launches) else [], strict=False))
+
+    return _follows(kernels("ld"), copies("to_device")) and _follows(copies("to_host"), kernels("st"))
+
+
+def _follows(later: list[tuple[Span, float]], earlier: list[tuple[Span, float]]) -> bool:
+    all_later, all_earlier = (sum(amount for _, amount in stage) for stage in (later, earlier))
+    if not all_later or not all_earlier:
+        return True
+    for moment in (span.start_seconds for span, _ in later):
+        begun = sum(amount for span, amount in later if span.start_seconds <= moment) / all_later
+        finished = sum(amount for span, amount in earlier if span.end_seconds <= moment + 1e-12) / all_earlier
+        if begun > finished + 0.02:  # sectors are counted in a sample of the blocks
+            return False
+    return True
+
+
+def _is_pageable(code: str) -> bool:
+    return not re.search(r"\bcuda(MallocHost|HostAlloc|HostRegister)\b", code)
 
 
 def _moves_everything(run: ProgramRun) -> bool:
@@ -59,7 +113,8 @@ def _moves_everything(run: ProgramRun) -> bool:
 make_it_overlap = ProgramExercise(
     """
     The program in the next cell has chunks, streams and asynchronous copies, and its results are right. Yet nothing
-    in it overlaps, for two separate reasons. Find both, with the help of its timeline.""",
+    in it overlaps, for two separate reasons. Find both, with the help of its timeline, and make it faster. Keep its
+    data, and its test of the results.""",
     starter="""
 #include <stdio.h>
 
@@ -86,10 +141,14 @@ int main() {
     printf("%d are right\\n", right);
 }""",
     prints="1048576 are right",
+    sends=np.arange(N, dtype=np.int32),
+    receives=2 * np.arange(N, dtype=np.int32),
+    speedup=1,
     rules={
         "The whole array goes to the GPU and back, once": _moves_everything,
         "No kernel runs in the default stream": lambda run: all(launch.stream for launch in run.launches),
-        "Overlap saves a quarter of the time": lambda run: bool(run.timeline) and _overlaps(run),
+        IN_ORDER: _is_in_order,
+        OVERLAPS: _overlaps,
     },
     hints=[
         "Look at the timeline's rows. In which stream do the kernels run? A launch's fourth value is its stream.",
@@ -97,9 +156,19 @@ int main() {
     ],
     mistakes={
         "No kernel runs in the default stream": "The default stream waits for all the others, and they wait for it.",
-        "Overlap saves a quarter of the time": """
-            Work overlaps only if it is in different streams, and only if the CPU is free to queue it. A copy of
-            pageable memory holds the CPU until it ends.""",
+        IN_ORDER: """
+            Only work in the same stream runs in order, unless an event joins two streams. gpulab computed the results
+            in the order of the calls; a GPU would use a chunk before it is ready.""",
+        OVERLAPS: [
+            Advice(
+                "A copy of pageable memory holds the CPU until it ends, so nothing else is queued meanwhile.",
+                when=_is_pageable,
+            ),
+            Advice(
+                "Work overlaps only if it is in different streams.",
+                when=lambda run: len({span.stream for span in run.timeline}) == 1,
+            ),
+        ],
     },
-    explanation="Pinned memory frees the CPU to queue every chunk at once, and each chunk now stays in its own stream.",
+    explanation="Pinned memory frees the CPU to queue every chunk at once, and no default stream holds the chunks up.",
 )

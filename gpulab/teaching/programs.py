@@ -63,9 +63,14 @@ class ProgramExercise(Question):
     def _judge(self, answer: Any) -> Verdict:
         if not isinstance(answer, str | Path):
             return Verdict("unanswered", "Run the `%%cuda` cell with your main(), and give `check` its `program`.")
+        if isinstance(answer, str):
+            return self._judge_source(re.sub(r"\A\s*%%cuda.*", "", answer), [])
+        return self._judge_source(answer, [str(answer.parent)])
+
+    def _judge_source(self, program: str | Path, include_dirs: Sequence[str]) -> Verdict:
+        flags = [f"-I{folder}" for folder in include_dirs]
         try:
-            source = read_source(answer) if isinstance(answer, Path) else re.sub(r"\A\s*%%cuda.*", "", answer)
-            flags = [f"-I{answer.parent}"] if isinstance(answer, Path) else []
+            source = read_source(program) if isinstance(program, Path) else program
             run = self._run(source, flags)
             outcomes = [Outcome.of(point, {"run": run}) for point in self._points(run, flags)]
         except LessonError:

@@ -53,14 +53,19 @@ lab = KernelLab(
 lab"""
 
 EXERCISE = """\
+def case(rng, n):
+    return {"x": rng.normal(size=n).astype(np.float32), "out": np.zeros(n, np.float32), "n": n, "each": 4}
+
+
 exercise = KernelExercise(
-    "Change the kernel below so that neighbouring threads take neighbouring numbers.",
+    "Change the kernel below so that neighbouring threads take neighbouring numbers, and it is no slower.",
     starter=twice.source,
-    inputs=lambda rng: {"x": rng.random(4000, np.float32), "out": np.zeros(4000, np.float32), "n": 4000, "each": 4},
-    grid=4,
+    inputs=[lambda rng: case(rng, 4001), lambda rng: case(rng, 1024), lambda rng: case(rng, 1)],
+    profile_inputs=lambda rng: case(rng, 2**20),
+    grid=lambda n: -(-n // 1024),
     block=256,
     reference=lambda x: {"out": 2 * x},
-    limits={"sectors_per_request": 4},
+    limits={"wasted_bytes": 0.25, "speedup": 1},
     hints=["Let a thread's numbers lie a whole grid of threads apart."],
 )
 exercise"""
