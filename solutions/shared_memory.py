@@ -38,6 +38,7 @@ BY_SHUFFLES = """for (int row = 0; row < 32; ++row) {
     if (lane == 0) best[top + row] = m;
 }"""
 clear_the_conflicts["wrong"] |= {
+    row_max(BY_SHUFFLES): "[FAIL] Speed-up",  # each load waits for the store before it
     PADDED.replace("most = tile[lane][0]", "most = fmaxf(0, tile[lane][0])"): "cannot start from 0",
     PADDED.replace("most = tile[lane][0]", "most = fmaxf(-1e30f, tile[lane][0])"): "Wrong results",
     PADDED.replace("k < 32", "k < 31"): "Wrong results",
@@ -57,7 +58,6 @@ ALSO_RIGHT = {
         .replace("[row][lane]", "[row][lane ^ row]")
         .replace("[lane][0]", "[lane][lane]")
         .replace("[lane][k]", "[lane][k ^ lane]"),
-        row_max(BY_SHUFFLES),
         row_max(
             "float mine;"
             + BY_SHUFFLES.replace("(lane == 0) best[top + row]", "(lane == row) mine")

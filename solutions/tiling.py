@@ -27,7 +27,7 @@ tile_the_window["wrong"] |= {
     TILED.replace("tile[t + k]", "signal[i + k]"): "must read the tile",
     TILED.replace("out[i] =", "if (blockIdx.x < 1000) out[i] ="): "launch that is timed",
     TILED.replace("+= tile[t + k]", "+= fabsf(tile[t + k])"): "Wrong results",
-    TILED.replace("float sum", "if (t) return; for (; t < 256; t++, i++) { float sum") + "}": "[FAIL] Speed-up",
+    TILED.replace("float sum", "if (t) return; for (; t < 256; t++, i++) { float sum") + "}": "[FAIL] One thread",
 }
 
 ALSO_RIGHT = {

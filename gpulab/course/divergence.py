@@ -71,8 +71,8 @@ def _evolved(data: np.ndarray, steps: int) -> dict[str, Any]:
 regroup_the_threads = KernelExercise(
     """
     In `evolve`, even elements follow one rule and odd elements another, so every warp diverges. Get the same results
-    with no divergence, and no more slowly. The launch stays as it is: one thread for each element, in blocks of 256,
-    and the warps must still share the work.""",
+    with no divergence, and without making it much slower. The launch stays as it is: one thread for each element, in
+    blocks of 256, and the warps must still share the work.""",
     starter="""
 __global__ void evolve(float* data, int steps) {
     int i = blockIdx.x * 256 + threadIdx.x;
@@ -90,7 +90,7 @@ __global__ void evolve(float* data, int steps) {
     block=256,
     reference=_evolved,
     tolerance=1e-4,
-    limits={"active_lanes": (30, None), "speedup": 1, "busiest_warp": 0.75, "busiest_block": 0.75},
+    limits={"active_lanes": (30, None), "speedup": 0.8, "busiest_warp": 0.75, "busiest_block": 0.75},
     # The two rules take 2 and 3 operations a step, and one polynomial that serves for both takes 4.
     rules={NO_WASTE: lambda profile, data: profile.flops["fp32"] < 4.25 * STEPS * data.size},
     hints=[

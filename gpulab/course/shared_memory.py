@@ -53,7 +53,7 @@ clear_the_conflicts = KernelExercise(
     """
     Each row of `scores` holds 32 numbers of any size or sign, and `row_max` finds the largest of each. A block is one
     warp and takes 32 rows. It reads them through a tile to keep its global loads coalesced, but now the banks conflict.
-    Get rid of the conflicts and keep the coalescing. It must be no slower.""",
+    Get rid of the conflicts and keep the coalescing, without making it noticeably slower.""",
     starter="""
 __global__ void row_max(const float* scores, float* best) {
     __shared__ float tile[32][32];
@@ -69,7 +69,7 @@ __global__ void row_max(const float* scores, float* best) {
     grid=lambda best: best.size // 32,
     block=32,
     reference=lambda scores: {"best": scores.max(axis=1)},
-    limits={"bank_conflicts": 0, "wasted_bytes": 0.25, "speedup": 1},
+    limits={"bank_conflicts": 0, "wasted_bytes": 0.25, "speedup": 0.9},
     hints=[
         "Which line has the lanes in different rows of the tile? How many words apart are they?",
         "Make that distance odd, or let each lane start at a different column.",

@@ -79,7 +79,7 @@ tile_the_window = KernelExercise(
     """
     `smooth` averages each sample with the 32 after it, in blocks of 256 threads; `signal` has 32 more elements than
     `out`. Every sample is loaded 33 times. Rewrite it so that a block copies what it needs to shared memory once, with
-    its threads sharing the work. It must be no slower.""",
+    its threads sharing the work, and without making it much slower.""",
     starter="""
 __global__ void smooth(const float* signal, float* out) {
     int i = blockIdx.x * 256 + threadIdx.x;
@@ -87,13 +87,14 @@ __global__ void smooth(const float* signal, float* out) {
     for (int k = 0; k <= 32; ++k) sum += signal[i + k];
     out[i] = sum / 33;
 }""",
-    inputs=_blocks(3, 1, 2, 37),
+    inputs=_blocks(4, 1, 3, 37),
     profile_inputs=_blocks(2048),
     grid=lambda out: out.size // BLOCK,
     block=BLOCK,
     reference=lambda signal: {"out": np.convolve(signal, np.full(TAPS, 1 / TAPS), "valid")},
     tolerance=1e-4,
-    limits={"speedup": 1},
+    # The L1 cache serves the starter about as fast as a tile can, so the aim is fewer loads and not a shorter time.
+    limits={"busiest_thread": 0.15, "busiest_warp": 0.75, "busiest_block": 0.5, "speedup": 0.5},
     rules={FEW_LOADS: _loads_little},
     hints=[
         "The block's last thread looks 32 samples past the block's end, so the tile needs 256 + 32 floats.",
@@ -125,5 +126,5 @@ __global__ void smooth(const float* signal, float* out) {
     },
     explanation="""
         A block made 264 requests, and with a tile 9 are enough. The extra 32 samples are called the *halo*, and every
-        tiled convolution has one.""",
+        tiled convolution has one. The time hardly changes here, since the L1 cache was catching the repeats.""",
 )
