@@ -29,7 +29,10 @@ __global__ void row_max(const float* scores, float* best) {
 
 
 def row_max(body):
-    return f"__global__ void row_max(const float* s, float* best) {{\nint lane = threadIdx.x, top = blockIdx.x * 32;\n{body}\n}}"
+    return f"""__global__ void row_max(const float* s, float* best) {{
+    int lane = threadIdx.x, top = blockIdx.x * 32;
+    {body}
+}}"""
 
 
 BY_SHUFFLES = """for (int row = 0; row < 32; ++row) {

@@ -42,6 +42,7 @@ ALSO_RIGHT = {
     "make_it_overlap": [
         right.replace("chunks = 4", "chunks = 8").replace("cudaMemcpyHostToDevice", "cudaMemcpyDefault"),
         in_its_stream(starter).replace("cudaMalloc(", "cudaHostRegister(host, n * sizeof(int), 0); cudaMalloc("),
+        "#include <assert.h>" + right.replace("right += host[i] == 2 * i;", "assert(host[i] == 2 * i), right++;"),
         # A stream for each engine, joined by events.
         right.replace(
             "HostToDevice, streams[c]);",

@@ -26,6 +26,9 @@ def add_commands(commands: Any) -> None:
         parser.add_argument("paths", nargs="*", type=Path, default=[Path()], help="notebooks or folders (default: .)")
         add_timeout(parser, 600, "each cell")
         parser.set_defaults(run=run)
+        if run is test:
+            summary = "make wrong versions of the exercises' solutions in this folder, and warn of each that passes"
+            parser.add_argument("--solutions", type=Path, metavar="FOLDER", help=summary)
 
 
 def new(arguments: argparse.Namespace) -> None:
@@ -54,7 +57,7 @@ def refresh(arguments: argparse.Namespace) -> int:
 
 
 def test(arguments: argparse.Namespace) -> int:
-    from gpulab.teaching import notebooks
+    from gpulab.teaching import notebooks, solutions
     from gpulab.teaching.files import find_notebooks
 
     paths = [path.resolve() for path in find_notebooks(arguments.paths)]
@@ -62,6 +65,7 @@ def test(arguments: argparse.Namespace) -> int:
         if path.suffix != ".ipynb":
             raise LessonError(f"{path} is not a notebook.")
         notebooks.read(path)  # nbval would report a damaged one with a traceback
+    answers = solutions.solution_files(arguments.solutions) if arguments.solutions else []
     root = os.path.commonpath([path.parent for path in paths])
     # No configuration of the folder's own is read, since it could make the comparison lax.
     isolated = ["-c", os.devnull, f"--rootdir={root}", "--noconftest", "-p", "no:cacheprovider"]
@@ -69,4 +73,23 @@ def test(arguments: argparse.Namespace) -> int:
     command = [sys.executable, "-P", "-m", "pytest", *isolated, *strict, "-p", "gpulab.teaching.regression"]
     environment = {**os.environ, "PYTEST_ADDOPTS": ""}
     code = subprocess.call([*command, "--no-header", *map(str, paths)], env=environment, cwd=root)
-    return 0 if code in (0, NO_CODE_CELLS) else 1
+    are_solved = not answers or _test_exercises(paths, answers, arguments.timeout)
+    return 0 if code in (0, NO_CODE_CELLS) and are_solved else 1
+
+
+def _test_exercises(paths: list[Path], answers: list[Path], seconds: float) -> bool:
+    """Prints which wrong versions of the solutions pass. That is a warning; a solution that fails is an error."""
+    from gpulab.teaching.solutions import Report, reports
+
+    made: list[Report] = []
+    for path in paths:
+        try:
+            for report in reports(path, answers, seconds):
+                print(f"{path.name}, {report.text}", flush=True)
+                made.append(report)
+        except Error as error:
+            print(f"gpulab: {error}", file=sys.stderr)
+            made.append(Report(str(error), is_error=True))
+    solved, warnings = sum(each.is_solved for each in made), sum(each.warnings for each in made)
+    print(f"Exercises tested with wrong versions: {solved}. Warnings: {warnings}.")
+    return not any(each.is_error for each in made)

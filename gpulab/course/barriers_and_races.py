@@ -51,9 +51,11 @@ def _summands(random: np.random.Generator) -> Iterator[dict[str, Any]]:
         yield {"data": random.integers(low, high, 256, np.int32)}
 
 
-def _reads_and_writes_on_one_line(finding: Finding, code: str) -> bool:
-    name = re.escape(finding.variable)
-    return any(re.search(rf"\b{name}\[[^]]*\]\s*\+?=.*\b{name}\[", line) for line in lines_of(finding, code))
+def _no_barrier_parts_the_read_from_the_write(finding: Finding, code: str) -> bool:
+    """Within one round: the race's first line reads a neighbour's element, and its last line writes."""
+    lines, name = code.split("\n")[min(finding.lines) - 1 : max(finding.lines)], re.escape(finding.variable)
+    write = re.search(rf"\b{name}\[[^]]*\]\s*\+?=[^=]", lines[-1])
+    return bool(write and "gap]" in lines[0]) and has_no_barrier("".join(lines[:-1]))
 
 
 reverse_safely = KernelExercise(
@@ -122,8 +124,8 @@ __global__ void totals(int* data) {
         "race": Advice(
             """
             Within one round, a thread may change its element before the thread to its right has read it. More barriers
-            *around* that line cannot help: one must come between its read and its write.""",
-            when=_reads_and_writes_on_one_line,
+            *around* the read and the write cannot help: one must come between them.""",
+            when=_no_barrier_parts_the_read_from_the_write,
         ),
         "divergent_barrier": Advice(
             "Threads below `gap` skip the `if`, so a barrier may not stand inside it.",

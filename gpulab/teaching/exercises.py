@@ -16,7 +16,7 @@ import gpulab
 from gpulab.devices import occupancy
 from gpulab.errors import CompileError, Error, LessonError
 from gpulab.execution.checking.findings import TITLES
-from gpulab.frontends.cuda.source import read_source
+from gpulab.frontends.cuda.source import code_only, read_source
 from gpulab.teaching.judging import credit
 from gpulab.teaching.judging.advice import Mistakes, Outcome, check_mistakes, verdict_of
 from gpulab.teaching.judging.signatures import signatures
@@ -33,7 +33,6 @@ STAGES = ("compiles", "launch", "check", "results")
 class _EngineExercise(Trial, Question):
     # Why an answer usually fails, by what failed: "results", a kind of finding, a limit's name or a rule's words.
     mistakes: Mistakes = field(default_factory=dict)
-    partial_credit: Mapping[str, float] = field(default_factory=dict)  # each point's share, for an answer that fails
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -122,8 +121,12 @@ class KernelExercise(_EngineExercise):
     def _kernel_name(self, source: str | Path) -> str | None:
         """The starter's name for the kernel, if the source has a kernel of that name."""
         name = self.name or next((kernel.name for kernel in reversed(signatures(self.starter))), None)
-        defined = [kernel.name for kernel in signatures(_text_of(source))]
-        return name if name and re.split(r"[<(]", name)[0].rpartition("::")[2] in defined else None
+        if name is None:
+            return None
+        text, bare = _text_of(source), re.split(r"[<(]", name)[0].rpartition("::")[2]
+        # A source may be too broken to show any kernel, and be the student's answer all the same.
+        defined = [kernel.name for kernel in signatures(text)] or re.findall(r"(\w+)\s*\(", code_only(text))
+        return name if bare in defined else None
 
     def _renamed_kernel(self, source: str | Path) -> str | None:
         """Of several kernels, the last with as many parameters as the starter's."""

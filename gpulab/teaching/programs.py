@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -104,13 +104,16 @@ class ProgramExercise(Question):
         """What a program prints proves little, so look at the values that it copies."""
         if self.sends is None and self.receives is None:
             return Point("results", True, "The results are right")
-        watched = copies.watch(lambda text: self._run(text, flags, check), source)
+        run_source = partial(self._run, flags=flags, check=check)
+        watched = spoiled = copies.watch(run_source, source, spoil=self.receives is not None)
+        if spoiled.run.exit_code:  # it gave up at the first wrong value, as it may
+            watched = copies.watch(run_source, source, spoil=False)
         if watched.run.errors:
             return Point("results", False, "`check` found a fault", "\n".join(map(repr, watched.run.errors)))
         for way, data, right in (("to", watched.sent, self.sends), ("from", watched.received, self.receives)):
             if right is not None and (detail := copies.difference(data, right)):
                 return Point("results", False, f"The values that it copies {way} the GPU are wrong", detail)
-        if self.receives is not None and self.prints in watched.run.output:
+        if self.receives is not None and self.prints in spoiled.run.output:
             detail = "It printed the same when the values from the GPU were spoiled. Keep the test of the results."
             return Point("results", False, f"It prints `{self.prints}` whatever the GPU computes", detail)
         return Point("results", True, "The results are right")

@@ -62,7 +62,9 @@ def report_on(name: str, lesson: str, paths: list[str]) -> list[object]:
     assert isinstance(exercise, WRITTEN)
     found = _solution(exercise, lesson, list(map(Path, paths)))
     if found is None:
-        return list(Report(f"{name}: warning: it has no solution. Save one as {name}.cu.", warnings=1))
+        return list(
+            Report(f"{name}: warning: it has no solution, so it was not tested. Save one as {name}.cu.", warnings=1)
+        )
     path, right = found
     if not (verdict := exercise.check(right)):
         raise LessonError(f"the solution in {path.name} does not pass.\n{verdict}")

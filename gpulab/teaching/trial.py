@@ -30,6 +30,7 @@ class Trial(Harness):
     allow_warnings: bool = True
     limits: Mapping[str, metrics.Bound] = field(default_factory=dict)
     rules: Rules = field(default_factory=dict)
+    partial_credit: Mapping[str, float] = field(default_factory=dict)  # each point's share, for an answer that fails
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -108,7 +109,9 @@ class Trial(Harness):
         timing = metrics.Timing(profiles, self._needed_bytes(arguments, settings), lambda: self._starter_seconds)
         outcomes = [Outcome.of(metrics.judge(name, bound, timing), known) for name, bound in limits.items()]
         outcomes += self._try_rules(known)
-        if self.reference is None or self.profile_inputs is None or not any(each.point.passed for each in outcomes):
+        # Running the timed launch takes the longest, so it is done only when it can change the marks.
+        earns_marks = bool(self.partial_credit) or all(each.point.passed for each in outcomes)
+        if self.reference is None or self.profile_inputs is None or not earns_marks:
             return outcomes
         results = Outcome(timed.results_point(self, kernel, settings, profiles))
         return [results, *outcomes] if results.point.passed else [results]

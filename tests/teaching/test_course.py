@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import gpulab.course
-from gpulab.teaching import KernelExercise, NumberExercise, Prediction, Question
+from gpulab.teaching import KernelExercise, NumberExercise, Prediction, ProgramExercise, Question
+from gpulab.teaching.judging.survivors import survey
 
 ROOT = Path(__file__).parents[2]
 QUESTIONS = [
@@ -19,6 +20,7 @@ QUESTIONS = [
     for name, question in vars(importlib.import_module(f"gpulab.course.{lesson.name}")).items()
     if isinstance(question, Question)
 ]
+WRITTEN = [each for each in QUESTIONS if isinstance(each.values[2], KernelExercise | ProgramExercise)]
 
 
 @functools.cache
@@ -55,3 +57,56 @@ def test_a_lesson_asks_the_question_and_shows_its_starter(lesson, name, question
     assert name in code
     if isinstance(question, KernelExercise):
         assert "".join(question.starter.split()) in code or f"{name}.starter" in code
+
+
+@pytest.mark.parametrize(("lesson", "name", "exercise"), WRITTEN)
+def test_other_right_answers_pass(lesson, name, exercise):
+    for source in solutions(lesson)["ALSO_RIGHT"][name]:
+        verdict = exercise.check(source)
+        assert verdict, f"{source}\n{verdict}"
+
+
+@pytest.mark.parametrize(("lesson", "name", "exercise"), WRITTEN)
+def test_no_wrong_version_of_a_solution_passes(lesson, name, exercise):
+    tried, survivors = survey(exercise, solutions(lesson)[name]["right"])
+    assert tried >= 5
+    assert [(each.slip, each.shown) for each in survivors] == []
+
+
+@pytest.mark.parametrize(
+    ("lesson", "name", "old", "new", "false_words"),
+    [
+        (
+            "reductions",
+            "reduce_then_update",
+            "atomicMax(result, part[0])",
+            "*result = max(*result, part[0])",
+            "Each round",
+        ),
+        (
+            "reductions",
+            "reduce_then_update",
+            "part[t] = i < n ? values[i] : INT_MIN",
+            "if (i >= n) return; part[t] = values[i]",
+            "(write 0)",
+        ),
+        ("reductions", "reduce_then_update", "gap = 128", "gap = 64", "Is 0 harmless"),
+        (
+            "tiling",
+            "tile_the_window",
+            "if (t < 32) tile[256 + t] = signal[i + 256];",
+            "if (!t) for (int k = 256; k < 288; k++) tile[k] = signal[i + k];",
+            "must read the tile",
+        ),
+        ("threads_blocks_warps", "mirror_a_picture", "blockIdx.x * blockDim.x + ", "", "threadIdx.x == 0"),
+        ("coalescing", "coalesce_the_image", "1 - image", "2 - image", "missed"),
+        ("divergence", "regroup_the_threads", "0.99f", "0.9f", "Changing the condition"),
+        ("whole_program", "make_it_overlap", ", 0, streams[c]>>>", ">>>", "pageable"),
+        ("whole_program", "make_it_overlap", ", 0, streams[c]>>>", ">>>", "[pass] Kernels run during"),
+    ],
+)
+def test_advice_is_not_shown_where_its_cause_is_absent(lesson, name, old, new, false_words):
+    exercise = getattr(importlib.import_module(f"gpulab.course.{lesson}"), name)
+    verdict = exercise.check(solutions(lesson)[name]["right"].replace(old, new))
+    assert not verdict and verdict.points[0].name != "compiles"
+    assert false_words not in " ".join(repr(verdict).split())

@@ -69,6 +69,13 @@ Rule = tuple[Callable[[Race], bool], Severity, str]
 
 RULES: tuple[Rule, ...] = (
     (
+        lambda race: race.same_value and race.apart == "blocks",
+        "warning",
+        "Both write the same value, so no harm is done with these inputs. But two blocks do the same work: if each is"
+        " meant to have elements of its own, the index needs blockIdx as well as threadIdx. If only one is meant to"
+        " write it, test blockIdx too.",
+    ),
+    (
         lambda race: race.same_value,
         "warning",
         "Both write the same value, so no harm is done with these inputs. If only one thread is meant to write it,"

@@ -29,7 +29,8 @@ CONFLICTING = {"reads": ENDS["updates"], "updates": ENDS["reads"], "writes": END
 
 UNWRITTEN_FIX = (
     "Shared memory starts with whatever an earlier block left there. Give every element that is read a value first,"
-    " also where a thread has no input of its own (write 0), and then call __syncthreads()."
+    " and then call __syncthreads(). A thread with no input of its own must write a value that cannot change the"
+    " result, such as 0 for a sum or the lowest number for a maximum."
 )
 
 

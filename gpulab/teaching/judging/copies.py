@@ -1,6 +1,6 @@
 """Sees the values that a program copies to and from the GPU, by running it with its copies wrapped.
 
-The wrappers wait for each copy, so this run's timeline means nothing. They also spoil what comes back, once it has
+The wrappers wait for each copy, so this run's timeline means nothing. They can also spoil what comes back, once it has
 been written down: a program that tests its results must then notice.
 """
 
@@ -16,9 +16,8 @@ from gpulab.host.results import ProgramRun
 
 TOLERANCE = 1e-5  # for floats
 
-# GPULAB_SENT and GPULAB_RECEIVED stand for the paths of two files.
+# GPULAB_SENT and GPULAB_RECEIVED stand for the paths of two files, and GPULAB_SPOILER for the bits to flip.
 WRAPPERS = r"""
-#include <cuda_runtime.h>
 #include <stdio.h>
 
 static bool gpulab_on_device(const void* pointer) {
@@ -37,7 +36,7 @@ static cudaError_t gpulab_copy_2d(void* to, size_t to_pitch, const void* from, s
     for (size_t row = 0; row < rows; row++) {
         char* bytes = sends ? (char*)from + row * from_pitch : (char*)to + row * to_pitch;
         fwrite(bytes, 1, width, file);
-        if (!sends) for (size_t at = 0; at < width; at++) bytes[at] ^= 0x55;
+        if (!sends) for (size_t at = 0; at < width; at++) bytes[at] ^= GPULAB_SPOILER;
     }
     fclose(file);
     return error;
@@ -61,10 +60,10 @@ class Watched(NamedTuple):
     received: bytes
 
 
-def watch(run_source: Callable[[str], ProgramRun], source: str) -> Watched:
+def watch(run_source: Callable[[str], ProgramRun], source: str, *, spoil: bool) -> Watched:
     with tempfile.TemporaryDirectory() as folder:
         files = {"GPULAB_SENT": Path(folder, "sent"), "GPULAB_RECEIVED": Path(folder, "received")}
-        wrappers = WRAPPERS
+        wrappers = WRAPPERS.replace("GPULAB_SPOILER", "0x55" if spoil else "0")
         for name, path in files.items():
             path.touch()
             wrappers = wrappers.replace(name, json.dumps(str(path), ensure_ascii=False))
