@@ -12,7 +12,8 @@ from gpulab.charts.diagram import Box, Diagram, Path, Shape, Text, text_width
 from gpulab.charts.palette import Color
 from gpulab.devices import WARP_SIZE
 from gpulab.execution.stepping import Shown, Step
-from gpulab.launch.coalescing import BANK_BYTES, BANKS, SECTOR_BYTES, Access
+from gpulab.launch.banks import BANK_BYTES, BANKS
+from gpulab.launch.coalescing import SECTOR_BYTES, Access
 
 LEFT = 88  # pixels for the names of the rows
 PITCH = (FULL_WIDTH - LEFT) / WARP_SIZE

@@ -1,14 +1,15 @@
 """What one warp's access touches, in the terms that the stepper shows: elements, sectors and banks."""
 
-from collections import Counter
 from dataclasses import dataclass
+
+import numpy as np
 
 from gpulab.devices import WARP_SIZE
 from gpulab.launch.address_space import Region
+from gpulab.launch.banks import BANK_BYTES, BANKS, count_wavefronts
 
-SECTOR_BYTES = 32
-BANKS = 32
-BANK_BYTES = 4
+SECTOR_BYTES = 32  # global memory moves in these, so an access costs what it touches, not what it uses
+LINE_BYTES = 128  # of the caches
 
 
 @dataclass(frozen=True)
@@ -31,29 +32,21 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def _wavefronts(verb: str, size: int, offsets: dict[int, int]) -> list[int]:
-    """For each part of the warp that is served together, the most words that it wants from any one bank."""
-    word_bytes = max(size, BANK_BYTES)
-    banks = together = BANKS * BANK_BYTES // word_bytes
-    in_pairs = any(all(offsets.get(lane ^ gap, at) == at for lane, at in offsets.items()) for gap in (1, 2))
-    together *= 2 if verb == "reads" and in_pairs else 1
-    parts = [[at // word_bytes for lane, at in offsets.items() if lane // together == k] for k in range(WARP_SIZE)]
-    wanted = (words if verb == "updates" else set(words) for words in parts if words)
-    return [max(Counter(word % banks for word in words).values()) for words in wanted]
-
-
 def footprint(verb: str, size: int, region: Region, offsets: dict[int, int]) -> Access:
     """`offsets` is by lane."""
     sectors = sorted({at // SECTOR_BYTES for at in offsets.values()}) if region.space == "global" else []
-    turns = _wavefronts(verb, size, offsets) if region.space == "shared" else []
+    wavefronts = worst = 0
+    if region.space == "shared":
+        active, scratch = np.array([offsets.get(lane, -1) for lane in range(WARP_SIZE)]), np.zeros((2, BANKS), np.int64)
+        wavefronts, _, worst = map(int, count_wavefronts(active, size, verb == "reads", verb == "updates", scratch))
     action = verb if len(offsets) == 1 else verb.removesuffix("s")
     summary = f"{_counted(len(offsets), 'lane')} {action} {region.name}"
     if sectors:
         used_bytes, moved_bytes = len(set(offsets.values())) * size, len(sectors) * SECTOR_BYTES
         summary += f": {_counted(len(sectors), 'sector')}, {used_bytes} of {moved_bytes} bytes used."
-    elif turns:
-        conflict = f"bank conflict ({max(turns)}-way)" if max(turns) > 1 else "no bank conflict"
-        summary += f": {_counted(sum(turns), 'wavefront')}, {conflict}."
+    elif wavefronts:
+        conflict = f"bank conflict ({worst}-way)" if worst > 1 else "no bank conflict"
+        summary += f": {_counted(wavefronts, 'wavefront')}, {conflict}."
     else:
         summary += f", in {region.space.replace('const', 'constant')} memory."
     by_lane = [offsets.get(lane) for lane in range(WARP_SIZE)]
@@ -65,7 +58,7 @@ def footprint(verb: str, size: int, region: Region, offsets: dict[int, int]) -> 
         tuple(None if at is None else region.element(at - region.start, size) for at in by_lane),
         tuple(by_lane),
         tuple(sectors),
-        tuple(at // BANK_BYTES % BANKS if turns and at is not None else None for at in by_lane),
-        sum(turns),
+        tuple(at // BANK_BYTES % BANKS if wavefronts and at is not None else None for at in by_lane),
+        wavefronts,
         summary,
     )

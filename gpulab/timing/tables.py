@@ -8,8 +8,6 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-LINE_BYTES = 128
-SECTOR_BYTES = 32
 NONE = -1
 
 

@@ -8,8 +8,9 @@ from gpulab.charts.formats import number, percent
 from gpulab.charts.palette import Color
 from gpulab.charts.panels import Verdict
 from gpulab.devices import WARP_SIZE
+from gpulab.launch.coalescing import SECTOR_BYTES
 from gpulab.timing.profile import AccessProfile, Profile
-from gpulab.timing.tables import SECTOR_BYTES, Access, Space
+from gpulab.timing.tables import Access, Space
 
 L2_READS = "lts__t_sectors_srcunit_tex_op_read.sum"
 PLAIN = (Access.LOAD, Access.STORE)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpulab.devices import WARP_SIZE, Occupancy
+from gpulab.launch.coalescing import SECTOR_BYTES
 from gpulab.timing.grid.scaling import Sums
 from gpulab.timing.grid.sm_figures import shared_carve_out_bytes
 from gpulab.timing.lowering import Machine
 from gpulab.timing.lowering.ops import KINDS
 from gpulab.timing.profile import LineProfile
 from gpulab.timing.states import State
-from gpulab.timing.tables import NONE, SECTOR_BYTES, Access, Action, Pipe, Space
+from gpulab.timing.tables import NONE, Access, Action, Pipe, Space
 
 PIPES = {"fp32": Pipe.FP32, "int": Pipe.INT, "fp64": Pipe.FP64, "tensor": Pipe.TENSOR}
 

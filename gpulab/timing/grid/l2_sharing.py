@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from gpulab.devices import Device
 from gpulab.launch import Launch
+from gpulab.launch.coalescing import SECTOR_BYTES
 from gpulab.timing.sampling.block_choice import SMShare
 from gpulab.timing.sampling.footprint import PIECE_BYTES, Footprint
 from gpulab.timing.sm.memory_system import BUFFER
-from gpulab.timing.tables import SECTOR_BYTES, Records
+from gpulab.timing.tables import Records
 
 IN_STEP_VISITS = 4  # blocks that come to a piece this close together in their code wait for the same fetch
 FEW = 16  # times fewer than the grid has

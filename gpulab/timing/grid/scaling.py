@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.devices import Occupancy
+from gpulab.launch.coalescing import SECTOR_BYTES
 from gpulab.timing.grid.waves import Totals
 from gpulab.timing.sampling.block_choice import SMShare
 from gpulab.timing.sampling.footprint import PIECE_BYTES
@@ -14,7 +15,7 @@ from gpulab.timing.sampling.instruction_streams import Counts
 from gpulab.timing.sampling.tracing import Trace
 from gpulab.timing.sm.harness import Workload
 from gpulab.timing.sm.memory_system import TRAFFIC
-from gpulab.timing.tables import SECTOR_BYTES, Access, Space
+from gpulab.timing.tables import Access, Space
 
 Values = NDArray[np.float64]
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from gpulab.devices import Device, Occupancy
+from gpulab.launch.coalescing import LINE_BYTES, SECTOR_BYTES
 from gpulab.timing.grid.l2_sharing import usable_l2_bytes
 from gpulab.timing.sampling.block_choice import SMShare
-from gpulab.timing.tables import LINE_BYTES, SECTOR_BYTES, Records, record
+from gpulab.timing.tables import Records, record
 
 OF_THE_DEVICE = (
     "barrier_arrival_cycles barrier_latency_cycles block_refill_cycles branch_cycles burst_cycles"

@@ -4,11 +4,12 @@ import numpy as np
 
 from gpulab.devices import Device
 from gpulab.launch import Launch
+from gpulab.launch.coalescing import SECTOR_BYTES
 from gpulab.timing.grid.scaling import Sums
 from gpulab.timing.lowering import Machine
 from gpulab.timing.profile import AccessProfile, CostlyCode, Waste
 from gpulab.timing.states import State
-from gpulab.timing.tables import NONE, SECTOR_BYTES, Access, Action, Pipe, Space
+from gpulab.timing.tables import NONE, Access, Action, Pipe, Space
 
 
 def waste(machine: Machine, sums: Sums, launch: Launch, device: Device) -> Waste:

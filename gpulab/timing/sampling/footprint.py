@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.launch import Launch
+from gpulab.launch.coalescing import LINE_BYTES
 from gpulab.timing.jit import compiled, step
 from gpulab.timing.sampling.tracing import Trace
-from gpulab.timing.tables import LINE_BYTES, NONE, Access, Records, Space, record
+from gpulab.timing.tables import NONE, Access, Records, Space, record
 
 PIECE_BYTES = 64
 

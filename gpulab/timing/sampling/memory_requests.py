@@ -1,23 +1,22 @@
 """From 32 addresses to what the memory system sees: lines and sectors, banks and wavefronts.
 
 Global and local memory move in 32-byte sectors, four to a line, so a request costs what it touches, not what it uses.
-The storage behind shared memory and L1 has 32 banks of 4 bytes, each good for one word a cycle. One such cycle is a
-wavefront, and lanes that want different words of one bank need a wavefront each.
 """
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from gpulab.devices import WARP_SIZE
+from gpulab.launch.banks import Addresses, asked_before, count_wavefronts, paired
+from gpulab.launch.coalescing import LINE_BYTES, SECTOR_BYTES
+from gpulab.launch.lanes import Mask
 from gpulab.timing.jit import compiled, step, wrapped
-from gpulab.timing.tables import LINE_BYTES, SECTOR_BYTES, Access, Space
+from gpulab.timing.tables import Access, Space
 
-Addresses = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 WORD_BYTES = 4
 TAG_BANKS = 4
+
+for rule in (count_wavefronts, paired, asked_before):
+    step(rule)
 
 
 @compiled
@@ -45,7 +44,10 @@ def coalesce(
         elif space == Space.LOCAL:
             touch_local(request, active, size, touches)
         else:
-            count_wavefronts(request, active, size, scratch[1], scratch[2])
+            is_shared_load = kind == Access.LOAD and space == Space.SHARED
+            is_atomic = kind == Access.ATOMIC or kind == Access.RETRIED_ATOMIC
+            wavefronts, ideal, _ = count_wavefronts(active, size, is_shared_load, is_atomic, scratch[1:])
+            request.wavefronts, request.ideal_wavefronts = wavefronts, ideal
         if space == Space.GLOBAL:
             touch_global(request, active, size, touches)
             if kind >= Access.ATOMIC:
@@ -74,7 +76,7 @@ def touch_local(request: Any, active: Addresses, size: int, touches: Any) -> Non
 
 @step
 def touch(request: Any, address: int, size: int, touches: Any) -> None:
-    line, sector = address >> 7, 1 << ((address >> 5) & 3)
+    line, sector = address // LINE_BYTES, 1 << address % LINE_BYTES // SECTOR_BYTES
     end = request.first_touch + request.touches
     at = end - 1
     while at >= request.first_touch and touches[at].line != line:
@@ -103,52 +105,6 @@ def count_tag_cycles(request: Any, touches: Any, depth: Any) -> int:
 
 
 @step
-def count_wavefronts(request: Any, active: Addresses, size: int, depth: Any, first_word: Any) -> None:
-    """A wavefront carries 128 bytes, so wide accesses are served in groups of lanes, each with its own conflicts."""
-    shift = 4 if size > 8 else 3 if size > 4 else 2
-    banks = LINE_BYTES >> shift
-    group = banks
-    may_pair = group < WARP_SIZE and request.kind == Access.LOAD and request.space == Space.SHARED
-    if may_pair and (paired(active, 1) or paired(active, 2)):
-        group *= 2
-    take_turns = request.kind == Access.ATOMIC or request.kind == Access.RETRIED_ATOMIC
-    for start in range(0, WARP_SIZE, group):
-        deepest = 0
-        depth[:] = 0
-        for lane in range(start, start + group):
-            if active[lane] < 0:
-                continue
-            word = active[lane] >> shift
-            bank = word & (banks - 1)
-            if depth[bank] == 0:
-                first_word[bank] = word
-            elif not take_turns and (word == first_word[bank] or asked_before(active, start, lane, shift)):
-                continue
-            depth[bank] += 1
-            deepest = max(deepest, depth[bank])
-        request.wavefronts += deepest
-        request.ideal_wavefronts += deepest > 0
-
-
-@step
-def paired(active: Addresses, distance: int) -> bool:
-    """Whether each lane reads what its partner reads, so that the two count as one."""
-    unpaired = 0
-    for lane in range(WARP_SIZE):
-        mine, partners = active[lane], active[lane ^ distance]
-        unpaired += mine >= 0 and partners >= 0 and mine != partners
-    return unpaired == 0
-
-
-@step
-def asked_before(active: Addresses, start: int, lane: int, shift: int) -> bool:
-    earlier = lane - 1
-    while earlier >= start and active[earlier] >> shift != active[lane] >> shift:
-        earlier -= 1
-    return earlier >= start
-
-
-@step
 def distinct(active: Addresses) -> int:
     """The constant cache serves one address at a time."""
     count = 0
@@ -164,7 +120,7 @@ def count_passes(request: Any, active: Addresses, touches: Any, depth: Any) -> N
     for at in range(request.first_touch, request.first_touch + request.touches):
         depth[:] = 0
         for address in active:
-            if address >> 7 == touches[at].line:
+            if address // LINE_BYTES == touches[at].line:
                 depth[(address >> 2) & 31] += 1
         for first in range(0, WARP_SIZE, words):
             deepest = 0

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.devices import Device, Occupancy
+from gpulab.launch.coalescing import LINE_BYTES, SECTOR_BYTES
 from gpulab.timing.lowering import Machine
 from gpulab.timing.sampling.footprint import Footprint
 from gpulab.timing.sampling.tracing import Trace
@@ -14,7 +15,7 @@ from gpulab.timing.sm.scheduler import simulate
 from gpulab.timing.sm.state import BLOCK, NEVER, PROGRESS, SCHEDULER, SM, WARP, Work
 from gpulab.timing.sm.statistics import ELAPSED, Statistics
 from gpulab.timing.states import EMPTY_SLOT, State
-from gpulab.timing.tables import LINE_BYTES, NONE, REQUEST, SECTOR_BYTES, TOUCH, Access, Pipe, Queue, Records, Space
+from gpulab.timing.tables import NONE, REQUEST, TOUCH, Access, Pipe, Queue, Records, Space
 
 TIMELINE_CYCLES = 2500
 SEED = 20240607

@@ -8,8 +8,9 @@ a smaller share of each shared level's bandwidth, and as lines that another SM h
 import math
 from typing import Any, NamedTuple
 
+from gpulab.launch.coalescing import LINE_BYTES, SECTOR_BYTES
 from gpulab.timing.jit import step
-from gpulab.timing.tables import LINE_BYTES, NONE, SECTOR_BYTES, Access, Space, record
+from gpulab.timing.tables import NONE, Access, Space, record
 
 LINE = record(
     newer="i4",  # L1 keeps its lines in a list, in order of use

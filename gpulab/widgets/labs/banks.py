@@ -29,7 +29,8 @@ from gpulab.charts import (
 )
 from gpulab.charts.fitting import fits
 from gpulab.charts.formats import count, number, plural
-from gpulab.launch.coalescing import BANK_BYTES, BANKS, Access
+from gpulab.launch.banks import BANK_BYTES, BANKS
+from gpulab.launch.coalescing import Access
 from gpulab.widgets import Lab, Steps
 from gpulab.widgets.labs import _landing
 from gpulab.widgets.labs._replay import bars

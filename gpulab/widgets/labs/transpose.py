@@ -11,7 +11,8 @@ from gpulab import Kernel, LazyArray
 from gpulab.charts import FULL_WIDTH, Box, Color, Diagram, Key, Path, Readout, Readouts, Rows, Shape, Text, profiles
 from gpulab.charts.chart import NARROW_WIDTH
 from gpulab.charts.formats import count, plural
-from gpulab.launch.coalescing import BANKS, Access
+from gpulab.launch.banks import BANKS
+from gpulab.launch.coalescing import Access
 from gpulab.widgets import Lab, Steps
 from gpulab.widgets.labs import _landing
 from gpulab.widgets.labs._replay import bars
