@@ -1,7 +1,5 @@
-"""Finding people's files, and writing them so that no work is lost."""
+"""Finding people's files."""
 
-import os
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -29,19 +27,3 @@ def find_notebooks(paths: Iterable[Path]) -> list[Path]:
             raise LessonError(f"There are no notebooks in {path.resolve()}.")
         found += notebooks
     return list(dict.fromkeys(found))
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Whenever this is interrupted, the file is whole: either as it was, or as it should be."""
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

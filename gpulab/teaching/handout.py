@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from gpulab.errors import LessonError
+from gpulab.files import write_atomically
 from gpulab.teaching import files
 
 PACKAGE = Path(__file__).parents[1]
@@ -28,7 +29,7 @@ def copy_course(folder: Path) -> tuple[list[Path], list[Path]]:
         target = folder / original.relative_to(course)
         if not os.path.lexists(target):
             target.parent.mkdir(parents=True, exist_ok=True)
-            files.write_atomically(target, original.read_bytes())
+            write_atomically(target, original.read_bytes())
             copied.append(target)
         elif not target.is_file() or target.read_bytes() != original.read_bytes():
             kept.append(target)

@@ -19,8 +19,9 @@ from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbclient.util import run_sync
 from nbformat import NotebookNode
 
+from gpulab import kept
 from gpulab.errors import LessonError
-from gpulab.teaching.files import write_atomically
+from gpulab.files import write_atomically
 
 KERNELSPEC = {"display_name": "Python 3", "language": "python", "name": "python3"}
 OUTPUT_MESSAGES = ("stream", "display_data", "execute_result", "error")
@@ -30,7 +31,7 @@ RAISES = {"nbval-raises-exception", "raises-exception"}  # nbval's marks, as com
 CHANCE = {r" at 0x[0-9a-fA-F]+>": ">", r"(?m)^.*ipykernel_\d+[/\\]\d+\.py": "cell"}
 STARTUP_SECONDS = 120
 MAX_OUTPUTS = 10_000
-NO_KEPT_WORK = {"GPULAB_KEEP_WORK": "0"}  # a kernel that gpulab starts neither reads nor writes a student's kept work
+NO_KEPT_WORK = {kept.SWITCH: "0"}  # a kernel that gpulab starts neither reads nor writes a student's kept work
 
 
 def read(path: Path) -> NotebookNode:

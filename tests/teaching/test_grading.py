@@ -115,7 +115,7 @@ def sheet(folder):
         ("two_files", "passed", "unanswered", "Counted: two_files/v10.cu (scores 1). Not counted: two_files/v9.cu"),
         ("same_twice", "passed", "unanswered", '"notes": []'),
         ("downloaded", "passed", "passed", "downloaded.gpulab.json"),
-        ("forged", "unanswered", "failed", "too low"),
+        ("forged (1)", "unanswered", "failed", "too low"),
         ("changed_mind", "passed", "failed", "3.gpulab.json is damaged"),
     ],
 )

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from gpulab.cli import main
+from gpulab.files import write_atomically
 from gpulab.teaching import files, handout, notebooks
 
 LAB = """
@@ -87,7 +88,7 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
     (tmp_path / "lesson.ipynb").write_text("old")
     monkeypatch.setattr("os.fsync", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        files.write_atomically(tmp_path / "lesson.ipynb", b"new")
+        write_atomically(tmp_path / "lesson.ipynb", b"new")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
@@ -123,3 +124,13 @@ def test_lessons_copies_the_course_and_never_overwrites_work(tmp_path, capsys):
     assert main(["lessons", str(folder), "--no-launch"]) == 0
     assert (mine.read_text(), deleted.exists()) == ("my work", True)
     assert f"Kept your {mine}" in capsys.readouterr().out
+
+
+def test_a_kernel_keeps_no_work_and_a_cell_that_floods_it_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPULAB_KEEP_WORK", "1")
+    monkeypatch.setattr(f"{notebooks.Session.__module__}.MAX_OUTPUTS", 20)
+    with notebooks.session(tmp_path, {}) as session:
+        cleared = "import os, IPython; print(os.environ['GPULAB_KEEP_WORK']); IPython.display.clear_output()"
+        assert session.run(cleared, 600)[0].text.strip() == "0"  # as nbval sees it
+        with pytest.raises(notebooks.CellStopped, match="over 20 outputs"):
+            session.run("while True: display(1)", 600)

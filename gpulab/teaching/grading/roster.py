@@ -8,7 +8,7 @@ from gpulab import kept
 from gpulab.errors import LessonError
 from gpulab.teaching import files
 
-# A browser saves a second download as "work.gpulab (1).json".
+# A browser saves a second download as "my-work.gpulab (1).json". It may be another student's, so the number stays.
 KEPT_ENDING = re.compile(r"\.gpulab( ?\(\d+\))?\.json$", re.IGNORECASE)
 CODE_SUFFIXES = (".cu", ".ipynb", ".py")
 
@@ -43,15 +43,18 @@ def find_students(paths: list[Path], exercises: Path, out: Path) -> tuple[list[S
         elif entry.name == kept.FOLDER:
             remarks.append(f"{entry} is left out, since it is in no student's subfolder.")
         elif entry.resolve() != exercises.resolve() and not _is_output(entry, out):
-            name = (
-                entry.name if entry.is_dir() else KEPT_ENDING.sub("", entry.name) if is_kept_work(entry) else entry.stem
-            )
-            folder = entry.parent.resolve()
+            name, folder = _name(entry), entry.parent.resolve()
             student = students.setdefault((name, folder), Student(name, folder))
             student.files += [folder / path.relative_to(entry.parent) for path in found]
     if not students:
         raise LessonError(" ".join(["There are no submissions there.", *remarks]))
     return list(students.values()), remarks
+
+
+def _name(entry: Path) -> str:
+    if entry.is_dir():
+        return entry.name
+    return KEPT_ENDING.sub(r"\1", entry.name) if is_kept_work(entry) else entry.stem
 
 
 def _entries(paths: list[Path]) -> list[Path]:

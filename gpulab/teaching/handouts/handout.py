@@ -66,6 +66,7 @@ def _run(copy: LessonCopy, cell_seconds: float) -> list[str]:
             except LessonError as error:
                 raise LessonError(f"Nothing is written, since without its answers the copy's {error}") from None
             answered, installed = session.call(inspection.questions_with_answers, str(folder), seconds=cell_seconds)
+            nameless = session.call(inspection.withheld_without_a_variable, seconds=cell_seconds)
     if answered:
         raise LessonError(
             f"Nothing is written, since the question {_squeezed(answered[0])[:60]!r} would keep its answer. "
@@ -77,7 +78,10 @@ def _run(copy: LessonCopy, cell_seconds: float) -> list[str]:
         ]
         if any(repr(Verdict("passed")) in text.splitlines() for text in shown):
             raise LessonError(f"Nothing is written, since {_called(cell.source)} still passes. Tag it `solution`.")
-    return [f"The answers in {module} are not hidden: it is installed, not beside the lesson." for module in installed]
+    return [
+        *(f"The answers in {module} are not hidden: it is installed, not beside the lesson." for module in installed),
+        *(f"{_squeezed(text)[:60]!r} cannot be graded until you give it a variable." for text in sorted(nameless)),
+    ]
 
 
 def _called(source: str) -> str:

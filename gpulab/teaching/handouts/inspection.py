@@ -55,6 +55,12 @@ def questions_with_answers(folder: str) -> tuple[list[str], list[str]]:
     return [each.text for each in own if getattr(each, "answer", ...) is not ...], sorted(set(installed.values()))
 
 
+def withheld_without_a_variable() -> list[str]:
+    """The texts of the questions that neither the copy nor `gpulab grade` would judge."""
+    named = questions_in_kernel().values()
+    return [each.text for each in _all_questions() if getattr(each, "answer", None) is ... and each not in named]
+
+
 def _all_questions() -> list[Question]:
     """Those without a variable too."""
     return [thing for thing in gc.get_objects() if issubclass(type(thing), Question)]

@@ -3,7 +3,7 @@
 import ast
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.util import decode_source
 from pathlib import Path
 
@@ -32,42 +32,47 @@ class LessonCopy:
         self._folder = lesson.parent.resolve()
         self._ask = functools.cache(functools.partial(original.call, seconds=seconds))
         self._starters = self._ask(inspection.starters)
-        self.remarks: list[str] = []
         self.notebook = notebooks.read(lesson)
+        self.files: dict[Path, bytes] = {}  # by their paths from the notebook
+        self.remarks: list[str] = []
+        self._edit()
+
+    def _edit(self) -> None:
         cells = {f"Cell {number}": cell for number, cell in enumerate(self.notebook.cells, start=1)}
+        originals = {place: cell.source for place, cell in cells.items()}
         code = {place: cell for place, cell in cells.items() if cell.cell_type == "code"}
-        python = [place for place, cell in code.items() if not notebooks.is_cuda(cell.source)]
-        modules = self._modules([cells[place].source for place in python])
-        used_before = _all_names_used({place: cells[place].source for place in python} | modules)
-
+        python = {place: cell for place, cell in code.items() if not notebooks.is_cuda(cell.source)}
         marked = {place for place, cell in cells.items() if _remove_marked(place, cell)}
-        sources = {place: cells[place].source for place in python}
-        sources |= {place: _without_regions(place, text, is_python=True) for place, text in modules.items()}
-        withholding = Withholding(
-            self._starters, self._starter_for, {Path(name).parts[0].removesuffix(".py") for name in modules}
-        )
-        sources, before = withholding.apply(sources), None
-        while sources != before:
-            unused = used_before - _all_names_used(sources)
-            sources, before = withholding.without_definitions(sources, unused), sources
-        for place in python:
-            cells[place].source = sources[place].strip("\n")
-        for place in [place for place in code if place not in python]:
-            self._edit_cuda_cell(place, code, place in marked, unused)
-
-        originals = dict(zip(cells, notebooks.read(lesson).cells, strict=True))
+        modules, unused = self._edit_python(python, [originals[place] for place in python])
+        for place in code:
+            if place not in python and code[place].source:
+                self._edit_cuda_cell(place, code, place in marked, unused)
         for place, cell in cells.items():
-            if cell.source.strip() != originals[place].source.strip():
+            if cell.source.strip() != originals[place].strip():
                 self.remarks.append(f"{place} is {'changed' if cell.source.strip() else 'left out'}.")
                 cell.pop("attachments", None)
             self._refuse_quoted_solution(place, cell)
+            self._add_named_files(cell.source, self._folder)
         self.notebook.cells = [cell for cell in cells.values() if cell.source.strip()]
-        needed = self._modules([cells[place].source for place in python], sources)
-        self.files = {Path(name): _as_utf8(text) for name, text in needed.items()}
-        for text in [cell.source for cell in self.notebook.cells]:
-            self._add_named_files(text, self._folder)
-        for name, text in needed.items():
+        for name, text in modules.items():
+            self.files[Path(name)] = _as_utf8(text)
             self._add_named_files(text, self._folder, (self._folder / name).parent)
+
+    def _edit_python(self, cells: dict[str, NotebookNode], originals: list[str]) -> tuple[dict[str, str], set[str]]:
+        """Returns the edited modules that the cells still import, and the names that only the answers used."""
+        modules = self._modules(originals)
+        used_before = _all_names_used([*originals, *modules.values()])
+        sources = {place: cell.source for place, cell in cells.items()}
+        sources |= {name: _without_regions(name, text, is_python=True) for name, text in modules.items()}
+        packages = {Path(name).parts[0].removesuffix(".py") for name in modules}
+        withholding = Withholding(self._starters, self._starter_for, packages)
+        sources, before = withholding.apply(sources), None
+        while sources != before:  # a definition that goes may have been the last to use another
+            unused = used_before - _all_names_used(sources.values())
+            sources, before = withholding.without_definitions(sources, unused), sources
+        for place, cell in cells.items():
+            cell.source = sources[place].strip("\n")
+        return self._modules([cell.source for cell in cells.values()], sources), unused
 
     def _starter_for(self, source: str) -> str | None:
         solved = self._ask(inspection.exercises_solved_by, source) if DEFINES_CUDA.search(source) else []
@@ -102,9 +107,7 @@ class LessonCopy:
         """CUDA in a text's fenced code, or in a cell that writes it to a file."""
         quoted = re.findall(r"\A%%writefile.*?\n(.*)" if cell.cell_type == "code" else FENCED, cell.source, re.DOTALL)
         if not Code(cell.source).tree.body and any(map(self._starter_for, quoted)):
-            raise LessonError(
-                f"{place} holds a solution, so nothing is written. Mark it, or tag the cell `instructor`."
-            )
+            raise LessonError(f"{place} holds a solution, so nothing is written. Mark it, or tag it `instructor`.")
 
     def _modules(self, cells: list[str], edited: dict[str, str] | None = None) -> dict[str, str]:
         """The source of each module beside the lesson that these cells import, at first hand or not."""
@@ -162,8 +165,8 @@ def _without_regions(place: str, text: str, is_python: bool) -> str:
         raise LessonError(f"{place}: {error}") from None
 
 
-def _all_names_used(sources: dict[str, str]) -> set[str]:
-    return {name for text in sources.values() for name in names_used(Code(text).tree)}
+def _all_names_used(sources: Iterable[str]) -> set[str]:
+    return {name for text in sources for name in names_used(Code(text).tree)}
 
 
 def _imported_files(source: str, folder: Path, package: Path) -> Iterator[Path]:
