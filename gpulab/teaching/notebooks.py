@@ -92,6 +92,11 @@ def is_cuda(source: str) -> bool:
     return source.lstrip().startswith(("%%cuda", "%%gpulab"))
 
 
+def cuda_source(cell: str) -> str:
+    """As a `Kernel` holds it: the magic's line is a comment, so that line numbers stay those of the cell."""
+    return re.sub(r"\A\s*%%(cuda|gpulab).*", "// %%cuda", cell)
+
+
 def code_cells(path: Path) -> dict[int, str]:
     """The code to run, by cell number. A Python file is one cell."""
     return {number: cell.source for number, cell in _cells_to_run(path).items()}

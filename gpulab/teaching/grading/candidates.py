@@ -135,5 +135,5 @@ def _code(source: object) -> str:
     if isinstance(source, Path):
         with suppress(Error):
             source = read_source(source)
-    lines = re.sub(r"\A\s*(// )?%%(cuda|gpulab).*", "", str(source)).splitlines()
+    lines = re.sub(r"\A\s*(// )?%%cuda.*", "", str(source)).splitlines()
     return "\n".join(filter(None, map(str.strip, lines)))

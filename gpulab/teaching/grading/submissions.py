@@ -91,7 +91,9 @@ def _read_kept_work(submission: Submission, path: Path, file: str) -> None:
 def _run(submission: Submission, path: Path, file: str, import_folder: Path, seconds: float) -> None:
     cells = notebooks.code_cells(path)
     submission.answers += [
-        Answer("cell", file, code, number) for number, code in cells.items() if notebooks.is_cuda(code)
+        Answer("cell", file, notebooks.cuda_source(code), number)
+        for number, code in cells.items()
+        if notebooks.is_cuda(code)
     ]
     search_path = os.pathsep.join(filter(None, [str(import_folder.resolve()), os.environ.get("PYTHONPATH")]))
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from gpulab.teaching import notebooks
 from gpulab.teaching.exercises import KernelExercise
 from gpulab.teaching.grading.candidates import WRITTEN
 from gpulab.teaching.grading.variables import questions_in_kernel
@@ -30,6 +31,7 @@ def exercises_of(source: str) -> list[str]:
 
 
 def exercises_solved_by(source: str) -> list[str]:
+    source = notebooks.cuda_source(source)
     return [name for name, each in questions_in_kernel().items() if isinstance(each, WRITTEN) and each.check(source)]
 
 
