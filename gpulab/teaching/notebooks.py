@@ -127,7 +127,7 @@ class Session(NotebookClient):
     def run(self, source: str, seconds: float) -> list[NotebookNode]:
         """A cell's outputs."""
         self.nb.cells = [cell := nbformat.v4.new_code_cell(source)]
-        self.timeout_func = lambda _: seconds
+        self.timeout_func = lambda _: seconds  # type: ignore[assignment]  # it asks for an int, and works with a float
         try:
             return self.execute_cell(cell, 0).outputs
         except CellTimeoutError:

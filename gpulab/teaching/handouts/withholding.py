@@ -62,7 +62,7 @@ class Withholding:
     def _trim_import(self, code: Code, statement: ast.Import | ast.ImportFrom, unused: set[str]) -> None:
         def is_needed(alias: ast.alias) -> bool:
             package = (getattr(statement, "module", None) or alias.name).partition(".")[0]
-            is_ours = package in self.modules or getattr(statement, "level", 0)
+            is_ours = package in self.modules or bool(getattr(statement, "level", None))
             return not is_ours or (alias.asname or alias.name.partition(".")[0]) not in unused
 
         needed = list(filter(is_needed, statement.names))
