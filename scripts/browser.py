@@ -23,6 +23,7 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 LABS = ".jp-OutputArea-output .gl:has(.gl-controls)"
+STILLS = ".jp-OutputArea-output .gl:not(:has(.gl-controls))"  # and reports
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 PATIENCE_MS = 180_000
 STOP_SECONDS = 15
@@ -156,6 +157,16 @@ def nudge(page, lab, label, steps):
     settle(page)
 
 
+def show_plots(page, sheet):
+    """Bring each plot into view and wait until it has fitted itself to its space. Then go to the top of the sheet."""
+    plots = sheet.locator(".gl-plot:visible").all()
+    for plot in plots:
+        plot.evaluate("plot => plot.scrollIntoView({block: 'end'})")
+        page.wait_for_function("plot => isFitted(plot)", arg=plot.element_handle())
+    page.wait_for_timeout(RELAYOUT_MS * bool(plots))
+    sheet.evaluate("sheet => sheet.scrollIntoView()")
+
+
 def each_tab(page, lab):
     """Open each of a lab's tabs in turn, and let its charts fit themselves to the page. Gives the tab's number."""
     for index, tab in enumerate(lab.locator(".lm-TabBar-tab").all() or [None]):
@@ -163,11 +174,7 @@ def each_tab(page, lab):
             tab.click()
             page.mouse.move(0, 0)
             settle(page)
-        for plot in lab.locator(".gl-plot:visible").all():
-            plot.scroll_into_view_if_needed()
-        if lab.locator(".gl-plot:visible").count():
-            page.wait_for_timeout(RELAYOUT_MS)
-        lab.evaluate("lab => lab.scrollIntoView()")
+        show_plots(page, lab)
         yield index
 
 

@@ -96,6 +96,12 @@
     }
   }
 
+  /** Whether bqplot has laid a figure out for the width that it has now. */
+  window.isFitted = (plot) => {
+    const area = plot.querySelector(".plotarea_background");
+    return area && boxOf(area).width > 0 && isWithinSides(boxOf(area), boxOf(plot));
+  };
+
   /** What is wrong with the text of a lab, a still or a report: too small, cut, over other text, or under a button. */
   window.textFaults = (sheet) => {
     const labels = [...labelsOf(sheet)].filter((label) => !isScrolledAway(label));

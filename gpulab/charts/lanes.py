@@ -95,21 +95,23 @@ def _clipped(text: str, width: float, size: float = TEXT_SIZE) -> str:
 def _cells(name: str, texts: Sequence[str], colors: Sequence[Color | None], top: float) -> tuple[list[Shape], int]:
     """A row of values and its height. Neighbours that hold the same value share a box."""
     runs = [(key, list(lanes)) for key, lanes in groupby(range(len(texts)), lambda lane: (texts[lane], colors[lane]))]
-    needs = [math.ceil((_room(text) + 2) / PITCH) for (text, _), _ in runs]
-    tight = [need for need, (_, lanes) in zip(needs, runs, strict=True) if need > len(lanes)]
-    stagger = min(max(tight, default=1), MOST_STAGGER)
+
+    def place(lanes: Sequence[int], stagger: int) -> tuple[float, float]:
+        """The left and the width of a box that covers its lanes, and as many of their neighbours as take turns."""
+        pitch = (FULL_WIDTH - LEFT) / (WARP_SIZE + stagger - 1)
+        return LEFT + lanes[0] * pitch, (len(lanes) + stagger - 1) * pitch - 2
+
+    def holds_all(stagger: int) -> bool:
+        return all(_room(text) <= place(lanes, stagger)[1] for (text, _), lanes in runs)
+
+    stagger = next(filter(holds_all, range(1, MOST_STAGGER)), MOST_STAGGER)
     shapes: list[Shape] = [_name(name, top)]
     for index, ((text, color), lanes) in enumerate(runs):
-        columns = len(lanes) + stagger - 1  # centred on its lanes, and cut off at the ends of the row
-        start = _left(lanes[0] - (stagger - 1) / 2)
-        left, right = max(start, LEFT - 4 if index == 0 else 0), min(start + columns * PITCH - 2, FULL_WIDTH)
-        left = min(left, right - min(_room(text), stagger * PITCH - 2))
-        if index == 0:
-            right = max(right, left + min(_room(text), stagger * PITCH - 2))
         if text:
-            place = (left, top + index % stagger * (ROW - 2), right - left, ROW - 3)
-            label, tip = _clipped(text, (right - left) * SQUEEZE - 1), f"Lane {lanes[0]}: {name} = {text}"
-            shapes.append(Box(*place, color, shade=0.55 if color else 0.7, label=label, size=TEXT_SIZE, tip=tip))
+            left, width = place(lanes, stagger)
+            y, shade = top + index % stagger * (ROW - 2), 0.55 if color else 0.7
+            label, tip = _clipped(text, width * SQUEEZE - 1), f"Lane {lanes[0]}: {name} = {text}"
+            shapes.append(Box(left, y, width, ROW - 3, color, shade=shade, label=label, size=TEXT_SIZE, tip=tip))
     return shapes, stagger * (ROW - 2)
 
 

@@ -2,12 +2,15 @@
 
 import pytest
 
+expect = pytest.importorskip("playwright.sync_api").expect
+
 LESSON = "05-dependent-loads.ipynb"
 
 
 @pytest.fixture(scope="module")
 def opened(browser, jupyterlab):
     page, _, address = jupyterlab
+    page.set_viewport_size({"width": 1024, "height": 720})
     assert browser.run_all(page, address(LESSON)) == []
     return page.locator(".gl:has(.gl-controls)", has_text="One SM at work")
 
@@ -31,10 +34,26 @@ def timeline(lab):
     return hash(lab.locator("canvas[role=img]").evaluate("canvas => canvas.toDataURL()"))
 
 
-def test_it_fits_a_laptop_screen(lab):
-    room = lab.page.locator(".jp-WindowedPanel-outer").bounding_box()
-    assert lab.bounding_box()["height"] <= room["height"]
-    assert lab.evaluate("lab => lab.scrollWidth <= lab.clientWidth")
+def test_a_small_screen_shows_each_chart_with_the_sliders_and_all_its_text(browser, lab):
+    browser.show_plots(lab.page, lab)
+    assert browser.text_faults(lab) == []
+    views = browser.picture_views(lab)
+    assert views["What fills the SM"] == views["Warp states"] == {"scroll": 0, "withControls": True}
+    assert views["Warp timeline"]["withControls"]
+
+
+def test_the_sliders_stay_in_view_while_the_charts_scroll(browser, lab):
+    lab.locator("canvas[role=img]").evaluate("canvas => canvas.scrollIntoView({block: 'center'})")
+    top = lab.page.locator(".jp-WindowedPanel-outer").bounding_box()["y"]
+    assert lab.bounding_box()["y"] < top - 100
+    assert lab.locator(".gl-panel").bounding_box()["y"] == pytest.approx(top, abs=1)
+
+
+def test_a_click_on_the_word_beside_a_switch_sets_it(browser, lab):
+    for word in ("dependent", "independent"):
+        lab.get_by_role("button", name=word, exact=True).click()
+        expect(lab.locator(".gl-switch .widget-readout")).to_have_text(word, timeout=browser.PATIENCE_MS)
+    browser.settle(lab.page)
 
 
 @pytest.mark.parametrize(
