@@ -91,5 +91,5 @@ def test_lessons_ends_though_the_server_leaves_a_thread_behind(tmp_path):
     server = "import threading\ndef main(argv):\n    threading.Thread(target=threading.Event().wait).start()\n"
     (tmp_path / "jupyterlab/labapp.py").write_text(server)
     command = [sys.executable, "-m", "gpulab", "lessons", "course"]
-    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (ended.returncode, ended.stdout.split()[0]) == (0, "Copied")

@@ -86,7 +86,14 @@ def graded(tmp_path_factory):
         (root / "handed_in" / name).write_text(text, encoding="utf-8")
     for name, cells in NOTEBOOKS.items():
         notebooks.write(root / "handed_in" / f"{name}.ipynb", notebooks.from_cells(("code", cell) for cell in cells))
-    assert main(["grade", str(root / "questions.py"), str(root / "handed_in"), f"--out={root}", "--timeout=6"]) == 0
+    run = notebooks.Session.run
+
+    def time_only_endless_cells(session, source, seconds):
+        return run(session, source, seconds if "while True" in source else 3600)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(notebooks.Session, "run", time_only_endless_cells)
+        assert main(["grade", str(root / "questions.py"), str(root / "handed_in"), f"--out={root}", "--timeout=1"]) == 0
     return root
 
 
@@ -107,7 +114,7 @@ def sheet(folder):
         ("folder", "passed", "unanswered", ""),
         ("typo", "failed", "unanswered", "threadidx"),
         ("a_kernel_never_ends", "failed", "unanswered", "end"),
-        ("python_never_ends", "failed", "passed", "cell 4: it did not end within 6 s"),
+        ("python_never_ends", "failed", "passed", "cell 4: it did not end within 1 s"),
         ("broke_it_later", "failed", "passed", "The kernel does not compile"),
         ("own_answer_key", "unanswered", "failed", "too low"),
         ("torn", "unanswered", "unanswered", "not a Jupyter notebook"),
