@@ -11,7 +11,7 @@ from gpulab.execution.checking.async_copies import AsyncCopies
 from gpulab.execution.checking.barriers import BarrierChecker
 from gpulab.execution.checking.findings import TITLES, Finding, Findings
 from gpulab.execution.checking.happens_before import HappensBefore
-from gpulab.execution.checking.races import ArrayAccess, RaceDetector
+from gpulab.execution.checking.races import ArrayAccess, Blocks, RaceDetector
 from gpulab.execution.checking.roles import roles_in
 from gpulab.execution.faults import Fault
 from gpulab.execution.interpreter.batch import Batch, Execution
@@ -51,7 +51,7 @@ def check(launch: Launch, *, progress: Progress | None = None, blocks: np.ndarra
 
     A fault that is no kind of finding, such as a failed assertion, is raised, unless an earlier error may explain it.
     """
-    checker = Checker(launch)
+    checker = Checker(launch, range(launch.block_count) if blocks is None else blocks)
     for line, name in launch.entry.unset_reads:
         what, fix = f"Line {line} reads {name}, which has no value yet.", "Give it one where it is declared."
         checker.report(Finding("uninitialized_read", "warning", (line,), what, fix, name))
@@ -71,12 +71,12 @@ def check(launch: Launch, *, progress: Progress | None = None, blocks: np.ndarra
 class Checker(Observer):
     spaces = ("global", "shared")
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, blocks: Blocks) -> None:
         kernel = decoded(launch.program, launch.entry, values=True, aliased=False, watching=False)
         self.source, self.roles = launch.entry.source, roles_in(kernel)
         self.written = _written_allocations(launch) if launch.block_count * launch.block_threads > 1 else set()
         self.ordering = HappensBefore(launch, hands_off=any(role.acquires for role in self.roles.values()))
-        self.races = RaceDetector(self.ordering, self.report, polls=kernel.waits)
+        self.races = RaceDetector(self.ordering, blocks, self.report, polls=kernel.waits)
         self.barriers = BarrierChecker(launch, self.report, self.fault)
         self.found: dict[tuple[str, tuple[int, ...], str], Finding] = {}
 

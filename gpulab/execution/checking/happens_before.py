@@ -56,7 +56,7 @@ class HappensBefore:
         self.launch_lanes = launch.block_count * self.block_lanes
         self.tick = 2 ** (SITE_BITS + self.launch_lanes.bit_length())
         self.thread_bits = self.tick - 1 - SITE_MASK
-        self.now = 0
+        self.now = self.threads_begun = 0
         self.hands_off = hands_off
         self.published: dict[str, list[Releases]] = {}  # by the fence's scope, "block" or "grid"
 
@@ -67,7 +67,7 @@ class HappensBefore:
 
     def begin(self, batch: Batch) -> None:
         self._advance()
-        self.batch, self.first_thread = batch, int(batch.blocks[0]) * self.block_lanes
+        self.batch, self.first_thread, self.threads_begun = batch, self.threads_begun, self.threads_begun + batch.width
         self.marks = (batch.lane_numbers + self.first_thread) << SITE_BITS
         self.block_synced = np.zeros(len(batch.blocks), np.int64)
         self.warp_synced = np.zeros(batch.width // WARP_SIZE, np.int64)
@@ -85,7 +85,7 @@ class HappensBefore:
         return (self.marks if len(lanes) == len(self.marks) else self.marks[lanes]) + (self.now + site)
 
     def thread_of(self, records: Value) -> Value:
-        """The number of the lane in the whole launch."""
+        """The number of the lane among all that have been run."""
         return (records & self.thread_bits) >> SITE_BITS
 
     def unordered(self, earlier: Records, later: Records, *, shared: bool) -> Index:

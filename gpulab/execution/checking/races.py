@@ -23,6 +23,8 @@ from gpulab.launch.address_space import Region
 from gpulab.launch.lanes import Index, Mask, Value
 from gpulab.launch.storage import Piece
 
+Blocks = range | np.ndarray  # those of the grid that are checked, in order
+
 WRITER = "writer"
 ENDS = {"reads": ("lowest reader", "highest reader"), "updates": ("lowest updater", "highest updater")}
 CONFLICTING = {"reads": ENDS["updates"], "updates": ENDS["reads"], "writes": ENDS["reads"] + ENDS["updates"]}
@@ -71,8 +73,8 @@ class ArrayAccess:
 
 
 class RaceDetector:
-    def __init__(self, ordering: HappensBefore, report: Callable[[Finding], None], *, polls: bool) -> None:
-        self.ordering, self.report, self.polls = ordering, report, polls
+    def __init__(self, ordering: HappensBefore, blocks: Blocks, report: Callable[[Finding], None], polls: bool) -> None:
+        self.ordering, self.blocks, self.report, self.polls = ordering, blocks, report, polls
         self.shadows: dict[Region | None, Shadow] = {}  # None: the shared memory of the batch
         self.sites: list[tuple[Role, str]] = []
         self.site_numbers: dict[tuple[Role, str], int] = {}
@@ -185,6 +187,10 @@ class RaceDetector:
             if finding is not None:
                 self.report(finding)
 
+    def _name_thread(self, number: int) -> str:
+        place, thread = divmod(number, self.batch.block_lanes)
+        return name_thread(self.batch.launch, int(self.blocks[place]), thread)
+
     def _worst(self, touch: ArrayAccess, earlier: Records, at: Index, agreed: Mask, crowded: Mask | None) -> Race:
         """The example that shows most: values that differ, and threads that are far apart."""
         firsts, seconds = (self.ordering.thread_of(records[at]) for records in (earlier, touch.records))
@@ -192,7 +198,7 @@ class RaceDetector:
         distance = (firsts >> 5 != seconds >> 5).astype(int) + (firsts // block_lanes != seconds // block_lanes)
         best = int(np.argmax(distance + 3 * ~agreed))
         first, second = (
-            Side(role, verb, name_thread(self.batch.launch, *divmod(int(threads[best]), block_lanes)))
+            Side(role, verb, self._name_thread(int(threads[best])))
             for (role, verb), threads in (
                 (self.sites[earlier[at[best]] & SITE_MASK], firsts),
                 ((touch.role, touch.site.verb), seconds),

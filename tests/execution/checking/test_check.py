@@ -234,3 +234,9 @@ def test_findings_show_the_source_as_text():
     assert repr(findings).startswith("check found 1 error.\n\nerror: out_of_bounds")
     assert "&lt;script&gt;" in findings._repr_html_() and "<script>" not in findings._repr_html_()
     assert "nothing wrong" in repr(kernel.check(1, 1, [np.zeros(10, np.int32)]))
+
+
+def test_a_race_in_a_sample_names_the_blocks_by_their_place_in_the_grid():
+    kernel = gpulab.Kernel("__global__ void k(int* a) { if (blockIdx.x >= 998) a[threadIdx.x] = blockIdx.x; }")
+    (race,) = kernel._check_sample(1000, 32, [np.zeros(32, np.int32)])
+    assert "of block 998 " in race.what and "of block 999 " in race.what
