@@ -13,7 +13,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gpulab.devices.hardware import BYTE_UNITS, Device, checked, declaration
+from gpulab.devices.hardware import BYTE_UNITS, Device, FigureValue, checked, declaration
 from gpulab.errors import DeviceError
 from gpulab.saved_text import decode_text
 
@@ -41,7 +41,7 @@ LARGER_UNITS = {"bytes": BYTE_UNITS, "MHz": {"GHz": 1000}}
 
 
 class Figure(NamedTuple):
-    value: Any
+    value: FigureValue
     source: str
 
 
@@ -63,12 +63,13 @@ def _is_file(which: object) -> bool:
     return isinstance(which, os.PathLike) or (isinstance(which, str) and which.lower().endswith(".toml"))
 
 
-def _figures(which: Any) -> dict[str, Figure]:
+def _figures(which: str | os.PathLike[str]) -> dict[str, Figure]:
     return _user_figures(Path(which)) if _is_file(which) else _shipped_figures(_file_stem(_product_name(which)))
 
 
 def _assemble(figures: dict[str, Figure]) -> Device:
-    return Device(**{key: figure.value for key, figure in figures.items()})
+    values: dict[str, Any] = {key: figure.value for key, figure in figures.items()}
+    return Device(**values)
 
 
 # The devices that come with gpulab
@@ -117,8 +118,8 @@ def _bare(name: str) -> str:
 
 
 def _user_figures(path: Path, including: tuple[Path, ...] = ()) -> dict[str, Figure]:
-    path = path.expanduser()
     try:
+        path = path.expanduser()
         if path.resolve() in including:
             raise DeviceError("'like' leads in a circle, back to this file.")
         table = _read_toml(path)
@@ -132,6 +133,8 @@ def _user_figures(path: Path, including: tuple[Path, ...] = ()) -> dict[str, Fig
         base = _base_figures(like, own, path, including)
     except DeviceError as error:
         raise DeviceError(f"{path}: {error}") from None
+    except (ValueError, RuntimeError) as error:  # an impossible path, an endless number, or brackets nested too deep
+        raise DeviceError(f"{path}: the file cannot be read ({error}).") from None
     return base | {"name": Figure(path.stem, path.name), "validated": Figure(False, path.name)} | own
 
 
@@ -166,7 +169,7 @@ def _base_figures(like: object, own: dict[str, Figure], path: Path, including: t
     try:
         if isinstance(like, str) and _is_file(like):
             return _user_figures(path.parent / like, (*including, path.resolve()))
-        return _figures(like)
+        return _shipped_figures(_file_stem(_product_name(like)))
     except DeviceError as error:
         raise DeviceError(f"in 'like': {error}") from None
 

@@ -6,13 +6,16 @@ import html
 import math
 import numbers
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from gpulab.errors import DeviceError
 
 WARP_SIZE = 32
-MOST = 100_000  # of anything that the simulator counts through
+MOST = 100_000  # the largest delay or count that a figure may give the simulator
+
+FigureValue = bool | int | float | str
 
 
 def figure(unit: str, meaning: str, *, zero: bool = False, most: float = math.inf) -> Any:
@@ -233,7 +236,7 @@ def declaration(key: str) -> dataclasses.Field[Any]:
     raise DeviceError(f"{key!r} is not a figure of a device. {advice}")
 
 
-def checked(key: str, value: Any) -> Any:
+def checked(key: str, value: object) -> FigureValue:
     """The value as the figure's own type, or an error that names the key."""
     field = declaration(key)
     if field.type is bool:
@@ -268,7 +271,7 @@ def _checked_number(field: dataclasses.Field[Any], value: Any) -> float:
     return int(value)
 
 
-def with_unit(key: str, value: Any) -> str:
+def with_unit(key: str, value: FigureValue) -> str:
     """A figure as people read it: "228 KiB", "1,980 MHz", "yes"."""
     unit = FIGURES[key].metadata["unit"]
     if isinstance(value, bool):
@@ -281,7 +284,7 @@ def with_unit(key: str, value: Any) -> str:
     return f"{value:,.12g} {unit}".strip()
 
 
-def html_table(headings: tuple[str, ...], rows: list[Any]) -> str:
+def html_table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
     """Rows of text as a left-aligned table that takes its colours from the notebook's theme."""
 
     def line(tag: str, cells: tuple[str, ...]) -> str:

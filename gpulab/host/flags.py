@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,37 +25,13 @@ WITH_A_VALUE: dict[str, str | None] = {
     **dict.fromkeys(["cudart", "Werror", "diag-suppress"]),
     **dict.fromkeys(["default-stream", "fmad", "ftz", "prec-div", "prec-sqrt"]),
 }
-SWITCHES = {
-    *[
-        "lineinfo",
-        "generate-line-info",
-        "g",
-        "debug",
-        "G",
-        "device-debug",
-        "w",
-        "m64",
-        "Wall",
-        "Wextra",
-        "res-usage",
-        "resource-usage",
-        "run",
-    ],
-    *["extended-lambda", "expt-extended-lambda", "expt-relaxed-constexpr", "Wno-deprecated-gpu-targets", "pthread"],
-    *["use_fast_math", "keep", "v", "verbose", "source-in-ptx", "allow-unsupported-compiler"],
-}
-BUILT_IN_LIBRARIES = {
-    "cuda",
-    "cudart",
-    "cudart_static",
-    "cudadevrt",
-    "stdc++",
-    "m",
-    "pthread",
-    "rt",
-    "dl",
-    "nvToolsExt",
-}
+# Flags without a value, which change nothing here.
+SWITCHES = set(
+    """lineinfo generate-line-info g debug G device-debug w m64 Wall Wextra res-usage resource-usage run
+    extended-lambda expt-extended-lambda expt-relaxed-constexpr Wno-deprecated-gpu-targets pthread
+    use_fast_math keep v verbose source-in-ptx allow-unsupported-compiler""".split()
+)
+BUILT_IN_LIBRARIES = set("cuda cudart cudart_static cudadevrt stdc++ m pthread rt dl nvToolsExt".split())
 
 
 @dataclass
@@ -71,6 +48,9 @@ class Flags:
 
 
 def parse_flags(words: Sequence[str]) -> Flags:
+    for word in words:
+        if not isinstance(word, str) or "\0" in word:
+            raise CompileError(f"{word!r} is not a word of a command line. Give flags as text, such as '-O2'.")
     flags = Flags()
     rest = iter(words)
     for word in rest:
@@ -119,10 +99,11 @@ def _apply(flags: Flags, setting: str | None, value: str) -> None:
                 raise CompileError(f"-O takes a level from 0 to 3, not {value!r}.")
             flags.optimization = value.replace("fast", "3")
         case "max_registers":
-            if not value.isdecimal():
+            if not re.fullmatch(r"\d{1,9}", value):
                 raise CompileError(f"-maxrregcount takes a number of registers, not {value!r}.")
             flags.max_registers = int(value) or None
         case "library":
             flags.linker += [f"-l{name}" for name in value.split(",") if name not in BUILT_IN_LIBRARIES]
         case "library_path":
-            flags.linker += [f"-L{value}"] if Path(value).is_dir() else []
+            with suppress(OSError):  # as for nvcc, what is no folder is passed over
+                flags.linker += [f"-L{value}"] if Path(value).is_dir() else []

@@ -1,4 +1,4 @@
-"""Reads the small parts of a PTX statement: operands, and the declaration of a variable."""
+"""Reads the small parts of a PTX statement: operands, and the declaration of a variable. Nonsense is a ValueError."""
 
 import math
 import re
@@ -18,7 +18,7 @@ CONSTANTS: dict[str, Operand] = {"WARP_SZ": Immediate(32), "_": Register("_")}
 
 def size_bits(kind: str) -> int:
     """The width of a type such as u8, f64 or bf16x2."""
-    parts = re.fullmatch(r"[a-z]+(\d+)(?:x(\d))?", kind)
+    parts = re.fullmatch(r"[a-z]+([1-9]\d{0,2})(?:x([1-9]))?", kind)
     if parts is None:
         raise ValueError(kind)
     return int(parts[1]) * int(parts[2] or 1)
@@ -68,7 +68,8 @@ def read_variable(statement: str) -> Variable | None:
     if parts is None:
         return None
     attributes = parts["attributes"]
-    element_bytes = size_bits(re.findall(r"\.((?:[bsuf]|bf)\d+\w*)", attributes)[0]) // 8
+    kind, *_ = re.findall(r"\.((?:[bsuf]|bf)\d+\w*)", attributes)
+    element_bytes = size_bits(kind) // 8
     count = math.prod(int(extent or 0) for extent in re.findall(r"\[(\d*)\]", parts["extents"]))
     align = None if ".ptr" in attributes else re.search(r"\.align\s+(\d+)", attributes)
     symbol, align_bytes = parts["symbol"], int(align[1]) if align else element_bytes
@@ -80,15 +81,19 @@ def read_variable(statement: str) -> Variable | None:
 
 def _initialise(variable: Variable, values: list[str], element_bytes: int) -> None:
     """An address is written as a symbol, or in a packed struct byte by byte: 0xFF(a), 0xFF00(a), ..."""
-    contents = bytearray(variable.size_bytes)
+    contents = bytearray(len(values) * element_bytes)
+    if len(contents) > variable.size_bytes > 0:
+        raise ValueError(variable.symbol)
     pointers = []
     for position, text in enumerate(value.strip() for value in values):
         offset = position * element_bytes
-        mask, inner = re.findall(r"^(?:(0xFF0*)\()?(.*)$", text)[0]
+        mask, inner = re.findall(r"^(?:(0xFF0*)\()?(.*)$", text, re.DOTALL)[0]
         if symbol := SYMBOL.match(inner):
             if mask in ("", "0xFF"):
                 pointers.append((offset, Symbol(symbol[1], int(symbol[2] or 0))))
+        elif (number := _number(text)) in (math.inf, -math.inf):
+            raise ValueError(text)
         else:
-            bits = int(_number(text)) % 256**element_bytes
+            bits = int(number) % 256**element_bytes
             contents[offset : offset + element_bytes] = bits.to_bytes(element_bytes, "little")
     variable.initial, variable.pointers = bytes(contents), tuple(pointers)

@@ -93,7 +93,7 @@ class Variable:
     align_bytes: int
     dtype: np.dtype | None = None  # of one element, where known
     shape: tuple[int, ...] = ()
-    initial: bytes = b""
+    initial: bytes = b""  # its first bytes; the rest are zero
     pointers: tuple[tuple[int, Symbol], ...] = ()  # (byte offset, the symbol whose address is stored there)
 
 

@@ -9,6 +9,7 @@ import re
 from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import cast
 
 from gpulab.errors import CompileError
 from gpulab.ptx.control_flow import Listing, build_blocks
@@ -32,6 +33,8 @@ HEADER = re.compile(r"\.(?:entry|func)\s*(?:\((?P<returns>[^)]*)\))?\s*(?P<symbo
 INSTRUCTION = re.compile(r"(?:@\s*(?P<guard>!?\s*[\w$%]+)\s+)?(?P<name>[a-z][\w.:]*)(?P<operands>.*)", re.DOTALL)
 ELSEWHERE = re.compile(r"\.extern\s+\.(global|const)")  # a variable that some other file defines
 WITHOUT_OUTPUT = {"brx", "nanosleep", "watch", "stackrestore"}
+MOST_REGISTERS = 10**6  # in one declaration
+LONGEST_QUOTE = 300
 
 
 @dataclass
@@ -51,12 +54,30 @@ def read_ptx(text: str, rolled_lines: set[int], deadline: Deadline) -> Assembly:
         if kind == "header":
             header = statement
         elif statement == "{":
-            function = _FunctionReader(header).read(statements, rolled_lines)
+            try:
+                function = _FunctionReader(header).read(statements, rolled_lines)
+            except (ValueError, RecursionError):
+                raise _unreadable(header or statement) from None
             assembly.functions[function.symbol] = function
             assembly.headers[function.symbol] = header
-        elif kind == "plain" and not ELSEWHERE.match(statement) and (variable := read_variable(statement)):
-            assembly.variables[variable.symbol] = variable
+        elif kind == "plain" and not ELSEWHERE.match(statement):
+            try:
+                if variable := read_variable(statement):
+                    assembly.variables[variable.symbol] = variable
+            except ValueError:
+                raise _unreadable(statement) from None
     return assembly
+
+
+def _unreadable(statement: str, line: int | None = None) -> CompileError:
+    """Only a statement in a function's body has a line of source."""
+    quoted = " ".join(statement.split())[:LONGEST_QUOTE]
+    if line is None:
+        return CompileError(f"gpulab cannot read the PTX `{quoted}`. Check the names, types and values in it.")
+    return CompileError(
+        f"Line {line}: cannot read the inline PTX `{quoted}`. Check that each instruction ends with a semicolon, and "
+        "that its registers and labels are declared."
+    )
 
 
 def _statements(text: str, deadline: Deadline) -> Iterator[tuple[str, str]]:
@@ -74,7 +95,8 @@ def _parameters(text: str | None) -> list[Variable]:
 class _FunctionReader:
     def __init__(self, header: str) -> None:
         parts = HEADER.search(header)
-        assert parts is not None
+        if parts is None:
+            raise ValueError(header)
         self.function = Function(
             parts["symbol"], _parameters(parts["takes"]), _parameters(parts["returns"]), {}, [], []
         )
@@ -93,8 +115,8 @@ class _FunctionReader:
                 break
             try:
                 self._take(kind, statement)
-            except ValueError:
-                raise self._unreadable(statement, self.line) from None
+            except (ValueError, RecursionError):
+                raise _unreadable(statement, self.line) from None
         for place, (label, labels) in self.branches.items():
             self.listing.targets[place] = self._places(label, labels, self.listing.instructions[place].line)
         self.function.blocks, self.function.loops = build_blocks(self.listing, rolled_lines)
@@ -118,8 +140,9 @@ class _FunctionReader:
     def _directive(self, statement: str) -> None:
         words = statement.replace(",", " ").split()
         if words[0] == ".loc":
-            self.file = self.file or words[1]  # a function's first location is its own
-            self.line = int(words[2]) if words[1] == self.file else 0
+            file, line = words[1:3]
+            self.file = self.file or file  # a function's first location is its own
+            self.line = int(line) if file == self.file else 0
         elif words[0] == ".pragma" and "nounroll" in statement:
             self.listing.not_unrolled.add(len(self.listing.instructions))
         elif words[0] == ".branchtargets":
@@ -137,6 +160,8 @@ class _FunctionReader:
     def _declare_registers(self, kind: str, declared: list[str]) -> None:
         for item in declared:
             stem, _, count = item.rstrip(">").partition("<")  # %r<3> declares %r0, %r1 and %r2
+            if count and int(count) > MOST_REGISTERS:
+                raise ValueError(item)
             for name in [f"{stem}{number}" for number in range(int(count))] if count else [stem]:
                 unique = self._unique(name if name.startswith("%") else f"%{name}.")
                 self.names[name] = Register(unique)
@@ -164,17 +189,11 @@ class _FunctionReader:
         self.listing.instructions.append(Instruction(opcode, tuple(modifiers), outputs, inputs, guard, self.line))
 
     def _places(self, label: str, labels: ChainMap[str, int | list[str]], line: int) -> list[int]:
-        if label not in labels:
-            raise self._unreadable(f"bra {label}", line)
-        target = labels[label]
-        return [target] if isinstance(target, int) else [self._places(entry, labels, line)[0] for entry in target]
-
-    @staticmethod
-    def _unreadable(statement: str, line: int) -> CompileError:
-        return CompileError(
-            f"Line {line}: cannot read the inline PTX `{' '.join(statement.split())}`. Check that each instruction "
-            "ends with a semicolon, and that its registers and labels are declared."
-        )
+        target = labels.get(label, [])
+        places = [target] if isinstance(target, int) else [labels.get(entry) for entry in target]
+        if not places or not all(isinstance(place, int) for place in places):
+            raise _unreadable(f"bra {label}", line)
+        return cast(list[int], places)
 
 
 Operands = tuple[tuple[Register, ...], tuple[Operand, ...]]
@@ -201,4 +220,6 @@ def _as_type(operand: Operand, kind: str) -> Operand:
 def _call_operands(text: str, groups: list[list[Operand]]) -> Operands:
     """`call (result), callee, (arguments), prototype` has the inputs callee, arguments, result."""
     results, callee, *rest = groups if text.startswith("(") else [[], *groups]
+    if not callee:
+        raise ValueError(text)
     return (), (*callee, *(rest[0] if rest else []), *results)
