@@ -79,7 +79,7 @@ UNREADABLE = {
 
 @pytest.mark.parametrize("text", UNREADABLE.values(), ids=UNREADABLE)
 def test_unreadable_ptx_is_quoted(text):
-    with pytest.raises(gpulab.CompileError, match="cannot read the .*PTX `"):
+    with pytest.raises(gpulab.CompileError, match=r"cannot read the .*PTX `"):
         read(text)
 
 
