@@ -1,21 +1,21 @@
-"""`Kernel`: the one place that joins the compiler, the interpreter and the timing model."""
+"""`Kernel`: the one place that joins a front end, the interpreter and the timing model."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial, wraps
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from gpulab import devices
 from gpulab.devices import Device, DeviceLike
 from gpulab.errors import CompileError, Error, stoppable
 from gpulab.execution import Findings, ProgressBar, Steps, check, run, steps
 from gpulab.execution.checking.checker import check_sample
-from gpulab.frontends.cuda import compile_source, find_kernel, read_source
-from gpulab.frontends.cuda.lookup import shortest_name
+from gpulab.frontends import Arguments, Build, Defines, FrontEnd
+from gpulab.frontends.cuda import CudaFrontEnd, read_source
 from gpulab.launch import Launch, Variables, make_launch
 from gpulab.launch.configuration import is_whole
 from gpulab.ptx.features import require_features
@@ -47,6 +47,11 @@ def _short_traceback(method: Callable[P, R]) -> Callable[P, R]:
     return shortened
 
 
+def _folders(include_dirs: FilePath | Iterable[FilePath]) -> list[Path]:
+    several = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
+    return [Path(folder).absolute() for folder in several]
+
+
 class Kernel:
     """A compiled CUDA kernel.
 
@@ -62,32 +67,27 @@ class Kernel:
         self,
         source: str,
         name: str | None = None,
-        defines: Mapping[str, object] | None = None,
+        defines: Defines | None = None,
         max_registers: int | None = None,
         *,
         include_dirs: Iterable[FilePath] = (),
         filename: str = "kernel.cu",
     ) -> None:
+        self._load(CudaFrontEnd(source, name, defines, _folders(include_dirs), filename), max_registers)
+
+    def _load(self, front_end: FrontEnd, max_registers: int | None) -> None:
         if max_registers is not None and not (is_whole(max_registers) and 1 <= max_registers <= MOST_REGISTERS):
             raise CompileError(f"max_registers must be a whole number up to {MOST_REGISTERS}, not {max_registers!r}.")
-        if isinstance(include_dirs, str | os.PathLike):
-            include_dirs = [include_dirs]
-        self._include_dirs, self._filename = [Path(folder).absolute() for folder in include_dirs], filename
-        self._defines = dict(defines) if isinstance(defines, Mapping) else defines or {}  # the compiler refuses others
-        self._compile = partial(
-            compile_source, name=name, defines=self._defines, include_dirs=self._include_dirs, filename=filename
-        )
-        self._program = self._compile(source)
-        self._entry = find_kernel(self._program, name)
+        self._front_end, self._include_dirs = front_end, front_end.include_dirs
         self._max_registers = None if max_registers is None else int(max_registers)
-        self._variables = Variables(self._program)
+        self._variables = Variables(front_end.fast_build().program)
 
     @classmethod
     def from_file(
         cls,
         path: FilePath,
         name: str | None = None,
-        defines: Mapping[str, object] | None = None,
+        defines: Defines | None = None,
         max_registers: int | None = None,
         *,
         include_dirs: Iterable[FilePath] = (),
@@ -95,36 +95,33 @@ class Kernel:
         """A kernel of a .cu file, which may include the headers beside it."""
         if not isinstance(path, str | os.PathLike):
             raise CompileError(f"Kernel.from_file takes the path of a .cu file, not a {type(path).__name__}.")
-        folders = [
-            Path(path).parent,
-            *([include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs),
-        ]
+        folders = [Path(path).parent, *_folders(include_dirs)]
         return cls(read_source(path), name, defines, max_registers, include_dirs=folders, filename=Path(path).name)
 
     def sibling(self, name: str) -> Kernel:
         """Another kernel of the same source. The two share their `variables`."""
-        other = Kernel(
-            self.source,
-            name,
-            self._defines,
-            self._max_registers,
-            include_dirs=self._include_dirs,
-            filename=self._filename,
-        )
+        other = self._variant(self.source, name, self.defines, self.max_registers)
         other._variables = self._variables
+        return other
+
+    @_short_traceback
+    def _variant(self, source: str, name: str | None, defines: Defines, max_registers: int | None) -> Kernel:
+        """A kernel of other source or defines, with this one's language, file name and headers, and new variables."""
+        other = Kernel.__new__(Kernel)
+        other._load(self._front_end.variant(source, name, defines), max_registers)
         return other
 
     @property
     def name(self) -> str:
-        return self._entry.requested_as or shortest_name(self._entry, self._program)
+        return self._front_end.name
 
     @property
     def source(self) -> str:
-        return self._program.source
+        return self._front_end.source
 
     @property
-    def defines(self) -> Mapping[str, object]:
-        return MappingProxyType(self._defines)
+    def defines(self) -> Defines:
+        return MappingProxyType(self._front_end.defines)
 
     @property
     def max_registers(self) -> int | None:
@@ -132,8 +129,8 @@ class Kernel:
 
     @property
     def ptx(self) -> str:
-        """The assembly that clang made of the source."""
-        return self._program.ptx
+        """The assembly that the compiler made of the source."""
+        return self._front_end.fast_build().program.ptx
 
     @property
     def variables(self) -> Variables:
@@ -141,14 +138,14 @@ class Kernel:
         return self._variables
 
     @_short_traceback
-    def run(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0) -> None:
+    def run(self, grid: Shape, block: Shape, args: Arguments, shared_bytes: int = 0) -> None:
         """Run every thread. The arrays then hold the results; after an error, they hold what they held before."""
         launch = self._launch(grid, block, args, shared_bytes, devices.device(RUN_DEVICE))
         with ProgressBar(f"Running {self.name}", launch) as progress:
             run(launch, progress=progress)
 
     @_short_traceback
-    def check(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0) -> Findings:
+    def check(self, grid: Shape, block: Shape, args: Arguments, shared_bytes: int = 0) -> Findings:
         """Run every thread, and look for the bugs that a GPU may hide. The arrays are left alone."""
         launch = self._launch_for_checking(grid, block, args, shared_bytes)
         with ProgressBar(f"Checking {self.name}", launch) as progress:
@@ -159,7 +156,7 @@ class Kernel:
         self,
         grid: Shape,
         block: Shape,
-        args: Sequence[Any],
+        args: Arguments,
         shared_bytes: int = 0,
         *,
         block_index: Shape = 0,
@@ -174,7 +171,7 @@ class Kernel:
         self,
         grid: Shape,
         block: Shape,
-        args: Sequence[Any],
+        args: Arguments,
         shared_bytes: int = 0,
         device: DeviceLike = "H100",
         registers: int | None = None,
@@ -190,23 +187,24 @@ class Kernel:
 
         return profile_launch(launch, chosen, registers=registers, max_registers=self.max_registers)
 
-    def _check_sample(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0) -> Findings:
+    def _check_sample(self, grid: Shape, block: Shape, args: Arguments, shared_bytes: int = 0) -> Findings:
         """A `check` that is quick at any size, since it looks at a few blocks."""
         return check_sample(self._launch_for_checking(grid, block, args, shared_bytes))
 
-    def _launch(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int, device: Device) -> Launch:
-        return make_launch(
-            self._program, self._entry, grid, block, args, shared_bytes, device=device, variables=self._variables
-        )
+    def _launch(
+        self, grid: Shape, block: Shape, args: Arguments, shared_bytes: int, device: Device, build: Build | None = None
+    ) -> Launch:
+        program, entry = build or self._front_end.fast_build(args)
+        values = self._front_end.bind(args)
+        return make_launch(program, entry, grid, block, values, shared_bytes, device=device, variables=self._variables)
 
-    def _launch_for_checking(self, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int) -> Launch:
-        """A launch of a build in which the optimiser has removed no access and no barrier."""
-        program = self._compile(self.source, for_checking=True)
-        entry, device = find_kernel(program, self._entry.function.symbol), devices.device(RUN_DEVICE)
-        return make_launch(program, entry, grid, block, args, shared_bytes, device=device, variables=self._variables)
+    def _launch_for_checking(self, grid: Shape, block: Shape, args: Arguments, shared_bytes: int) -> Launch:
+        build = self._front_end.checking_build(args)
+        return self._launch(grid, block, args, shared_bytes, devices.device(RUN_DEVICE), build)
 
     def __repr__(self) -> str:
-        settings = [f"{macro}={value}" for macro, value in self._defines.items()]
+        settings = [f"{macro}={value}" for macro, value in self.defines.items()]
         settings += [f"at most {self.max_registers} registers"] if self.max_registers else []
-        parameters = ", ".join(f"{each.declared} {each.name}".strip() for each in self._entry.parameters)
-        return f"Kernel {self._entry.name}({parameters})" + (f" with {', '.join(settings)}" if settings else "")
+        entry = self._front_end.fast_build().entry
+        parameters = ", ".join(f"{each.declared} {each.name}".strip() for each in entry.parameters)
+        return f"Kernel {entry.name}({parameters})" + (f" with {', '.join(settings)}" if settings else "")

@@ -84,17 +84,16 @@ class Version:
     def kernel(self) -> Kernel:
         """The source, with the headers and the __constant__ variables of the kernel that was given."""
         original, name = self.recipe.original, self.recipe.kernel_name
-        options: dict[str, Any] = {}
-        if isinstance(original, Path):
-            options = {"include_dirs": [original.parent], "filename": original.name}
-        elif isinstance(original, Kernel):
-            options = {"include_dirs": original._include_dirs, "filename": original._filename}
         if name and self.is_edited and not re.search(rf"\b{re.escape(bare_name(name))}\s*\(", code_only(self.source)):
             name = None  # the student has renamed it
         defines = {macro: self.settings[macro] for macro in self.recipe.macros}
-        kernel = Kernel(self.source, name, defines, self.settings["max_registers"], **options)
-        if isinstance(original, Kernel):
-            for variable in kernel.variables.keys() & original.variables.keys():
-                if kernel.variables[variable].shape == original.variables[variable].shape:
-                    kernel.variables[variable] = original.variables[variable]
+        build = (self.source, name, defines, self.settings["max_registers"])
+        if isinstance(original, Path):
+            return Kernel(*build, include_dirs=[original.parent], filename=original.name)
+        if not isinstance(original, Kernel):
+            return Kernel(*build)
+        kernel = original._variant(*build)
+        for variable in kernel.variables.keys() & original.variables.keys():
+            if kernel.variables[variable].shape == original.variables[variable].shape:
+                kernel.variables[variable] = original.variables[variable]
         return kernel
