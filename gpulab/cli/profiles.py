@@ -88,13 +88,9 @@ class Profiling:
         seconds = {kernel: sum(each.seconds for each in profiles) for kernel, profiles in by_kernel.items()}
         rows = []
         for kernel in sorted(seconds, key=seconds.__getitem__, reverse=True):
-            share, longest = (
-                seconds[kernel] / sum(seconds.values()),
-                max(by_kernel[kernel], key=lambda each: each.seconds),
-            )
-            rows.append(
-                (kernel, len(by_kernel[kernel]), duration(seconds[kernel]), percent(share), diagnose(longest).title)
-            )
+            profiles, share = by_kernel[kernel], seconds[kernel] / sum(seconds.values())
+            longest = max(profiles, key=lambda each: each.seconds)
+            rows.append((kernel, len(profiles), duration(seconds[kernel]), percent(share), diagnose(longest).title))
         return Table(
             "Profiled launches", ("Kernel", "Launches", "Time", "Share", "Its longest"), rows, note="estimates"
         )

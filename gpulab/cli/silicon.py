@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gpulab import silicon
+from gpulab.devices import device as find_device
 from gpulab.errors import Error
+from gpulab.silicon import measuring, records
+from gpulab.silicon.accuracy import Comparison, compare, summarize
 from gpulab.silicon.library import MEASURED_DEVICES, UNSEEN_SET
 
 if TYPE_CHECKING:
     from gpulab.charts.accuracy import Results
-    from gpulab.silicon.accuracy import Comparison
 
 SET_HELP = f"{', '.join(silicon.SETS)}, or a folder of the same form"
 PICTURES = (".png", ".svg", ".pdf")
@@ -60,12 +62,11 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 def validate(arguments: argparse.Namespace) -> int:
     from gpulab.charts.accuracy import accuracy_table
-    from gpulab.silicon.accuracy import compare
 
     _check_outputs(arguments)
     chosen = _chosen(arguments)
     report = sys.stderr if arguments.json == "-" else sys.stdout
-    total, results = sum(map(len, chosen.values())), dict[tuple[str, str], list["Comparison"]]()
+    total, results = sum(map(len, chosen.values())), dict[tuple[str, str], list[Comparison]]()
     for (name, device), measurements in chosen.items():
         for real in measurements:
             _progress(f"Profiling launch {sum(map(len, results.values())) + 1} of {total}")
@@ -93,11 +94,9 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
 
 
 def _chosen(arguments: argparse.Namespace) -> dict[tuple[str, str], list[silicon.Measurement]]:
-    from gpulab.devices import device
-
     devices = arguments.device or MEASURED_DEVICES
     for each in devices:
-        device(each)
+        find_device(each)  # refuses an unknown name
     if arguments.measurements:
         if not arguments.device:
             raise Error("Say with --device which GPU to simulate: a name or a .toml file.")
@@ -130,8 +129,6 @@ def _line(row: Comparison, device: str) -> str:
 
 
 def _write_json(results: Results, path: str) -> None:
-    from gpulab.silicon.accuracy import summarize
-
     entries = [
         {"set": name, "device": device, "summary": summarize(rows), "rows": [asdict(row) for row in rows]}
         for (name, device), rows in results.items()
@@ -152,8 +149,6 @@ def _write_plot(results: Results, path: str) -> None:
 
 
 def measure(arguments: argparse.Namespace) -> int:
-    from gpulab.silicon import measuring, records
-
     launches = [each for each in silicon.launches(arguments.set) if arguments.only.search(each.id)]
     if not launches:
         raise Error(f"No launch of {arguments.set} has an id that matches {arguments.only.pattern!r}.")

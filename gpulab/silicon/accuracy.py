@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from gpulab.devices import DeviceLike, occupancy
-from gpulab.silicon.records import Measurement
+from gpulab.silicon.records import ACHIEVED_OCCUPANCY, Measurement
+from gpulab.timing.profile import Profile
 
 SECTORS = [f"l1tex__t_sectors_pipe_lsu_mem_global_op_{op}.sum" for op in ("ld", "st")]
 INSTRUCTIONS = "smsp__inst_executed.sum"
@@ -61,7 +62,7 @@ def compare(real: Measurement, device: DeviceLike) -> Comparison:
         return Comparison(*known, failed=f"{type(error).__name__}: {error}")
 
 
-def _against_counters(profile: Any, real: Measurement) -> dict[str, Any]:
+def _against_counters(profile: Profile, real: Measurement) -> dict[str, Any]:
     ours, theirs = _shares(profile.stalls), _shares(real.stalls)
     top = max((state for state in ours if state != "selected"), key=ours.__getitem__)
     real_top = max(share for state, share in theirs.items() if state != "selected")
@@ -71,7 +72,7 @@ def _against_counters(profile: Any, real: Measurement) -> dict[str, Any]:
         "top_stall": bool(theirs.get(top, 0) >= real_top - TOP_STALL_TOLERANCE),
         "sectors": all(abs(profile.counters[m] - counted[m]) <= SECTOR_TOLERANCE * counted[m] for m in SECTORS),
         "instruction_error": profile.counters[INSTRUCTIONS] / counted[INSTRUCTIONS] - 1,
-        "achieved_error": profile.achieved_occupancy - real.achieved_occupancy,
+        "achieved_error": profile.achieved_occupancy - counted[ACHIEVED_OCCUPANCY] / 100,
     }
 
 

@@ -52,7 +52,7 @@ def build_lazily(specs: Sequence[Spec]) -> list[Any]:
     return [_value(spec) if "value" in spec else _lazy_array(spec, position) for position, spec in enumerate(specs)]
 
 
-def _value(spec: Spec) -> Any:
+def _value(spec: Spec) -> np.generic:
     return np.dtype(spec["dtype"]).type(spec["value"])
 
 
@@ -62,17 +62,17 @@ def _array(spec: Spec, position: int, xp: Any) -> Any:
     return elements(spec, position, xp.arange(spec["size"], dtype=xp.uint32))
 
 
-def _lazy_array(spec: Spec, position: int) -> Any:
+def _lazy_array(spec: Spec, position: int) -> LazyArray:
     if spec.get("fill") == "zeros":
         return LazyArray(spec["size"], spec["dtype"])
     return LazyArray(spec["size"], spec["dtype"], fill=lambda index: elements(spec, position, np.asarray(index)))
 
 
-def is_array(argument: Any) -> bool:
+def is_array(argument: object) -> bool:
     return isinstance(argument, np.ndarray | LazyArray)
 
 
-def values_at(array: Any, index: Any) -> Any:
+def values_at(array: np.ndarray | LazyArray, index: np.ndarray) -> np.ndarray:
     """Elements of a NumPy array or a LazyArray."""
     if isinstance(array, np.ndarray):
         return array.flat[index]
@@ -92,7 +92,7 @@ def describe(argument: Any) -> Spec:
     return spec
 
 
-def as_scalar(argument: Any) -> Any:
+def as_scalar(argument: object) -> np.ndarray:
     """None is a null pointer."""
     value = np.asarray(0 if argument is None else argument)
     if value.ndim or value.dtype.kind not in "iufbcV":
@@ -100,7 +100,7 @@ def as_scalar(argument: Any) -> Any:
     return value
 
 
-def _sampled_indices(size: int) -> Any:
+def _sampled_indices(size: int) -> np.ndarray:
     return _noise(np.arange(min(size, SAMPLED_ELEMENTS), dtype=np.uint32), 0).astype(np.int64) % max(size, 1)
 
 
@@ -124,7 +124,7 @@ def _is_same(spec: Spec, position: int, theirs: Spec) -> bool:
     return theirs.get("sample") == spec.get("sample")
 
 
-def _is_same_value(a: Any, b: Any) -> bool:
+def _is_same_value(a: object, b: object) -> bool:
     """0.1 and np.float32(0.1) are one argument."""
     if isinstance(a, float) and isinstance(b, float):
         return bool(np.isclose(a, b, rtol=2**-23, atol=0, equal_nan=True))

@@ -11,9 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from gpulab import devices
+from gpulab.devices import DeviceLike
 from gpulab.errors import DeviceError, Error
+from gpulab.frontends import Arguments
+from gpulab.kernel import FilePath, Kernel, Shape
 from gpulab.silicon import records, sources
-from gpulab.silicon.records import FilePath, Launch, Measurement, Shape
+from gpulab.silicon.records import Launch, Measurement
 
 # Programs and stored reports of gpulab 0.1 call the sets by these names.
 OLD_NAMES = {"second": "tuning_1", "third": "tuning_2", "fourth": "tuning_3", "fifth": "tuning_4", "sixth": "held_out"}
@@ -68,13 +71,13 @@ def source(name: str) -> str:
     raise Error(f"No shipped file or kernel is called {name!r}. gpulab.silicon.launches() lists them.")
 
 
-def measured(name: FilePath = "course", device: Any = "H100") -> tuple[Measurement, ...]:
+def measured(name: FilePath = "course", device: DeviceLike = "H100") -> tuple[Measurement, ...]:
     """What the device measured for a set; nothing, if it did not run that set."""
     path = folder(name) / f"{_name(device).lower()}.jsonl"
     return _measured(path, _version(path)) if path.is_file() else ()
 
 
-def measurements(kernel: str, device: Any = "H100") -> list[Measurement]:
+def measurements(kernel: str, device: DeviceLike = "H100") -> list[Measurement]:
     """Every measurement of the kernel with that name on the device: shipped, then overlaid."""
     own = [each for each in _overlaid() if each.launch.kernel == kernel and each._is_from(_name(device))]
     for name in SETS:
@@ -84,7 +87,7 @@ def measurements(kernel: str, device: Any = "H100") -> list[Measurement]:
 
 
 def find(
-    kernel: Any, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0, *, device: Any = "H100"
+    kernel: Kernel, grid: Shape, block: Shape, args: Arguments, shared_bytes: int = 0, *, device: DeviceLike = "H100"
 ) -> Measurement | None:
     """The measurement of this very launch of a Kernel on the device, if there is one. A shipped one comes first."""
     wanted = records.launch_of(kernel, grid, block, args, shared_bytes)
@@ -92,7 +95,7 @@ def find(
 
 
 def find_overlaid(
-    kernel: Any, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int = 0
+    kernel: Kernel, grid: Shape, block: Shape, args: Arguments, shared_bytes: int = 0
 ) -> list[Measurement]:
     """The newest measurement of this very launch on each GPU of the overlaid files."""
     wanted = records.launch_of(kernel, grid, block, args, shared_bytes)
@@ -112,7 +115,7 @@ def overlay(*paths: FilePath) -> None:
     os.environ[OVERLAY_VARIABLE] = os.pathsep.join(str(Path(path).expanduser().resolve()) for path in paths)
 
 
-def link(device: Any = "H100") -> dict[str, Any] | None:
+def link(device: DeviceLike = "H100") -> dict[str, Any] | None:
     """The copy times by size and the launch times measured over the device's PCIe link, if there are any."""
     path = folder() / f"{_name(device).lower()}-link.json"
     return json.loads(path.read_bytes()) if path.is_file() else None
@@ -129,7 +132,7 @@ def _overlaid() -> list[Measurement]:
     return [each for path in paths for each in load(path)][::-1]
 
 
-def _name(device: Any) -> str:
+def _name(device: DeviceLike) -> str:
     """A GPU may have been measured and yet have no device file."""
     try:
         return devices.device(device).name

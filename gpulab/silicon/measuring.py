@@ -10,22 +10,22 @@ import shutil
 import subprocess
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from gpulab.devices import device
 from gpulab.errors import CompileError, Error, KernelError, LaunchError, MeasureError, Unsupported
-from gpulab.kernel import RUN_DEVICE, Kernel
+from gpulab.frontends import Arguments, Defines
+from gpulab.kernel import RUN_DEVICE, Kernel, Shape
 from gpulab.silicon import arguments, ncu, nvcc, records, sources
-from gpulab.silicon.records import Launch, Measurement, Shape
+from gpulab.silicon.records import Launch, Measurement, Uncompiled
 
 Job = dict[str, Any]  # what the worker needs for one launch
 Result = dict[str, Any]  # a measurement's figures, or "failed" with a message and its "kind"
@@ -48,14 +48,14 @@ class Gpu:
 
 
 def measure(
-    kernel: Any,
+    kernel: Kernel | str,
     grid: Shape,
     block: Shape,
-    args: Sequence[Any],
+    args: Arguments,
     shared_bytes: int = 0,
     *,
     name: str | None = None,
-    defines: Mapping[str, Any] | None = None,
+    defines: Defines | None = None,
     max_registers: int | None = None,
     counters: bool = True,
     timeout_seconds: float = 120,
@@ -66,12 +66,12 @@ def measure(
     """
     gpu = find_gpu()
     if isinstance(kernel, str):
-        kernel = SimpleNamespace(
-            source=kernel, name=name or _only_kernel(kernel), defines=defines, max_registers=max_registers
-        )
+        uncompiled = Uncompiled(kernel, name or _only_kernel(kernel), defines or {}, max_registers)
+        launch = records.launch_of(uncompiled, grid, block, args, shared_bytes)
     elif name or defines or max_registers:
         raise LaunchError("A Kernel has its name, defines and max_registers already. Give them only with source.")
-    launch = records.launch_of(kernel, grid, block, args, shared_bytes)
+    else:
+        launch = records.launch_of(kernel, grid, block, args, shared_bytes)
     _check_arguments(kernel, launch, args)
     with TemporaryDirectory(prefix="gpulab-") as scratch:
         (job,) = _jobs([launch], gpu, Path(scratch), timeout_seconds, getattr(kernel, "_include_dirs", ()))
@@ -112,7 +112,7 @@ def find_gpu() -> Gpu:
     return Gpu(found["name"].decode(), f"sm_{found['major']}{found['minor']}")
 
 
-def _check_arguments(kernel: Any, launch: Launch, args: Sequence[Any]) -> None:
+def _check_arguments(kernel: Kernel | str, launch: Launch, args: Arguments) -> None:
     """A GPU reads an array of the wrong type without a word. Source that only nvcc accepts goes unchecked."""
     with suppress(CompileError, Unsupported):
         compiled = kernel if isinstance(kernel, Kernel) else launch.compile()
@@ -126,7 +126,7 @@ def _only_kernel(source: str) -> str:
     return names[0]
 
 
-def _save_arguments(args: Sequence[Any], scratch: Path) -> list[str]:
+def _save_arguments(args: Arguments, scratch: Path) -> list[str]:
     files: dict[int, str] = {}
     for argument in args:
         if id(argument) not in files:
@@ -135,7 +135,7 @@ def _save_arguments(args: Sequence[Any], scratch: Path) -> list[str]:
     return [files[id(argument)] for argument in args]
 
 
-def _as_numpy(argument: Any) -> Any:
+def _as_numpy(argument: Any) -> np.ndarray:
     if not arguments.is_array(argument):
         return arguments.as_scalar(argument)
     whole = argument if isinstance(argument, np.ndarray) else arguments.values_at(argument, np.arange(argument.size))
@@ -144,7 +144,7 @@ def _as_numpy(argument: Any) -> Any:
 
 
 def _jobs(
-    launches: Sequence[Launch], gpu: Gpu, scratch: Path, timeout_seconds: float, include_dirs: Sequence[Any] = ()
+    launches: Sequence[Launch], gpu: Gpu, scratch: Path, timeout_seconds: float, include_dirs: Sequence[Path] = ()
 ) -> list[Job]:
     """Builds each distinct kernel once, on all cores."""
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from gpulab.frontends.cuda.lookup import bare_name
+
 DURATION = "gpu__time_duration.sum"
 
 STATES = """barrier branch_resolving dispatch_stall drain imc_miss lg_throttle long_scoreboard math_pipe_throttle membar
@@ -52,7 +54,7 @@ ALL_METRICS = (*CORE_METRICS, *EXTRA_COUNTERS)
 
 def command(kernels: Iterable[str], metrics: Sequence[str], log: Path) -> list[str]:
     """Put before a program, it profiles the named kernels with cold caches, and leaves the clocks alone."""
-    names = sorted({re.escape(kernel.partition("<")[0].rpartition("::")[2].strip()) for kernel in kernels})
+    names = sorted({re.escape(bare_name(kernel).strip()) for kernel in kernels})
     return [
         "ncu",
         "--clock-control=none",

@@ -41,14 +41,14 @@ def source_with_table(launch: Launch) -> str:
     return launch.source + PARAMETER_TABLE.replace("KERNEL", launch.kernel)
 
 
-def options(launch: Launch, include_dirs: Sequence[Any] = ()) -> list[str]:
+def options(launch: Launch, include_dirs: Sequence[Path] = ()) -> list[str]:
     """Those that nvcc and NVRTC share."""
     cap = [f"--maxrregcount={launch.max_registers}"] if launch.max_registers else []
     macros = [f"-D{name}={macro_text(value)}" for name, value in launch.defines.items()]
     return ["--std=c++17", *cap, *macros, *(f"-I{folder}" for folder in include_dirs)]
 
 
-def build(launch: Launch, architecture: str, cubin: Path, include_dirs: Sequence[Any] = ()) -> dict[str, Any]:
+def build(launch: Launch, architecture: str, cubin: Path, include_dirs: Sequence[Path] = ()) -> dict[str, Any]:
     """Writes the cubin. Returns its path, the kernel's symbol in it, and the spills."""
     source, ptx = cubin.with_suffix(".cu"), cubin.with_suffix(".ptx")
     # nvcc splits an option at its commas and hands it to a shell, so macros go into the file.
@@ -70,7 +70,7 @@ def spills(log: str, symbol: str) -> dict[str, int]:
     return {name: int(found[1]) for name, pattern in SPILLS.items() if (found := re.search(pattern, report))}
 
 
-def _nvcc(launch: Launch, *arguments: Any) -> str:
+def _nvcc(launch: Launch, *arguments: str | Path) -> str:
     done = subprocess.run(["nvcc", *map(str, arguments)], capture_output=True, text=True, errors="replace")
     if done.returncode:
         raise CompileError(f"nvcc cannot build {launch.kernel}:\n{done.stderr.strip() or done.stdout.strip()}")

@@ -3,31 +3,30 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from gpulab.devices import DeviceLike
 from gpulab.errors import Error
+from gpulab.files import write_atomically
+from gpulab.frontends import Arguments, Defines
 from gpulab.frontends.cuda import read_source
+from gpulab.kernel import FilePath, Kernel, Shape
 from gpulab.saved_text import decode_text
 from gpulab.silicon import arguments, sources
 
 if TYPE_CHECKING:
-    from gpulab.kernel import Kernel
     from gpulab.timing.profile import Profile
 
 FORMAT = 1
 ACHIEVED_OCCUPANCY = "sm__warps_active.avg.pct_of_peak_sustained_active"
-
-Shape = int | Sequence[int]
-FilePath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +37,7 @@ class Launch:
     kernel: str
     source: str = field(repr=False)
     file: str = field(default="kernel.cu", repr=False)
-    defines: Mapping[str, Any] = field(default_factory=dict)
+    defines: Defines = field(default_factory=dict)
     grid: tuple[int, ...]
     block: tuple[int, ...]
     shared_bytes: int = 0
@@ -54,15 +53,11 @@ class Launch:
         return arguments.build_lazily(self.args)
 
     def compile(self) -> Kernel:
-        from gpulab.kernel import Kernel
-
         return Kernel(self.source, name=self.kernel, defines=dict(self.defines), max_registers=self.max_registers)
 
-    def profile(self, device: Any = "H100") -> Profile:
+    def profile(self, device: DeviceLike = "H100") -> Profile:
         """What the model says of this launch."""
-        return self.compile().profile(
-            self.grid, self.block, self.lazy_arrays(), shared_bytes=self.shared_bytes, device=device
-        )
+        return self.compile().profile(self.grid, self.block, self.lazy_arrays(), self.shared_bytes, device)
 
     def _is_same(self, other: Launch) -> bool:
         """Whether `other`, whose arguments are a user's, launches the same work."""
@@ -72,16 +67,25 @@ class Launch:
             and arguments.are_same(self.args, other.args)
         )
 
-    def _configuration(self) -> tuple[Any, ...]:
+    def _configuration(self) -> tuple[object, ...]:
         grid, block = (*self.grid, 1, 1)[:3], (*self.block, 1, 1)[:3]
         return self.kernel, grid, block, self.shared_bytes, self.max_registers
 
-    def _code(self) -> tuple[Any, ...]:
+    def _code(self) -> tuple[object, ...]:
         code = sources.DEFAULT.sub("", sources.excerpt(self.source, self.kernel))
         return sources.tokens(code), sources.settings(self.source, self.kernel, self.defines)
 
 
-def launch_of(kernel: Any, grid: Shape, block: Shape, args: Sequence[Any], shared_bytes: int) -> Launch:
+class Uncompiled(NamedTuple):
+    """Stands for a Kernel where the source may be one that only nvcc accepts."""
+
+    source: str
+    name: str
+    defines: Defines
+    max_registers: int | None
+
+
+def launch_of(kernel: Kernel | Uncompiled, grid: Shape, block: Shape, args: Arguments, shared_bytes: int) -> Launch:
     """The record of a user's launch of a Kernel."""
     grid, block = (tuple(np.atleast_1d(shape).tolist()) for shape in (grid, block))
     return Launch(
@@ -189,12 +193,9 @@ def append(path: FilePath, measurements: Iterable[Measurement]) -> None:
     old = [line for _, line in _lines(path)] if path.is_file() else []
     if not all(line.lstrip().startswith("{") and '"microseconds"' in line for line in old):
         raise Error(f"{path} holds something other than measurements. Choose another file.")
-    draft = path.with_name(path.name + ".new")
     try:
-        draft.write_text("".join(f"{line}\n" for line in [*old, *map(_line, measurements)]), "utf-8")
-        draft.replace(path)
+        write_atomically(path, "".join(f"{line}\n" for line in [*old, *map(_line, measurements)]).encode())
     except OSError as error:
-        draft.unlink(missing_ok=True)
         raise Error(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
 
 

@@ -1,7 +1,7 @@
-"""Steers round a fault of this clang's back end.
+"""Avoids a bug in this clang's back end.
 
 It crashes on some loads of 16-bit pairs, such as a half2, whose value is used in a later block. The optimiser makes
-such loads itself, so the cure must come after it, which costs another run. Only code that crashes pays for that.
+such loads itself, so the fix must come after it, in another run of clang. Only code that crashes pays for that.
 """
 
 import itertools

@@ -1,4 +1,4 @@
-"""Spellings that nvcc takes and clang does not, respelled. Lines keep their numbers.
+"""Rewrites the spellings that nvcc takes and clang does not. Lines keep their numbers.
 
 Some show in the text itself. Others show only in what clang says of it, and the source is then compiled again.
 """

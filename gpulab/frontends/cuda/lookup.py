@@ -6,7 +6,8 @@ from gpulab.errors import CompileError
 from gpulab.frontends.cuda.declarations import plain_name
 from gpulab.frontends.cuda.diagnostics import left_out
 from gpulab.frontends.cuda.source import template_kernels
-from gpulab.ptx.program import Address, Entry, Function, Instruction, Program, Symbol
+from gpulab.ptx.program import Entry, Function, Program, Symbol
+from gpulab.ptx.value_flow import bare, instructions_in
 
 BUILT_IN_FUNCTIONS = {"vprintf", "__assertfail", "malloc", "free"}
 
@@ -67,16 +68,12 @@ def _none(program: Program, name: str | None) -> str:
 def _require_complete(function: Function, kernel: Entry, program: Program) -> None:
     own = {variable.symbol for variable in (*function.parameters, *function.returns, *function.variables)}
     defined = own | program.variables.keys() | program.functions.keys() | BUILT_IN_FUNCTIONS
-    for instruction in (instruction for block in function.blocks for instruction in block.instructions):
+    for instruction in instructions_in(function.blocks):
         if instruction.opcode == "unsupported":
             raise left_out(instruction.modifiers[0], instruction.line, kernel.filename)
-        if missing := _symbols(instruction) - defined:
+        symbols = {base.name for base in map(bare, instruction.inputs) if isinstance(base, Symbol)}
+        if missing := symbols - defined:
             raise CompileError(
                 f"{kernel.filename}, line {instruction.line}: {kernel.name} uses {plain_name(min(missing))}, which has "
                 "no definition for the device. Define it in this source, or #include the file that does."
             )
-
-
-def _symbols(instruction: Instruction) -> set[str]:
-    bases = (operand.base if isinstance(operand, Address) else operand for operand in instruction.inputs)
-    return {base.name for base in bases if isinstance(base, Symbol)}

@@ -87,11 +87,8 @@ class _Move:
         elif source in variables and target in variables:
             code = [*self.load(source, True), *self.store(target, True, "in")]
         else:
-            code = [
-                *self.load(source, source in variables),
-                *self.hide(),
-                *self.store(target, target in variables, "out"),
-            ]
+            code = [*self.load(source, source in variables), *self.hide()]
+            code += self.store(target, target in variables, "out")
         return [f"  {instruction}{self.where}" for instruction in code]
 
 
@@ -127,9 +124,8 @@ class VectorCopies:
             return None
         if size_bytes >= 8:
             lane_bytes = max(lane_bytes, 4)
-        return _Move(
-            f"%vector.{next(self.numbers)}", size_bytes // lane_bytes, lane_bytes, location_suffix(copy.string)
-        )
+        values = f"%vector.{next(self.numbers)}"
+        return _Move(values, size_bytes // lane_bytes, lane_bytes, location_suffix(copy.string))
 
     def _copied_type(self, line: str) -> tuple[str, int]:
         """The name and alignment of a copy's type. In `*(float4*)&tile[i]` the memcpy knows only the array's."""
