@@ -31,7 +31,10 @@ class LessonCopy:
     def __init__(self, lesson: Path, original: notebooks.Session, seconds: float) -> None:
         self._folder = lesson.parent.resolve()
         self._ask = functools.cache(functools.partial(original.call, seconds=seconds))
-        self._starters = self._ask(inspection.starters)
+        self._starters = {
+            name: _without_regions(name, starter, is_python=False) if isinstance(starter, str) else starter
+            for name, starter in self._ask(inspection.starters).items()
+        }
         self.notebook = notebooks.read(lesson)
         self.files: dict[Path, bytes] = {}  # by their paths from the notebook
         self.remarks: list[str] = []
@@ -101,7 +104,7 @@ class LessonCopy:
             has_a_cell = any(name in self._ask(inspection.exercises_of, source) for source in cuda)
             magic = cell.source.strip().splitlines()[0]
             starter = self._starters[name].removeprefix("// %%cuda").strip()
-            cell.source = "" if has_a_cell else f"{magic}\n{_without_regions(place, starter, is_python=False)}"
+            cell.source = "" if has_a_cell else f"{magic}\n{starter}"
 
     def _refuse_quoted_solution(self, place: str, cell: NotebookNode) -> None:
         """CUDA in a text's fenced code, or in a cell that writes it to a file."""
