@@ -12,7 +12,7 @@ from gpulab.frontends.cuda.compile import cpp_standard, define_options
 from gpulab.frontends.cuda.diagnostics import explain
 from gpulab.frontends.cuda.dialect import for_clang, mend
 from gpulab.host.flags import Flags
-from gpulab.host.notices import announce
+from gpulab.host.notices import announce, announce_if_watched
 from gpulab.ptx.program import Program
 from gpulab.toolchain import clang, linker, native
 from gpulab.toolchain.cache import digest
@@ -99,7 +99,8 @@ def _link(objects: Sequence[Path], executable: Path, options: Sequence[str], tar
     def link_with(language: str, *defines: str) -> None:
         stub_options = ["-O1", "-g0", "-fno-exceptions", *defines]
         stub = native.compile_object(STUB.read_text(encoding="utf-8"), STUB.name, stub_options, target)
-        linker.link([*objects, stub], executable, options, linker.runtime_libraries(language, target, announce))
+        libraries = linker.runtime_libraries(language, target, announce_if_watched if language == "C" else announce)
+        linker.link([*objects, stub], executable, options, libraries)
 
     try:
         link_with("C", "-DWITHOUT_CPP_LIBRARY")

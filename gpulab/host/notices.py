@@ -31,3 +31,9 @@ def announce(text: str) -> None:
         sys.modules["IPython"].display.display(shown, raw=True, metadata={PASSING: True})
     else:
         say(text)
+
+
+def announce_if_watched(text: str) -> None:
+    """Explains a short wait to a person, and leaves output that a script reads as the program wrote it."""
+    if in_notebook() or sys.stderr.isatty():
+        announce(text)
