@@ -114,7 +114,7 @@ def _readouts(chart: Readouts, width: float) -> Diagram:
     height = 0.0
     for index, item in enumerate(chart.items):
         x, step = sum(needs[:index]) + index * spare, needs[index] + spare
-        details = wrap(item.detail, step - 6, 11) + ([f"pinned: {item.pinned}"] if item.pinned else [])
+        details = wrap(item.detail, 0.85 * step, 11) + ([f"pinned: {item.pinned}"] if item.pinned else [])
         shapes += [
             Text(x, 7, item.label, Color.MUTED, size=11),
             Text(x, 27, item.value, Color.WASTE if item.alarm else Color.INK, size=16.5, bold=True),

@@ -1,4 +1,4 @@
-"""Every lab of the course, wherever one control stands, either draws or says why it cannot."""
+"""Every lab of the course, wherever one control stands, draws what fits a narrow page or says why it cannot."""
 
 from pathlib import Path
 
@@ -6,7 +6,8 @@ import pytest
 
 import gpulab
 from gpulab import widgets
-from gpulab.charts.chart import charts_of
+from gpulab.charts.chart import NARROW_WIDTH, charts_of
+from gpulab.charts.fitting import least_share
 from gpulab.widgets import labs
 
 # How many of a control's stops have no launch: a block that does not fit, and an empty loop. All others must draw.
@@ -28,6 +29,7 @@ def test_each_control_in_turn(name, monkeypatch):
 
     def move_and_look(**settings):
         move(**settings)
+        assert too_wide(charts_of(lab._rows, slow=False)) == []
         for control in (control for control in start if settings[control] != start[control]):
             seen[control].append(lab.error or said(lab))
 
@@ -39,7 +41,12 @@ def test_each_control_in_turn(name, monkeypatch):
         assert len(errors) <= REFUSED.get((name, control), 0), (control, errors)
         assert not outcomes or set(outcomes) - {*errors, said(lab)}, f"{control} changes nothing"
     assert all(chart.table().rows and chart.summary() for chart in lab.charts.values())
+    assert too_wide(lab.charts.values()) == []
     lab.close()
+
+
+def too_wide(charts):
+    return [chart.title for chart in charts if least_share(chart) > NARROW_WIDTH]
 
 
 def said(lab):

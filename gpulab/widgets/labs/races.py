@@ -173,7 +173,7 @@ def _look(event: Event) -> tuple[str, Color, float]:
 def _shortened(event: Event) -> str:
     """A label for a narrow box."""
     if event.kind.startswith("__sync"):
-        return "sync\nall" if event.kind == "__syncthreads" else "sync\nwarp"
+        return "sync\nblock" if event.kind == "__syncthreads" else "sync\nwarp"
     return f"{event.kind}\n{event.fault.removeprefix('too ') or event.round}"
 
 
