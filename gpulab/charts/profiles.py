@@ -225,23 +225,23 @@ def memory_chart(profile: Profile) -> Diagram:
     ]
     most = max(1, *(max(read, written) for *_, read, written in levels))
     instructions = f"{count(counters['smsp__inst_executed.sum'])}\nwarp instructions"
-    shapes = _level(0, 0, 128, "Threads", instructions, Color.WARPS)
+    shapes = _level(0, 0, 132, "Threads", instructions, Color.WARPS)
     for index, (name, detail, color, read, written) in enumerate(levels, start=1):
         left = index * LEVEL_STEP
         shapes += _level(left, 0, 72, name, detail, color)
-        shapes += _flow(left - 6, left - FLOW_WIDTH, 26, f"{size(read)} read", read / most)
-        shapes += _flow(left - FLOW_WIDTH, left - 6, 58, f"{size(written)} written", written / most)
+        shapes += _flow(left - 6, left - FLOW_WIDTH, 32, f"{size(read)}\nread", read / most)
+        shapes += _flow(left - FLOW_WIDTH, left - 6, 44, f"{size(written)}\nwritten", written / most, below=True)
     requests = sum(line.shared_requests for line in profile.lines)
     conflicts = f"{count(sum(line.bank_conflicts for line in profile.lines))} conflicts" if requests else "not used"
-    shapes += _level(LEVEL_STEP, 80, 48, "Shared memory", conflicts, Color.SHARED)
-    shapes += _flow(LEVEL_STEP - FLOW_WIDTH, LEVEL_STEP - 6, 110, f"{count(requests)} requests", 0)
+    shapes += _level(LEVEL_STEP, 84, 48, "Shared memory", conflicts, Color.SHARED)
+    shapes += _flow(LEVEL_STEP - FLOW_WIDTH, LEVEL_STEP - 6, 122, f"{count(requests)}\nrequests", 0)
     rows = [(name, detail, size(read), size(written)) for name, detail, _, read, written in levels]
     table = Table("Memory", ("Level", "State", "Read", "Written"), [*rows, ("Shared memory", conflicts, "", "")])
     note = f"traffic for the whole grid; {estimate(profile.device)}"
-    return Diagram("Memory", shapes, note=note, description=table.text(), height=130, data=table)
+    return Diagram("Memory", shapes, note=note, description=table.text(), height=134, data=table)
 
 
-LEVEL_WIDTH = 117
+LEVEL_WIDTH = 138
 LEVEL_STEP = (FULL_WIDTH - LEVEL_WIDTH) / 3
 FLOW_WIDTH = LEVEL_STEP - LEVEL_WIDTH - 6
 
@@ -251,12 +251,12 @@ def _level(left: float, top: float, height: float, name: str, detail: str, color
     return [
         Box(left, top, LEVEL_WIDTH, height, color, shade=0.3, radius=7),
         Text(middle, top + height / 2 - 9 - extra, name, anchor="middle", bold=True),
-        Text(middle, top + height / 2 + 9, detail, anchor="middle", size=11.5),
+        Text(middle, top + height / 2 + 9, detail, anchor="middle", size=11),
     ]
 
 
-def _flow(start: float, end: float, y: float, label: str, share: float) -> list[Shape]:
+def _flow(start: float, end: float, y: float, label: str, share: float, *, below: bool = False) -> list[Shape]:
     return [
         Path([(start, y), (end, y)], width=1 + 4 * share, arrow=True, shade=0.85),
-        Text((start + end) / 2, y - 12, label, size=11, anchor="middle"),
+        Text((start + end) / 2, y + (20 if below else -19), label, size=11, anchor="middle"),
     ]

@@ -36,7 +36,7 @@ from gpulab.widgets.labs.sm import SHARED_KIB
 from gpulab.widgets.simulation import curve, microseconds
 
 BLOCK_SIZES = (32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)  # those measured
-LEFT = 112  # pixels for the names of the resources
+LEFT = 96  # pixels for the names of the resources
 INNER = FULL_WIDTH - LEFT
 
 
@@ -95,14 +95,14 @@ def _verdict(profile: Profile) -> Verdict:
 def sm_diagram(occupancy: Occupancy) -> Diagram:
     """The SM's partitions, each with its own warp slots and registers, over what they share."""
     gpu = occupancy.device
-    width = (INNER + 8) / gpu.schedulers_per_sm - 8
+    width = (INNER + 6) / gpu.schedulers_per_sm - 6
     shapes: list[Shape] = []
     for scheduler in range(gpu.schedulers_per_sm):
-        shapes += _partition(occupancy, scheduler, LEFT + scheduler * (width + 8), width)
+        shapes += _partition(occupancy, scheduler, LEFT + scheduler * (width + 6), width)
     shapes += _shared_memory(occupancy, top=112) + _block_slots(occupancy, top=144)
     for key, y in (("warps", 44), ("registers", 83), ("shared_memory", 122), ("blocks", 153)):
         binds, limit = key in occupancy.limiters, occupancy.limits[key]
-        allows = "no limit" if limit is None else f"{'limit:' if binds else 'room for'} {plural(limit, 'block')}"
+        allows = "no limit" if limit is None else f"{'limit:' if binds else 'fits'} {plural(limit, 'block')}"
         shapes.append(Text(0, y - 7, RESOURCE_LABELS[key].capitalize(), bold=binds))
         shapes.append(Text(0, y + 7, allows, Color.INK if binds else Color.MUTED, size=11, bold=binds))
     keys = [Key("free", Color.OVERHEAD, shade=0.2), Key("lost to rounding or reserved", Color.WASTE)]
@@ -122,28 +122,28 @@ def _partition(occupancy: Occupancy, scheduler: int, left: float, width: float) 
     resident = [slot for slot in slots if slot < occupancy.warps]
     shapes: list[Shape] = [
         Box(left, 0, width, 102, shade=0.5, radius=7),
-        Text(left + 8, 13, f"Scheduler {scheduler}", size=11.5),
-        Text(left + width - 8, 13, plural(len(resident), "warp"), Color.MUTED, size=11, anchor="end"),
+        Text(left + 5, 13, f"Scheduler {scheduler}", size=11),
+        Text(left + width - 5, 13, plural(len(resident), "warp"), Color.MUTED, size=10, anchor="end"),
         Box(
-            left + 8,
+            left + 5,
             73,
-            width - 16,
+            width - 10,
             20,
             tip=f"{registers - len(resident) * occupancy.registers_per_warp:,} registers free",
         ),
     ]
     columns = (len(slots) + 1) // 2
-    step, per_register = (width - 14) / max(1, columns), (width - 16) / registers
+    step, per_register = (width - 8) / max(1, columns), (width - 10) / registers
     for index, slot in enumerate(slots):
         block = slot // occupancy.warps_per_block
-        place = (left + 8 + index % columns * step, 25 + index // columns * 20, step - 2, 18)
+        place = (left + 5 + index % columns * step, 25 + index // columns * 20, step - 2, 18)
         if slot not in resident:
             shapes.append(Box(*place, tip="A free warp slot"))
             continue
         name = f"Warp {slot % occupancy.warps_per_block} of block {block}"
         shapes.append(Box(*place, Color.WARPS, shade=0.5 if block % 2 else 1, label=str(block), size=10, tip=name))
         asked, given = occupancy.registers * WARP_SIZE, occupancy.registers_per_warp
-        start, tip = left + 8 + index * given * per_register, f"{name} asks for {asked:,} registers and takes {given:,}"
+        start, tip = left + 5 + index * given * per_register, f"{name} asks for {asked:,} registers and takes {given:,}"
         shapes += _allotment(start, 73, asked * per_register, given * per_register, Color.REGISTERS, block, tip)
     return shapes
 

@@ -99,7 +99,7 @@ def _roofline(runs: dict[int, Simulation], fmas: int, gpu: Device) -> Plot:
     marks.append(Points.now(intensities[fmas], _flops(fmas) / runs[fmas].profile.seconds / TERA))
     x = Axis("Arithmetic intensity (FLOP per byte)", log=True, low=low, high=high)
     y = Axis("Speed (TFLOP/s)", log=True)
-    return Plot("Roofline", x, y, marks, note=profiles.estimate(gpu), width=FULL_WIDTH, height=250)
+    return Plot("Roofline", x, y, marks, note=profiles.estimate(gpu), width=FULL_WIDTH, height=186)
 
 
 def _floors(run: Simulation, fmas: int) -> Bars:
@@ -118,7 +118,7 @@ def _floors(run: Simulation, fmas: int) -> Bars:
 
 def _butterflies() -> Diagram:
     """Each stage pairs every point with one twice as far away as the last did."""
-    points, pitch, top = 2**FFT_STAGES, 23, 14
+    points, pitch, top = 2**FFT_STAGES, 22, 14
     left, fall = HALF_WIDTH - points * pitch + pitch / 2, 44
 
     def place(point: int, stage: int) -> tuple[float, float]:

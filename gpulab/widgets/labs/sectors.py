@@ -26,6 +26,7 @@ from gpulab.charts import (
     Text,
     profiles,
 )
+from gpulab.charts.fitting import fits
 from gpulab.charts.formats import number, percent, plural, size
 from gpulab.devices import WARP_SIZE
 from gpulab.launch.coalescing import SECTOR_BYTES, Access
@@ -127,12 +128,13 @@ def _picture(access: Access) -> Diagram:
     lefts = {sector: first + place * pitch + gap / 2 for place, sector in enumerate(sectors)}
     byte_width = (pitch - gap) / SECTOR_BYTES
     shapes: list[Shape] = [_landing.row_name(SECTOR_TOP + SECTOR_HEIGHT / 2, "Sectors")]
+    numbered = sectors if fits(str(sectors[-1]), pitch, 10) else sectors[::2]
     for sector, left in lefts.items():
         tip = f"Sector {sector}: bytes {sector * SECTOR_BYTES} to {(sector + 1) * SECTOR_BYTES - 1}"
-        shapes += [
-            Box(left, SECTOR_TOP, pitch - gap, SECTOR_HEIGHT, Color.WASTE, shade=0.4, radius=1, tip=tip),
-            Text(left + (pitch - gap) / 2, SECTOR_TOP + 38, str(sector), Color.MUTED, size=10, anchor="middle"),
-        ]
+        shapes.append(Box(left, SECTOR_TOP, pitch - gap, SECTOR_HEIGHT, Color.WASTE, shade=0.4, radius=1, tip=tip))
+        if sector in numbered:
+            middle = left + (pitch - gap) / 2
+            shapes.append(Text(middle, SECTOR_TOP + 38, str(sector), Color.MUTED, size=10, anchor="middle"))
     starts = {lane: lefts[at // SECTOR_BYTES] + at % SECTOR_BYTES * byte_width for lane, at in offsets.items()}
     width = access.size_bytes * byte_width
     shapes += [Box(x, SECTOR_TOP, width - 0.5, SECTOR_HEIGHT, Color.WORK, radius=0.5) for x in starts.values()]

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 import gpulab
 from gpulab.charts import (
-    FULL_WIDTH,
     Box,
     Color,
     Diagram,
@@ -30,6 +29,7 @@ from gpulab.charts import (
     Text,
     Verdict,
 )
+from gpulab.charts.chart import NARROW_WIDTH
 from gpulab.charts.formats import percent, plural
 from gpulab.devices import WARP_SIZE, device
 from gpulab.widgets import Lab, Slider, Steps
@@ -53,7 +53,7 @@ ELEMENTS = 1000
 DATA: dict[int, Extent] = {1: (1000,), 2: (50, 20), 3: (25, 10, 4)}  # by the block's dimensions
 BLOCKS = [(32,), (48,), (100,), (256,), (512,), (32, 2), (16, 16), (8, 8), (10, 5), (8, 4, 2), (4, 4, 4)]
 WRAP = 64  # a one-dimensional array is drawn in rows of this many elements
-MOST_PITCH = 12.5
+MOST_PITCH, TALLEST_MAP = 9, 210
 LEFT, TOP = 30, 16
 
 
@@ -189,7 +189,7 @@ def _map(cover: Cover, picked: Spot) -> Diagram:
     spots: list[Spot] = [(z, y, x) for z, y, x in np.argwhere(cover.has_data | (cover.block_at >= 0)).tolist()]
     cells = {_cell_of(cover, spot): spot for spot in spots}
     columns, rows = (1 + max(each) for each in zip(*cells, strict=True))
-    pitch = min(MOST_PITCH, (FULL_WIDTH - LEFT) / columns, 290 / rows)
+    pitch = min(MOST_PITCH, (NARROW_WIDTH - LEFT - 2) / columns, TALLEST_MAP / rows)
     elements = np.cumsum(cover.has_data).reshape(cover.has_data.shape) - 1
 
     def corner(column: float, row: float) -> tuple[float, float]:
@@ -220,6 +220,7 @@ def _map(cover: Cover, picked: Spot) -> Diagram:
         shapes,
         note=f"{_by(DATA[len(cover.block)])} elements; a dark line goes round each block",
         description=f"{plural(len(counts), 'block')}; the last has {plural(counts[-1], 'element')}",
+        width=NARROW_WIDTH,
         height=math.ceil(TOP + rows * pitch + 2),
         keys=keys,
         data=table,
@@ -242,10 +243,10 @@ def _labels(cover: Cover, rows: int) -> list[tuple[str, tuple[float, float], Lit
         return [(str(row * WRAP), (-0.4, row + 0.5), "end") for row in range(0, rows, 2)]
     if len(cover.block) == 3:
         origins = (_cell_of(cover, (z, 0, 0)) for z in range(len(cover.has_data)))
-        return [(f"z = {z}", (column, row - 0.8), "start") for z, (column, row) in enumerate(origins)]
+        return [(f"z = {z}", (column, row - 0.9), "start") for z, (column, row) in enumerate(origins)]
     _, height, width = cover.has_data.shape
     return [
-        *((f"x = {x}", (x, -0.8), "start") for x in range(0, width - 2, cover.block[0])),
+        *((f"x = {x}", (x, -0.9), "start") for x in range(0, width - 2, cover.block[0])),
         *((str(y), (-0.4, y + 0.5), "end") for y in range(0, height, cover.block[1])),
     ]
 
@@ -258,12 +259,12 @@ def _warps(cover: Cover, picked: Spot) -> Diagram:
     shapes: list[Shape] = []
     for slot in range(cover.block_warps * WARP_SIZE):
         warp, lane = divmod(slot, WARP_SIZE)
-        left, top = warp % 4 * 212, warp // 4 * 16
+        left, top = warp % 4 * 211, warp // 4 * 16
         if lane == 0:
-            shapes.append(Text(left + 41, top + 6, f"warp {warp}", Color.MUTED, size=10, anchor="end"))
+            shapes.append(Text(left + 60, top + 6, f"warp {warp}", Color.MUTED, size=10, anchor="end"))
         color, shade = _look(cover, spots[slot], picked) if slot in spots else (Color.WASTE, 0.3)
         color = Color.INK if spots.get(slot) == picked else color
-        shapes.append(Box(left + 45 + lane * 5, top, 4.2, 12, color, shade=shade, radius=1))
+        shapes.append(Box(left + 65 + lane * 4.4, top, 3.6, 12, color, shade=shade, radius=1))
     empty = cover.block_warps * WARP_SIZE - len(spots)
     return Diagram(
         "Its block, cut into warps",

@@ -23,6 +23,7 @@ from gpulab.charts import (
     Text,
     profiles,
 )
+from gpulab.charts.chart import NARROW_WIDTH
 from gpulab.charts.formats import count, number, percent
 from gpulab.devices import WARP_SIZE
 from gpulab.widgets import Lab, Slider, Steps
@@ -31,9 +32,9 @@ from gpulab.widgets.simulation import Simulation, remembered, simulate
 
 N = 1024  # as measured
 CORNER = 128  # the elements drawn along each side of a matrix
-SIDE, TOP = 128, 36
-TILE_SIDE = 96
-A_LEFT, B_LEFT, SHARED_LEFT, C_LEFT = 1, 149, 362, 711
+SIDE, TOP = 92, 36
+TILE_SIDE = 64
+A_LEFT, B_LEFT, SHARED_LEFT, C_LEFT = 0, 102, 246, 480
 
 
 class Tiling(NamedTuple):
@@ -112,7 +113,7 @@ def _picture(tiling: Tiling, step: int) -> Diagram:
             _part(B_LEFT, first, start, depth, side, Color.SHARED, 1),
             *_arrow(B_LEFT + SIDE, SHARED_LEFT, middle, "copied\nonce"),
             *_tiles(tiling, inside),
-            *_arrow(SHARED_LEFT + 2 * TILE_SIDE + 54, C_LEFT, middle, f"each used\n{side} times"),
+            *_arrow(SHARED_LEFT + 2 * TILE_SIDE + 44, C_LEFT, middle, f"each used\n{side} times"),
         ]
         work = f"copies {2 * side * depth:,} values and makes {side * side * depth:,} multiply-adds with them"
     else:
@@ -123,14 +124,15 @@ def _picture(tiling: Tiling, step: int) -> Diagram:
         ]
         work = f"loads {2 * side * side:,} values and makes {side * side:,} multiply-adds with them"
     summary = f"In step {step} of {N // depth:,}, a block {work}"
-    shapes.append(Text(FULL_WIDTH / 2, TOP + SIDE + 17, summary, anchor="middle", bold=True))
+    shapes.append(Text(NARROW_WIDTH / 2, TOP + SIDE + 17, summary, anchor="middle", bold=True))
     keys = [
         Key("what one block needs", Color.MEMORY, shade=0.5),
         Key("its tiles in this step", Color.SHARED),
         Key("its sums", Color.REGISTERS),
         Key("one thread's share", Color.INK),
     ]
-    return Diagram("One block at work", shapes, description=summary, height=TOP + SIDE + 28, keys=keys)
+    height = TOP + SIDE + 26
+    return Diagram("One block at work", shapes, description=summary, width=NARROW_WIDTH, height=height, keys=keys)
 
 
 def _matrix(left: float, name: str) -> list[Shape]:
@@ -152,14 +154,14 @@ def _arrow(start: float, end: float, y: float, label: str) -> list[Shape]:
 
 def _tiles(tiling: Tiling, inside: int) -> list[Shape]:
     """Both tiles, enlarged, with the rows of one and the columns of the other that a thread multiplies."""
-    cell, width = TILE_SIDE / tiling.side, 2 * TILE_SIDE + 54
+    cell, width = TILE_SIDE / tiling.side, 2 * TILE_SIDE + 44
     shapes: list[Shape] = [
         Text(SHARED_LEFT + width / 2, 8, "Shared memory", anchor="middle", bold=True),
         Text(SHARED_LEFT + width / 2, TOP + SIDE / 2, "×", size=16, anchor="middle"),
     ]
     shapes_of = {"a_tile": (tiling.side, tiling.depth), "b_tile": (tiling.depth, tiling.side)}
     for place, (name, (rows, columns)) in enumerate(shapes_of.items()):
-        centre = SHARED_LEFT + 10 + TILE_SIDE / 2 + place * (TILE_SIDE + 34)
+        centre = SHARED_LEFT + 10 + TILE_SIDE / 2 + place * (TILE_SIDE + 24)
         left, top, wide, high = centre - columns * cell / 2, TOP + (SIDE - rows * cell) / 2, columns * cell, rows * cell
         at, thick = inside * cell, tiling.per_thread * cell
         strip = (left + at, top, thick, high) if place else (left, top + at, wide, thick)
