@@ -12,8 +12,9 @@ import numpy as np
 
 from gpulab.execution.interpreter.graph import Assignment
 from gpulab.execution.interpreter.groups import Group
-from gpulab.execution.interpreter.operations import DTYPES, PRED, S32, S64, SIGNED, UNSIGNED, unsupported
+from gpulab.execution.interpreter.operations import unsupported
 from gpulab.execution.interpreter.special_registers import SPECIALS, WIDE_SPECIALS
+from gpulab.execution.interpreter.values import DTYPES, PRED, S32, S64, SIGNED, UNSIGNED
 from gpulab.launch.lanes import Value
 from gpulab.ptx.program import Address, Function, Immediate, Instruction, Operand, Register, Symbol
 from gpulab.ptx.value_flow import CARRY, bare, instructions_in, space_of

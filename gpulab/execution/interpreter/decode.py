@@ -13,7 +13,8 @@ from gpulab.execution.interpreter.instructions.collectives import COLLECTIVES
 from gpulab.execution.interpreter.instructions.opcodes import HINTS, operation_of
 from gpulab.execution.interpreter.loops.plans import plan_loop
 from gpulab.execution.interpreter.observer import Observer
-from gpulab.execution.interpreter.operations import PRED, S32, S64, Form, Operation
+from gpulab.execution.interpreter.operations import Form, Operation
+from gpulab.execution.interpreter.values import PRED, S32, S64
 from gpulab.launch.layout import frame_layout
 from gpulab.ptx.program import BasicBlock, Entry, Function, Instruction, Loop, Program, Register, Symbol
 from gpulab.ptx.slicing import STEERING, steering_instructions, touches_memory

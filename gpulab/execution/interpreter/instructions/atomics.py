@@ -15,7 +15,8 @@ from gpulab.execution.interpreter.instructions.loads_and_stores import (
     site_of,
     vector_length,
 )
-from gpulab.execution.interpreter.operations import UNSIGNED, Form, Operation, Row, select, unsupported
+from gpulab.execution.interpreter.operations import Form, Operation, Row, unsupported
+from gpulab.execution.interpreter.values import UNSIGNED, select
 from gpulab.launch.lanes import Value
 
 Update = Callable[..., Value]
@@ -145,9 +146,8 @@ def _atomic(form: Form) -> Operation:
         return old[0] if old.size == 1 else old
 
     operand_types = (dtype,) * (2 if form.has("cas") else 1)
-    return Operation(
-        run, (pointer_type(form), *operand_types), (dtype,) if returns else (), True, 40 if returns else 15
-    )
+    outputs, cost = ((dtype,), 40) if returns else ((), 15)
+    return Operation(run, (pointer_type(form), *operand_types), outputs, True, cost)
 
 
 ATOMICS: dict[str, Row] = {"atom": _atomic, "red": _atomic}

@@ -10,7 +10,8 @@ import numpy as np
 
 from gpulab.devices import WARP_SIZE
 from gpulab.execution.interpreter.groups import Group
-from gpulab.execution.interpreter.operations import PRED, S32, Form, Operation, Row, Sync, select, unsupported
+from gpulab.execution.interpreter.operations import Form, Operation, Row, Sync, unsupported
+from gpulab.execution.interpreter.values import PRED, S32, select
 from gpulab.launch.lanes import Mask, Value
 
 LANES = np.arange(WARP_SIZE, dtype=np.int32)

@@ -14,7 +14,8 @@ from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.instructions import heap
 from gpulab.execution.interpreter.instructions.loads_and_stores import stack_offsets, write_stack
 from gpulab.execution.interpreter.instructions.printing import format_like_c
-from gpulab.execution.interpreter.operations import S32, S64, Form, Operation, unsupported
+from gpulab.execution.interpreter.operations import Form, Operation, unsupported
+from gpulab.execution.interpreter.values import S32, S64
 from gpulab.launch.address_space import HEAP
 from gpulab.launch.lanes import Value
 from gpulab.limits import limits

@@ -1,6 +1,6 @@
 """Floating-point arithmetic in every format and rounding mode.
 
-Floats and doubles rounded to nearest go straight to NumPy. Everything else takes one general road: decode to
+Floats and doubles rounded to nearest go straight to NumPy. Everything else takes one general path: decode to
 doubles, flush, compute, round to the format, clamp, encode. The `.approx` forms are computed accurately, so they
 agree with a GPU only within their documented error.
 """
@@ -12,24 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.execution.interpreter.instructions.rounding import (
-    FORMATS,
-    TO_INTEGER,
-    Format,
-    fma_double,
-    fma_float,
-    fraction_root,
-    in_fractions,
-    sum_to_odd,
-)
-from gpulab.execution.interpreter.operations import PRED, S16, S32, Form, Operation, Row, pack, select, unpack
+from gpulab.execution.interpreter.instructions import rounding
+from gpulab.execution.interpreter.instructions.rounding import FORMATS, TO_INTEGER, Format, sum_to_odd
+from gpulab.execution.interpreter.operations import Form, Operation, Row
+from gpulab.execution.interpreter.values import PRED, S16, S32, pack, select, unpack
 from gpulab.launch.lanes import Value
 
 
 @dataclass(frozen=True)
 class Arithmetic:
     nearest: Callable[..., Value]  # of floats or doubles, rounded to nearest
-    for_narrower: Callable[..., Value] | None = None  # of doubles, fit to be rounded again; `nearest` if that is
+    for_narrower: Callable[..., Value] | None = None  # of doubles, safe to round again; None if `nearest` is
     exact: Callable[..., Any] | None = None  # of fractions
     sums: bool = False  # an exact zero then takes its sign from the rounding mode
     cost: int = 1
@@ -81,7 +74,7 @@ def _directed(arithmetic: Arithmetic, exact: Callable[..., Any], mode: str) -> C
         result = np.array(arithmetic.nearest(*values))
         lanes = np.broadcast_arrays(*values)
         ordinary = np.isfinite(lanes).all(axis=0) & ~np.isnan(result) & (np.isfinite(result) | (lanes[-1] != 0))
-        rounded = in_fractions(exact, mode)(*(lane[ordinary] for lane in lanes))
+        rounded = rounding.in_fractions(exact, mode)(*(lane[ordinary] for lane in lanes))
         result[ordinary] = np.copysign(rounded, result[ordinary])
         return result[()]
 
@@ -123,7 +116,7 @@ def _general(form: Form, function: Callable[..., Value]) -> Operation:
 
 
 def _fused(a: Value, b: Value, c: Value) -> Value:
-    return fma_float(a, b, c) if a.itemsize == 4 else fma_double(a, b, c)
+    return rounding.fma_float(a, b, c) if a.itemsize == 4 else rounding.fma_double(a, b, c)
 
 
 def _extreme(ignoring_nan: np.ufunc, zero_signs: Callable[[Value, Value], Value]) -> Row:
@@ -170,7 +163,7 @@ FLOATS: dict[str, Row] = {
     "mad": _FUSED,
     "div": _divide,
     "rcp": _row(Arithmetic(lambda x: 1 / x, exact=lambda x: 1 / x)),
-    "sqrt": _row(Arithmetic(np.sqrt, exact=fraction_root)),
+    "sqrt": _row(Arithmetic(np.sqrt, exact=rounding.fraction_root)),
     "rsqrt": lambda form: _general(form, lambda x: 1 / np.sqrt(x)),
     "sin": _row(Arithmetic(np.sin)),
     "cos": _row(Arithmetic(np.cos)),

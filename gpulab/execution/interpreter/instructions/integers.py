@@ -5,21 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpulab.execution.interpreter.operations import (
-    PRED,
-    S32,
-    S64,
-    SIGNED,
-    U32,
-    U64,
-    UNSIGNED,
-    Form,
-    Operation,
-    Row,
-    pack,
-    select,
-    unpack,
-)
+from gpulab.execution.interpreter.operations import Form, Operation, Row
+from gpulab.execution.interpreter.values import PRED, S32, S64, SIGNED, U32, U64, UNSIGNED, pack, select, unpack
 from gpulab.launch.lanes import Value
 
 

@@ -6,19 +6,8 @@ import numpy as np
 
 from gpulab.execution.interpreter.access import load, locate, part, store
 from gpulab.execution.interpreter.groups import Group
-from gpulab.execution.interpreter.operations import (
-    PRED,
-    S32,
-    S64,
-    SIGNED,
-    U64,
-    Form,
-    Operation,
-    Row,
-    Site,
-    select,
-    unsupported,
-)
+from gpulab.execution.interpreter.operations import Form, Operation, Row, Site, unsupported
+from gpulab.execution.interpreter.values import PRED, S32, S64, SIGNED, U64, select
 from gpulab.launch.address_space import WINDOW_SHIFT, WINDOWS
 from gpulab.launch.lanes import Value
 from gpulab.ptx.program import Address, Immediate, Operand, Symbol

@@ -10,7 +10,8 @@ from functools import partial
 import numpy as np
 
 from gpulab.execution.interpreter.instructions import special_functions as special
-from gpulab.execution.interpreter.operations import F64, S32, Form, Operation, Row, select, unsupported
+from gpulab.execution.interpreter.operations import Form, Operation, Row, unsupported
+from gpulab.execution.interpreter.values import F64, S32, select
 from gpulab.launch.lanes import Value
 
 

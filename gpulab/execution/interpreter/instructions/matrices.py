@@ -17,7 +17,8 @@ from gpulab.execution.interpreter.instructions.collectives import LANES, by_warp
 from gpulab.execution.interpreter.instructions.loads_and_stores import WORDS, pointer_type, site_of
 from gpulab.execution.interpreter.instructions.rounding import FORMATS
 from gpulab.execution.interpreter.instructions.tensor_rounding import truncated_sum
-from gpulab.execution.interpreter.operations import DTYPES, F64, S32, Form, Operation, Row, Sync, unsupported
+from gpulab.execution.interpreter.operations import Form, Operation, Row, Sync, unsupported
+from gpulab.execution.interpreter.values import DTYPES, F64, S32
 from gpulab.launch.lanes import Value
 
 WHOLE_WARP = Sync("warp")

@@ -7,22 +7,8 @@ import numpy as np
 
 from gpulab.execution.interpreter.instructions.floats import format_of, reader, writer
 from gpulab.execution.interpreter.instructions.rounding import TO_INTEGER, sum_to_odd, two_sum
-from gpulab.execution.interpreter.operations import (
-    DTYPES,
-    F32,
-    F64,
-    PRED,
-    S16,
-    S32,
-    S64,
-    SIGNED,
-    Form,
-    Operation,
-    Row,
-    pack,
-    select,
-    unpack,
-)
+from gpulab.execution.interpreter.operations import Form, Operation, Row
+from gpulab.execution.interpreter.values import DTYPES, F32, F64, PRED, S16, S32, S64, SIGNED, pack, select, unpack
 from gpulab.launch.lanes import Value
 
 
@@ -181,10 +167,10 @@ def _convert(form: Form) -> Operation:
         return _convert_and_pack(form)
     target, source = form.types
     to_float, from_float = (name[0] not in "su" for name in form.types)
-    if from_float:
-        function = (
-            _float_to_float(form, target, source) if to_float else _float_to_integer(form, DTYPES[target], source)
-        )
+    if from_float and to_float:
+        function = _float_to_float(form, target, source)
+    elif from_float:
+        function = _float_to_integer(form, DTYPES[target], source)
     elif to_float:
         function = _integer_to_float(form, target, DTYPES[source])
     else:

@@ -12,7 +12,8 @@ from gpulab.execution.interpreter.instructions.loads_and_stores import TRANSFERS
 from gpulab.execution.interpreter.instructions.math_library import LIBRARY
 from gpulab.execution.interpreter.instructions.matrices import MATRICES
 from gpulab.execution.interpreter.instructions.moves import MOVES
-from gpulab.execution.interpreter.operations import S64, Form, Operation, Row, unsupported
+from gpulab.execution.interpreter.operations import Form, Operation, Row, unsupported
+from gpulab.execution.interpreter.values import S64
 from gpulab.launch.lanes import Value
 
 # Hints to the hardware, which change no result.

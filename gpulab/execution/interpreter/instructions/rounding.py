@@ -11,7 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from gpulab.execution.interpreter.operations import F32, F64, S16, S32, S64, lane_by_lane, select
+from gpulab.execution.interpreter.values import F32, F64, S16, S32, S64, lane_by_lane, select
 from gpulab.launch.lanes import Value
 
 

@@ -7,7 +7,7 @@ and their sum is cut to the 24 digits of a float. So a long sum of positive term
 import numpy as np
 
 from gpulab.execution.interpreter.instructions.rounding import FORMATS
-from gpulab.execution.interpreter.operations import F32, F64, S32, S64
+from gpulab.execution.interpreter.values import F32, F64, S32, S64
 
 KEPT_FRACTION_BITS = 25
 DIGITS_OF_A_FLOAT = -(2**29)  # among the bits of a double

@@ -5,7 +5,7 @@ import numpy as np
 from gpulab.execution.interpreter.graph import LoopPlan
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.loops.trip_counts import Snapshot, steady_step
-from gpulab.execution.interpreter.operations import S64, select
+from gpulab.execution.interpreter.values import S64, select
 from gpulab.launch.lanes import Value
 
 TRIPS_LEFT_TO_RUN = 2  # the last trips really run, so that the loop ends by its own test

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from gpulab.execution.interpreter.conversions import Operands
 from gpulab.execution.interpreter.graph import ExitTest, LoopPlan, Node
 from gpulab.execution.interpreter.instructions.collectives import COLLECTIVES
-from gpulab.execution.interpreter.operations import DTYPES
+from gpulab.execution.interpreter.values import DTYPES
 from gpulab.ptx.program import Function, Instruction, Loop
 from gpulab.ptx.slicing import touches_memory
 from gpulab.ptx.value_flow import feeding, instructions_in, registers_in, sees_other_threads, space_of, writers

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulab.execution.interpreter.graph import ExitTest, LoopPlan
-from gpulab.execution.interpreter.operations import F64, S64, select
+from gpulab.execution.interpreter.values import F64, S64, select
 from gpulab.launch.lanes import Index, Value
 
 NEVER = np.float64("inf")
