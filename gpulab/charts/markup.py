@@ -176,7 +176,7 @@ def _source_lines(chart: SourceLines) -> str:
 
 def _line_cells(chart: SourceLines, line: LineProfile) -> str:
     bar = "".join(
-        f'<i style="width:{88 * share:.1f}px;background:{color}" title="{tip}"></i>'
+        f'<i style="width:calc({share:.3f} * var(--gl-bar));background:{color}" title="{tip}"></i>'
         for share, color, tip in chart.segments(line)
     )
     cells = (f'<td class="gl-number{" gl-warn" if warn else ""}">{text}</td>' for text, warn in figures(line))
