@@ -94,6 +94,7 @@ PAIRS = {
     ),
     "a row for each thread": pair(SCATTERED, ROWS, "i * 256 + k", "k * 262144 + i"),
     "strided beside a stencil": pair(SCATTERED, "b[i] = a[i] + a[i + 1] + a[i + 2] + next[i * 4];", "i * 4", "i"),
+    "strided atomics": pair(SCATTERED, "atomicAdd(b + i * 8, a[i]);", "i * 8", "i"),
     "strided on a T4": pair(SCATTERED, Launch("b[i] = a[i * 3];", device="T4"), "i * 3", "i"),
     "constants with no f": pair(DOUBLES, POLYNOMIAL, "0.3", "0.3f"),
     "one constant on an RTX 4090": pair(

@@ -39,11 +39,10 @@ def _wasted(access: AccessProfile) -> float:
 def _coalesce(profile: Profile, demands: Demands) -> Change | None:
     """Unused bytes of a sector always cost L1 time, but L2 and DRAM only if no other request finds them in a cache."""
     accesses = _accesses(profile, Space.GLOBAL)
-    plain = [each for each in accesses if each.kind in PLAIN]
-    wasted = sum(map(_wasted, plain))
-    if wasted <= 0.02 * sum(each.sectors for each in plain):
+    wasted = sum(map(_wasted, accesses))
+    if wasted <= 0.02 * sum(each.sectors for each in accesses):
         return None
-    loads, stores = ([each for each in plain if each.kind == kind] for kind in PLAIN)
+    loads, stores = ([each for each in accesses if each.kind == kind] for kind in PLAIN)
     l2_reads, wasted_loads, wasted_stores = profile.counters[L2_READS], *(sum(map(_wasted, x)) for x in (loads, stores))
     # DRAM moves sectors in pairs, and reads what is written in part.
     needed = {"read": profile.waste.needed_read_bytes, "write": profile.waste.needed_written_bytes}
@@ -52,7 +51,7 @@ def _coalesce(profile: Profile, demands: Demands) -> Change | None:
     l2_saved = max(l2_reads - sum(each.needed_sectors for each in loads), dram_saved / SECTOR_BYTES / 2)
     # DRAM is busy for longer than its bytes explain when they come in small pieces.
     dram_left = left_of(profile.dram_bytes, dram_saved)
-    if wasted > sum(each.needed_sectors for each in plain) and demands.busy["dram"]:
+    if wasted > sum(each.needed_sectors for each in accesses) and demands.busy["dram"]:
         whole_pieces = profile.utilization["dram"] * profile.cycles / demands.cycles / profile.device.dram_efficiency
         dram_left *= min(whole_pieces / demands.busy["dram"], 1)
     # L1 takes about a cycle for each line of a request, and a full line has four sectors.
@@ -65,7 +64,7 @@ def _coalesce(profile: Profile, demands: Demands) -> Change | None:
         "l1_to_l2": left_of(sum(each.sectors for each in stores), wasted_stores),
         "l1": left_of(_l1_cycles(profile), l1_cycles * (now - then) / (now + sectors(profile, "local"))),
     }
-    return Change(_scattered(plain), left)
+    return Change(_scattered(accesses), left)
 
 
 def _scattered(accesses: list[AccessProfile]) -> Verdict:
@@ -76,8 +75,9 @@ def _scattered(accesses: list[AccessProfile]) -> Verdict:
     (line, kind), alike = max(by_place.items(), key=lambda item: sum(map(_wasted, item[1])))
     worst = max(alike, key=_wasted)
     touched, needed = worst.sectors / worst.requests, worst.needed_sectors / worst.requests
+    access = f"A {kind.name.lower()}" if kind in PLAIN else "An atomic"
     text = (
-        f"A {kind.name.lower()} on line {line} touches {number(touched)} sectors a request where {number(needed)}"
+        f"{access} on line {line} touches {number(touched)} sectors a request where {number(needed)}"
         f" would do, so {percent(1 - needed / touched)} of their bytes are wasted."
     )
     if round(needed) >= 4 and round(touched - needed) <= 1:

@@ -81,7 +81,7 @@ def scale_up(
         needed_sectors=by_access(needed),
         wavefronts=by_access(requests["wavefronts"]),
         conflicts=by_access(requests["wavefronts"] - requests["ideal_wavefronts"]),
-        needed_by_array=by_array,
+        needed_by_array=by_array.astype(np.float64),
         warp_cycles=totals.warp_cycles * sms,
         traffic_fields=np.array(totals.traffic.tolist()) * sms,
         active_cycles=totals.active_cycles * busy_sms,

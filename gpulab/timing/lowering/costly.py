@@ -33,7 +33,7 @@ class Costly(NamedTuple):
 
 
 def find_costly(functions: Sequence[Function], entry: Entry, source: str) -> dict[Instruction, Costly]:
-    found = {}
+    found: dict[Instruction, Costly] = {}
     for function in functions:
         code = [each for block in function.blocks for each in block.instructions]
         found |= {each: costly for each in code if (costly := _slow_form(each))}
