@@ -26,7 +26,7 @@ KERNEL_SYNTAX = re.compile(r"__global__|<<<")
 
 
 @dataclass(frozen=True)
-class Unit:
+class SourceFile:
     """One source file."""
 
     filename: str
@@ -71,11 +71,11 @@ class Unit:
 @dataclass(frozen=True)
 class Executable:
     path: Path
-    units: Sequence[Unit]
+    units: Sequence[SourceFile]
     reads_times: bool  # whether the program could notice how long a kernel takes
 
 
-def build(units: Sequence[Unit], folder: Path, target: str) -> Executable:
+def build(units: Sequence[SourceFile], folder: Path, target: str) -> Executable:
     name = Path(units[0].filename).stem
     units = _joined(units) if units[0].flags.relocatable else units
     with ThreadPoolExecutor(2) as compilers:
@@ -110,7 +110,7 @@ def _link(objects: Sequence[Path], executable: Path, options: Sequence[str], tar
         link_with("C++")
 
 
-def _joined(units: Sequence[Unit]) -> list[Unit]:
+def _joined(units: Sequence[SourceFile]) -> list[SourceFile]:
     """In place of nvcc's linking of device code, the CUDA files are compiled as one."""
     first, *others = [unit for unit in units if unit.key] or [units[0]]
     includes = "".join(f'\n#include "{Path(unit.filename).absolute().as_posix()}"' for unit in others)

@@ -30,7 +30,7 @@ STAGING_BYTES = 2 * 2**20
 SHARED_BYTES = 256 * 2**30  # of addresses; only the pages that are used take memory
 MESSAGE = struct.Struct("56s Q Q q Q 24q")
 ORDER = struct.Struct("5Q")
-Verb = enum.IntEnum("Verb", "RETURN READ WRITE PRINT CALL MAP PROTECT", start=0)
+Action = enum.IntEnum("Action", "RETURN READ WRITE PRINT CALL MAP PROTECT", start=0)
 CAPTURED = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}  # for `on_output`
 
 
@@ -45,7 +45,7 @@ class Call:
     arguments: tuple[int, ...]
 
 
-class Ended(Exception):
+class ProgramEnded(Exception):
     """The program has exited or died."""
 
 
@@ -62,7 +62,7 @@ class Child:
 
     def serve(self) -> int:
         """Answers calls until the program ends. Returns its exit code, or the negated signal that killed it."""
-        with contextlib.suppress(Ended):
+        with contextlib.suppress(ProgramEnded):
             while True:
                 self._answer(self._receive())
         status = self.process.wait()
@@ -73,24 +73,24 @@ class Child:
     def read(self, address: int, into: Bytes) -> None:
         for start in range(0, len(into), STAGING_BYTES):
             part = into[start : start + STAGING_BYTES]
-            self._order(Verb.READ, address + start, len(part))
+            self._order(Action.READ, address + start, len(part))
             part[:] = self._staging[: len(part)]
 
     def write(self, address: int, data: Bytes) -> None:
         for start, size_bytes in self._staged(data):
-            self._order(Verb.WRITE, address + start, size_bytes)
+            self._order(Action.WRITE, address + start, size_bytes)
 
     def print(self, text: str) -> None:
         """Through the program's own stdout, which it may have redirected."""
         for _, size_bytes in self._staged(np.frombuffer(text.encode(errors="replace"), np.uint8)):
-            self._order(Verb.PRINT, 0, size_bytes)
+            self._order(Action.PRINT, 0, size_bytes)
 
     def call(self, function: int, *arguments: int) -> None:
-        self._order(Verb.CALL, function, *arguments)
+        self._order(Action.CALL, function, *arguments)
 
     def share_memory(self) -> tuple[int, mmap.mmap]:
         """Memory that both processes see, and its address in the program. The first STAGING_BYTES are taken."""
-        address = self._order(Verb.MAP, 0, SHARED_BYTES)
+        address = self._order(Action.MAP, 0, SHARED_BYTES)
         if address == -1:
             raise Error(
                 "Pinned and managed memory need a large range of addresses. Lift the limit: ulimit -v unlimited"
@@ -98,7 +98,7 @@ class Child:
         return address, mmap.mmap(self._shared_file, SHARED_BYTES)
 
     def protect(self, address: int, size_bytes: int, *, accessible: bool) -> None:
-        self._order(Verb.PROTECT, address, size_bytes, accessible)
+        self._order(Action.PROTECT, address, size_bytes, accessible)
 
     def _staged(self, data: Bytes) -> Iterator[tuple[int, int]]:
         for start in range(0, len(data), STAGING_BYTES):
@@ -106,20 +106,20 @@ class Child:
             self._staging[: len(part)] = part
             yield start, len(part)
 
-    def _order(self, verb: Verb, *words: int) -> int:
-        self._send(verb, *words)
+    def _order(self, action: Action, *words: int) -> int:
+        self._send(action, *words)
         while (reply := self._receive()).name != "done":  # a crash on the way, or a call from a callback
             self._answer(reply)
         return reply.arguments[0]
 
     def _answer(self, call: Call) -> None:
-        self._send(Verb.RETURN, 0, self.on_call(call))
+        self._send(Action.RETURN, 0, self.on_call(call))
 
     def _send(self, *words: int) -> None:
         try:
             self._channel.sendall(ORDER.pack(*(word % 2**64 for word in (*words, 0, 0, 0)[:5])))
         except ConnectionError:
-            raise Ended from None
+            raise ProgramEnded from None
 
     def _receive(self) -> Call:
         channel = self._channel.fileno()
@@ -128,9 +128,9 @@ class Child:
         try:
             message = self._channel.recv(MESSAGE.size, socket.MSG_WAITALL)
         except ConnectionError:
-            raise Ended from None
+            raise ProgramEnded from None
         if len(message) < MESSAGE.size:
-            raise Ended
+            raise ProgramEnded
         name, thread, caller, busy_ns, count, *words = MESSAGE.unpack(message)
         return Call(name.rstrip(b"\0").decode(errors="replace"), thread, caller, busy_ns / 1e9, tuple(words[:count]))
 

@@ -17,7 +17,7 @@ from gpulab.errors import CompileError, stoppable
 from gpulab.frontends.cuda import read_source
 from gpulab.frontends.cuda.source import clean_source, code_only
 from gpulab.host import child
-from gpulab.host.build import Unit, build
+from gpulab.host.build import SourceFile, build
 from gpulab.host.flags import Flags, parse_flags
 from gpulab.host.results import ProgramRun
 from gpulab.host.runtime.context import Context, Settings
@@ -61,7 +61,7 @@ def run_source(
 
     A crash or a CUDA error is part of the result. What cannot be built or run at all raises a gpulab.Error.
     """
-    unit = Unit(filename, clean_source(source, limits.source_bytes), _flags(flags))
+    unit = SourceFile(filename, clean_source(source, limits.source_bytes), _flags(flags))
     return _run_captured([unit], arguments, **options)
 
 
@@ -83,17 +83,17 @@ def warm() -> None:
         run_source(source)
 
 
-def read_units(paths: Sequence[FilePath], flags: Flags) -> list[Unit]:
+def read_units(paths: Sequence[FilePath], flags: Flags) -> list[SourceFile]:
     if not paths:
         raise CompileError("Name the program's source files, as in `gpulab run lab.cu`.")
     for path in paths:
         if not Path(path).suffix and not Path(path).exists():
             raise CompileError(f"There is no source file {path}. Put the program's own arguments after --.")
-    return [Unit(os.fspath(path), read_source(path), flags) for path in dict.fromkeys(paths)]
+    return [SourceFile(os.fspath(path), read_source(path), flags) for path in dict.fromkeys(paths)]
 
 
 def run_units(
-    units: Sequence[Unit],
+    units: Sequence[SourceFile],
     arguments: Sequence[str],
     settings: Settings,
     wiring: Mapping[str, Any],
@@ -125,7 +125,7 @@ def _flags(words: Sequence[str]) -> Flags:
 
 @stoppable()
 def _run_captured(
-    units: Sequence[Unit],
+    units: Sequence[SourceFile],
     arguments: Sequence[object],
     *,
     device: DeviceLike = "H100",

@@ -37,10 +37,10 @@ struct Message {
     int64_t words[MOST_WORDS];
 };
 
-enum Verb : uint64_t { RETURN, READ, WRITE, PRINT, CALL, MAP, PROTECT };
+enum Action : uint64_t { RETURN, READ, WRITE, PRINT, CALL, MAP, PROTECT };
 
 struct Order {
-    Verb verb;
+    Action action;
     uint64_t address, a, b, c;
 };
 
@@ -79,7 +79,7 @@ Order next_order() {
 
 int64_t obey(const Order& order) {
     void* address = (void*)order.address;
-    switch (order.verb) {
+    switch (order.action) {
         case READ: memcpy(staging, address, order.a); return 0;
         case WRITE: memcpy(address, staging, order.a); return 0;
         case PRINT: fwrite(staging, 1, order.a, stdout); return fflush(stdout);
@@ -97,7 +97,7 @@ int converse(Message& message) {
     pthread_mutex_lock(&turn);
     send_message(message);
     Order order;
-    while ((order = next_order()).verb != RETURN) send_message({"done", 0, 0, 0, 1, {obey(order)}});
+    while ((order = next_order()).action != RETURN) send_message({"done", 0, 0, 0, 1, {obey(order)}});
     pthread_mutex_unlock(&turn);
     left_wall_ns = now_ns(CLOCK_MONOTONIC), left_cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
     return order.a;
@@ -187,7 +187,7 @@ const char* error_text(const char* call, cudaError_t error) {
 
 }  // namespace
 
-// What the code that clang writes for a .cu file calls. Its "fat binary" is only the file's key, in Unit.
+// What the code that clang writes for a .cu file calls. Its "fat binary" is only the file's key, in SourceFile.
 extern "C" {
 
 struct FatBinary { int magic, version; const char* key; };

@@ -10,14 +10,14 @@ import pytest
 import gpulab
 from gpulab import host
 from gpulab.course import whole_program
-from gpulab.host.build import STUB, Unit, build
+from gpulab.host.build import STUB, SourceFile, build
 from gpulab.host.child import Child
 from gpulab.host.flags import Flags
 from gpulab.host.runtime.symbols import device_symbol
 from gpulab.toolchain import native
 
 PORTABLE = Path(__file__).with_name("portable.cu")
-UNIT = Unit(str(PORTABLE), PORTABLE.read_text(), Flags())
+UNIT = SourceFile(str(PORTABLE), PORTABLE.read_text(), Flags())
 
 
 @pytest.mark.parametrize("target", ["aarch64-macos", "x86_64-macos", "aarch64-linux-gnu.2.28", "x86_64-linux-musl"])

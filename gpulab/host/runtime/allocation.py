@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gpulab.host.runtime.api import Code, Failure, MemoryType, c_struct, handles
+from gpulab.host.runtime.api import CallFailed, Code, MemoryType, c_struct, handles
 from gpulab.host.runtime.context import Context
-from gpulab.host.runtime.memory import Block, Kind, round_up
+from gpulab.host.runtime.memory import Buffer, Kind, round_up
 
 PITCH_ALIGNMENT_BYTES = 512
 FREED_BY = {"device": "cudaFree", "managed": "cudaFree", "pinned": "cudaFreeHost", "registered": "cudaHostUnregister"}
@@ -17,9 +17,9 @@ MEMORY_TYPES = {
 
 
 def _allocate(context: Context, kind: Kind, out: int, size_bytes: int) -> None:
-    context.put(out, 0, np.uint64)
+    context.store_result(out, 0, np.uint64)
     if size_bytes:
-        context.put(out, context.memory.allocate(kind, size_bytes, context.call.caller).base, np.uint64)
+        context.store_result(out, context.memory.allocate(kind, size_bytes, context.call.caller).base, np.uint64)
 
 
 @handles("cudaMalloc", "cudaMallocAsync")
@@ -42,14 +42,14 @@ def malloc_host(context: Context, out: int, size_bytes: int) -> None:
 def malloc_pitch(context: Context, out: int, pitch_out: int, width_bytes: int, rows: int) -> None:
     pitch = round_up(width_bytes, PITCH_ALIGNMENT_BYTES)
     _allocate(context, "device", out, min(pitch * rows, 2**63 - 1))
-    context.put(pitch_out, pitch, np.int64)
+    context.store_result(pitch_out, pitch, np.int64)
 
 
 @handles("cudaMalloc3D")
 def malloc_3d(context: Context, out: int, width_bytes: int, rows: int, slices: int) -> None:
     """`out` is a cudaPitchedPtr: the pointer, the pitch, the width and the rows."""
     malloc_pitch(context, out, out + 8, width_bytes, rows * slices)
-    context.put(out + 16, [width_bytes, rows], np.int64)
+    context.store_result(out + 16, [width_bytes, rows], np.int64)
 
 
 @handles("cudaFree", "cudaFreeHost")
@@ -66,62 +66,62 @@ def free_async(context: Context, pointer: int, stream: int) -> None:
         context.free(_to_be_freed(context, pointer, "cudaFree"))
 
 
-def _to_be_freed(context: Context, pointer: int, call: str) -> Block:
-    block = context.memory.find(pointer)
-    if block is None:
+def _to_be_freed(context: Context, pointer: int, call: str) -> Buffer:
+    buffer = context.memory.find(pointer)
+    if buffer is None:
         reason = "got a pointer that CUDA did not allocate. Memory from malloc or new goes back by free or delete."
-    elif not block.is_live:
-        reason = f"frees a second time {context.describe(block)}."
-    elif block.variable:
-        reason = f"got {context.describe(block)}, which lasts as long as the program."
-    elif pointer != block.base:
-        reason = f"got a pointer {pointer - block.base:,} bytes into {context.describe(block)}. Pass its start."
-    elif FREED_BY[block.kind] != call:
-        reason = f"got {context.describe(block)}. Use {FREED_BY[block.kind]}."
+    elif not buffer.is_live:
+        reason = f"frees a second time {context.describe(buffer)}."
+    elif buffer.variable:
+        reason = f"got {context.describe(buffer)}, which lasts as long as the program."
+    elif pointer != buffer.base:
+        reason = f"got a pointer {pointer - buffer.base:,} bytes into {context.describe(buffer)}. Pass its start."
+    elif FREED_BY[buffer.kind] != call:
+        reason = f"got {context.describe(buffer)}. Use {FREED_BY[buffer.kind]}."
     else:
-        return block
-    raise Failure(Code.InvalidValue, reason)
+        return buffer
+    raise CallFailed(Code.InvalidValue, reason)
 
 
 @handles("cudaHostRegister")
 def register(context: Context, pointer: int, size_bytes: int) -> None:
     if not pointer or size_bytes <= 0:
-        raise Failure(Code.InvalidValue, "got a null pointer or no bytes.")
-    for block in context.memory.live.values():
-        if block.base < pointer + size_bytes and pointer < block.end:
-            raise Failure(Code.HostMemoryAlreadyRegistered, f"got a range that overlaps {context.describe(block)}.")
+        raise CallFailed(Code.InvalidValue, "got a null pointer or no bytes.")
+    for buffer in context.memory.live.values():
+        if buffer.base < pointer + size_bytes and pointer < buffer.end:
+            raise CallFailed(Code.HostMemoryAlreadyRegistered, f"got a range that overlaps {context.describe(buffer)}.")
     mirror = np.zeros(size_bytes, np.uint8)
-    context.memory.add(Block("registered", pointer, size_bytes, mirror, context.call.caller, mirrored=True))
+    context.memory.add(Buffer("registered", pointer, size_bytes, mirror, context.call.caller, mirrored=True))
 
 
 @handles("cudaHostUnregister")
 def unregister(context: Context, pointer: int) -> None:
-    block = context.memory.live.get(pointer)
-    if block is None or block.kind != "registered":
-        raise Failure(Code.HostMemoryNotRegistered, "got a pointer that was not given to cudaHostRegister.")
-    context.free(block)
+    buffer = context.memory.live.get(pointer)
+    if buffer is None or buffer.kind != "registered":
+        raise CallFailed(Code.HostMemoryNotRegistered, "got a pointer that was not given to cudaHostRegister.")
+    context.free(buffer)
 
 
 @handles("cudaHostGetDevicePointer")
 def device_pointer(context: Context, out: int, pointer: int) -> None:
-    block = context.memory.find(pointer)
-    if block is None or block.kind == "device" or not block.is_live:
-        raise Failure(Code.InvalidValue, "needs pinned memory, from cudaHostAlloc or cudaHostRegister.")
-    context.put(out, pointer, np.uint64)  # host and device have one address space
+    buffer = context.memory.find(pointer)
+    if buffer is None or buffer.kind == "device" or not buffer.is_live:
+        raise CallFailed(Code.InvalidValue, "needs pinned memory, from cudaHostAlloc or cudaHostRegister.")
+    context.store_result(out, pointer, np.uint64)  # host and device have one address space
 
 
 @handles("cudaPointerGetAttributes")
 def pointer_attributes(context: Context, out: int, pointer: int) -> None:
-    block = context.memory.find(pointer)
-    if block and block.is_live and pointer < block.end:
-        on_host = 0 if block.kind == "device" else pointer
-        attributes = {"type": MEMORY_TYPES[block.kind], "devicePointer": pointer, "hostPointer": on_host}
+    buffer = context.memory.find(pointer)
+    if buffer and buffer.is_live and pointer < buffer.end:
+        on_host = 0 if buffer.kind == "device" else pointer
+        attributes = {"type": MEMORY_TYPES[buffer.kind], "devicePointer": pointer, "hostPointer": on_host}
     else:
         attributes = {"type": MemoryType.Unregistered, "device": -2, "hostPointer": pointer % 2**64}
-    context.put(out, c_struct("cudaPointerAttributes", attributes))
+    context.store_result(out, c_struct("cudaPointerAttributes", attributes))
 
 
 @handles("cudaMemGetInfo")
 def memory_info(context: Context, free_out: int, total_out: int) -> None:
-    context.put(free_out, context.memory.free_bytes, np.uint64)
-    context.put(total_out, context.device.dram_bytes, np.uint64)
+    context.store_result(free_out, context.memory.free_bytes, np.uint64)
+    context.store_result(total_out, context.device.dram_bytes, np.uint64)

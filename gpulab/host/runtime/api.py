@@ -54,7 +54,7 @@ def c_struct(name: str, values: Mapping[str, object]) -> np.ndarray:
     return record
 
 
-class Failure(Exception):
+class CallFailed(Exception):
     """A call returns this error code. A reason, which continues the subject or the call's name, is told to the user."""
 
     def __init__(self, code: int, reason: str = "", *, subject: str = "") -> None:

@@ -13,13 +13,13 @@ import numpy as np
 from gpulab.devices import Device
 from gpulab.host.build import Executable
 from gpulab.host.child import Call, Child
-from gpulab.host.lines import LineTable
+from gpulab.host.line_table import LineTable
 from gpulab.host.link import link
 from gpulab.host.results import KernelLaunch, Mistake
-from gpulab.host.runtime.api import Code, Failure, flag
-from gpulab.host.runtime.loaded import Function, Module
-from gpulab.host.runtime.memory import Block, Memory, round_up
-from gpulab.host.runtime.repeats import Repeats
+from gpulab.host.runtime.api import CallFailed, Code, flag
+from gpulab.host.runtime.loaded import Module, RegisteredKernel
+from gpulab.host.runtime.memory import Buffer, Memory, round_up
+from gpulab.host.runtime.repeats import RepeatedLaunches
 from gpulab.host.streams import DEFAULT_STREAM, Schedule
 
 STREAM_ALIASES = {flag("cudaStreamLegacy"): DEFAULT_STREAM}
@@ -56,9 +56,9 @@ class Context:
         self.call = Call("", 0, 0, 0.0, ())  # the one being answered
 
         self.modules: dict[str, Module] = {}  # by their unit's key
-        self.functions: dict[int, Function] = {}  # kernels, by their address in the program
+        self.functions: dict[int, RegisteredKernel] = {}  # kernels, by their address in the program
         self.unmatched: dict[int, str] = {}  # the symbols of kernels that the device code lacks, likewise
-        self.symbols: dict[int, Callable[[], Block]] = {}  # variables, likewise
+        self.symbols: dict[int, Callable[[], Buffer]] = {}  # variables, likewise
         self.streams: dict[int, int] = {}  # handle -> its number in the schedule
         self.events: dict[int, Event] = {}
         self.handles_made = 0
@@ -70,8 +70,8 @@ class Context:
         self.pending_fault = 0  # the code of a kernel's fault, until the host waits for the kernel
         self.sticky_fault = 0  # the same from then on
         self.printed: list[str] = []  # by kernels, until the host waits
-        self.in_use: dict[Block, str] = {}  # memory of the host's that the named work may still be writing
-        self.repeats = Repeats()
+        self.pending_writes: dict[Buffer, str] = {}  # memory of the host's that the named work may still be writing
+        self.repeats = RepeatedLaunches()
         self.next_notice_seconds = time.monotonic() + NOTICE_SECONDS
 
         self.launches: list[KernelLaunch] = []
@@ -90,29 +90,29 @@ class Context:
             self.mistakes[key] = mistake
             self.settings.say(repr(mistake))
 
-    def describe(self, block: Block) -> str:
-        if block.variable:
-            return f"the {block.size_bytes:,}-byte variable {block.variable}"
-        text = f"the {block.size_bytes:,} bytes of {block.kind} memory"
-        made_at, freed_at = self.where(block.made_at), self.where(block.freed_at or 0)
+    def describe(self, buffer: Buffer) -> str:
+        if buffer.variable:
+            return f"the {buffer.size_bytes:,}-byte variable {buffer.variable}"
+        text = f"the {buffer.size_bytes:,} bytes of {buffer.kind} memory"
+        made_at, freed_at = self.where(buffer.made_at), self.where(buffer.freed_at or 0)
         return (
             text + (f" allocated at {made_at}" if made_at else "") + (f" and freed at {freed_at}" if freed_at else "")
         )
 
-    def put(self, address: int, value: Any, dtype: Any = None) -> None:
+    def store_result(self, address: int, value: Any, dtype: Any = None) -> None:
         """Stores a result where the program asked for it."""
         if address == 0:
-            raise Failure(Code.InvalidValue, "got a null pointer for its result. Pass a variable's address, with &.")
-        block = self.memory.find(address)
-        if block and block.kind == "device":
-            reason = f"stores its result from the host, but was told to put it in {self.describe(block)}."
-            raise Failure(Code.InvalidValue, reason)
+            raise CallFailed(Code.InvalidValue, "got a null pointer for its result. Pass a variable's address, with &.")
+        buffer = self.memory.find(address)
+        if buffer and buffer.kind == "device":
+            reason = f"stores its result from the host, but was told to put it in {self.describe(buffer)}."
+            raise CallFailed(Code.InvalidValue, reason)
         self.memory.write(address, np.frombuffer(np.asarray(value, dtype).tobytes(), np.uint8))
 
-    def free(self, block: Block) -> None:
-        self.in_use.pop(block, None)
-        self.repeats.note_write(block)
-        self.memory.free(block, self.call.caller)
+    def free(self, buffer: Buffer) -> None:
+        self.pending_writes.pop(buffer, None)
+        self.repeats.note_write(buffer)
+        self.memory.free(buffer, self.call.caller)
 
     def stream(self, handle: int) -> int:
         """A stream's number in the schedule."""
@@ -120,7 +120,7 @@ class Context:
             return self.streams.get(self.call.thread) or self.add_stream(self.call.thread)
         number = (STREAM_ALIASES | {0: DEFAULT_STREAM}).get(handle, self.streams.get(handle))
         if number is None:
-            raise Failure(Code.InvalidResourceHandle, "got a stream that was never created, or has been destroyed.")
+            raise CallFailed(Code.InvalidResourceHandle, "got a stream that was never created, or has been destroyed.")
         return number
 
     def add_stream(self, handle: int) -> int:
@@ -131,31 +131,31 @@ class Context:
     def wait(self, stream: int | None = None) -> None:
         """The host waits for a stream, or for the device."""
         self.schedule.synchronize(stream)
-        self.catch_up()
+        self.learn_outcome()
 
-    def catch_up(self) -> None:
+    def learn_outcome(self) -> None:
         """What the host learns by waiting: what kernels printed, and whether one faulted."""
-        self.deliver()
+        self.hand_over_results()
         if self.pending_fault:
             self.sticky_fault, self.pending_fault = self.pending_fault, 0
-            raise Failure(self.sticky_fault)
+            raise CallFailed(self.sticky_fault)
 
-    def deliver(self) -> None:
+    def hand_over_results(self) -> None:
         """Hands the host what its kernels wrote and printed."""
-        self.release(*self.in_use)
+        self.unprotect(*self.pending_writes)
         if text := "".join(self.printed):
             self.child.print(text)
         self.printed.clear()
 
-    def guard(self, block: Block, start: int, end: int, writer: str) -> None:
+    def protect_until_wait(self, buffer: Buffer, start: int, end: int, writer: str) -> None:
         """Makes the host fault on these bytes until it has waited, so that a missing wait can be pointed out."""
         first_page = round_up(start, mmap.PAGESIZE)
-        end_page = block.padded_end if end == block.end else end - end % mmap.PAGESIZE
+        end_page = buffer.padded_end if end == buffer.end else end - end % mmap.PAGESIZE
         if first_page < end_page:
             self.child.protect(first_page, end_page - first_page, accessible=False)
-            self.in_use[block] = writer
+            self.pending_writes[buffer] = writer
 
-    def release(self, *blocks: Block) -> None:
-        for block in blocks:
-            del self.in_use[block]
-            self.child.protect(block.base, block.padded_end - block.base, accessible=True)
+    def unprotect(self, *buffers: Buffer) -> None:
+        for buffer in buffers:
+            del self.pending_writes[buffer]
+            self.child.protect(buffer.base, buffer.padded_end - buffer.base, accessible=True)

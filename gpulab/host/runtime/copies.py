@@ -11,9 +11,9 @@ import numpy as np
 
 from gpulab.host.child import Bytes
 from gpulab.host.link import Direction
-from gpulab.host.runtime.api import Code, CopyKind, Failure, handles
+from gpulab.host.runtime.api import CallFailed, Code, CopyKind, handles
 from gpulab.host.runtime.context import Context
-from gpulab.host.runtime.memory import Block
+from gpulab.host.runtime.memory import Buffer
 
 NULL_PAGE_BYTES = 4096
 ON_DEVICE_SECONDS = 2e-6  # a copy or set within the GPU starts as a kernel does
@@ -95,7 +95,7 @@ def to_symbol(
     context: Context, symbol: int, source: int, size_bytes: int, offset: int, kind: int, stream: int | None = None
 ) -> None:
     if kind in SIDES and not SIDES[kind][0]:
-        raise Failure(Code.InvalidMemcpyDirection, "copies to the device. Leave the direction out.")
+        raise CallFailed(Code.InvalidMemcpyDirection, "copies to the device. Leave the direction out.")
     memcpy(context, _in_symbol(context, symbol, offset, size_bytes), source, size_bytes, kind, stream)
 
 
@@ -104,18 +104,18 @@ def from_symbol(
     context: Context, to: int, symbol: int, size_bytes: int, offset: int, kind: int, stream: int | None = None
 ) -> None:
     if kind in SIDES and not SIDES[kind][1]:
-        raise Failure(Code.InvalidMemcpyDirection, "copies from the device. Leave the direction out.")
+        raise CallFailed(Code.InvalidMemcpyDirection, "copies from the device. Leave the direction out.")
     memcpy(context, to, _in_symbol(context, symbol, offset, size_bytes), size_bytes, kind, stream)
 
 
 @handles("cudaGetSymbolAddress")
 def symbol_address(context: Context, out: int, symbol: int) -> None:
-    context.put(out, _variable(context, symbol).base, np.uint64)
+    context.store_result(out, _variable(context, symbol).base, np.uint64)
 
 
 @handles("cudaGetSymbolSize")
 def symbol_size(context: Context, out: int, symbol: int) -> None:
-    context.put(out, _variable(context, symbol).size_bytes, np.uint64)
+    context.store_result(out, _variable(context, symbol).size_bytes, np.uint64)
 
 
 @handles("cudaMemset", "cudaMemsetAsync")
@@ -141,38 +141,38 @@ def memset_3d(context: Context, to: int, pitch: int, rows: int, value: int, *ext
 def _copy(context: Context, to: Place, source: Place, extent: Extent, kind: int, stream: int | None) -> None:
     number = context.stream(stream or 0)
     if kind not in list(CopyKind):
-        raise Failure(Code.InvalidMemcpyDirection, f"got {kind} for its direction, which is not a cudaMemcpyKind.")
+        raise CallFailed(Code.InvalidMemcpyDirection, f"got {kind} for its direction, which is not a cudaMemcpyKind.")
     if extent.size_bytes == 0:
         return
-    blocks = _block(context, to, extent, "destination"), _block(context, source, extent, "source")
-    _check_direction(context, kind, *blocks)
-    _schedule(context, *blocks, extent.size_bytes, number, waits=stream is None)
+    buffers = _buffer(context, to, extent, "destination"), _buffer(context, source, extent, "source")
+    _check_direction(context, kind, *buffers)
+    _schedule(context, *buffers, extent.size_bytes, number, waits=stream is None)
     is_dense = to.span_bytes(extent) == source.span_bytes(extent) == extent.size_bytes
     held = context.memory.view(to.address, extent.size_bytes)
-    if is_dense and blocks[0] and blocks[1] is None and held is not None:  # the usual copy in needs no second buffer
-        context.repeats.note_write(blocks[0])
+    if is_dense and buffers[0] and buffers[1] is None and held is not None:  # the usual copy in needs no second buffer
+        context.repeats.note_write(buffers[0])
         context.child.read(source.address, held)
     else:
         span = context.memory.read(source.address, source.span_bytes(extent))
         _store(context, to, extent, source.box(span, extent))
-    if is_dense and stream is not None and blocks[0] and blocks[0].is_shared:
-        context.guard(blocks[0], to.address, to.address + extent.size_bytes, context.call.name)
+    if is_dense and stream is not None and buffers[0] and buffers[0].is_shared:
+        context.protect_until_wait(buffers[0], to.address, to.address + extent.size_bytes, context.call.name)
 
 
 def _set(context: Context, to: Place, value: int, extent: Extent, stream: int) -> None:
     number = context.stream(stream)
     if extent.size_bytes == 0:
         return
-    if _block(context, to, extent, "destination") is None:
-        raise Failure(Code.InvalidValue, "got a pointer to ordinary host memory. Use memset for that.")
+    if _buffer(context, to, extent, "destination") is None:
+        raise CallFailed(Code.InvalidValue, "got a pointer to ordinary host memory. Use memset for that.")
     context.schedule.kernel(_on_device_seconds(context, extent.size_bytes), stream=number, label="set")
     _store(context, to, extent, np.full((), value % 256, np.uint8))
 
 
 def _store(context: Context, to: Place, extent: Extent, values: Bytes) -> None:
     span_bytes = to.span_bytes(extent)
-    if block := context.memory.find(to.address):
-        context.repeats.note_write(block)
+    if buffer := context.memory.find(to.address):
+        context.repeats.note_write(buffer)
     if (held := context.memory.view(to.address, span_bytes)) is not None:
         to.box(held, extent)[...] = values
     elif span_bytes == extent.size_bytes:
@@ -184,11 +184,11 @@ def _store(context: Context, to: Place, extent: Extent, values: Bytes) -> None:
 
 
 def _schedule(
-    context: Context, to: Block | None, source: Block | None, size_bytes: int, stream: int, *, waits: bool
+    context: Context, to: Buffer | None, source: Buffer | None, size_bytes: int, stream: int, *, waits: bool
 ) -> None:
     if _is_on_device(to) and _is_on_device(source):
         context.schedule.kernel(_on_device_seconds(context, 2 * size_bytes), stream=stream, label="copy on the device")
-        waits = waits and bool(context.in_use)  # the host does not wait for a copy that it cannot see
+        waits = waits and bool(context.pending_writes)  # the host does not wait for a copy that it cannot see
     elif _is_on_device(to) or _is_on_device(source):
         direction: Direction = "to_device" if _is_on_device(to) else "to_host"
         pinned = to is not None and source is not None
@@ -198,8 +198,8 @@ def _schedule(
         context.wait(stream)
 
 
-def _is_on_device(block: Block | None) -> bool:
-    return block is not None and block.kind in ("device", "managed")
+def _is_on_device(buffer: Buffer | None) -> bool:
+    return buffer is not None and buffer.kind in ("device", "managed")
 
 
 def _on_device_seconds(context: Context, traffic_bytes: int) -> float:
@@ -209,37 +209,37 @@ def _on_device_seconds(context: Context, traffic_bytes: int) -> float:
 # What can be wrong
 
 
-def _block(context: Context, place: Place, extent: Extent, role: str) -> Block | None:
+def _buffer(context: Context, place: Place, extent: Extent, role: str) -> Buffer | None:
     """The allocation that holds one side of a copy, or None for ordinary host memory."""
-    block = context.memory.find(place.address)
+    buffer = context.memory.find(place.address)
     span_bytes = place.span_bytes(extent)
     if min(extent) < 0:
         reason = "got a negative size. Did an int overflow? Compute sizes as size_t."
     elif 0 <= place.address < NULL_PAGE_BYTES:
         reason = f"got a null pointer as its {role}. Was it allocated, and did the allocation succeed?"
-    elif block is None:
+    elif buffer is None:
         return None
-    elif not block.is_live:
-        reason = f"uses memory after it was freed: its {role} is {context.describe(block)}."
-    elif place.address + span_bytes > block.end:
+    elif not buffer.is_live:
+        reason = f"uses memory after it was freed: its {role} is {context.describe(buffer)}."
+    elif place.address + span_bytes > buffer.end:
         reason = (
-            f"goes {place.address + span_bytes - block.end:,} bytes past the end of its {role}: it covers "
-            f"{span_bytes:,} bytes from byte {place.address - block.base:,} of {context.describe(block)}."
+            f"goes {place.address + span_bytes - buffer.end:,} bytes past the end of its {role}: it covers "
+            f"{span_bytes:,} bytes from byte {place.address - buffer.base:,} of {context.describe(buffer)}."
         )
     else:
-        return block
-    raise Failure(Code.InvalidValue, reason)
+        return buffer
+    raise CallFailed(Code.InvalidValue, reason)
 
 
-def _check_direction(context: Context, kind: int, to: Block | None, source: Block | None) -> None:
+def _check_direction(context: Context, kind: int, to: Buffer | None, source: Buffer | None) -> None:
     if kind == CopyKind.Default:
         return
     sides = list(zip(SIDES[kind], (to, source), strict=True))
-    refused = any(said_device and block is None for said_device, block in sides)
-    mislabelled = any(not said_device and block and block.kind == "device" for said_device, block in sides)
+    refused = any(said_device and buffer is None for said_device, buffer in sides)
+    mislabelled = any(not said_device and buffer and buffer.kind == "device" for said_device, buffer in sides)
     if not (refused or mislabelled):
         return
-    to_kind, source_kind = (block.kind if block else "host" for block in (to, source))
+    to_kind, source_kind = (buffer.kind if buffer else "host" for buffer in (to, source))
     right = next(name for name, both in SIDES.items() if both == (_is_on_device(to), _is_on_device(source)))
     reason = (
         f"has the wrong direction: it says cudaMemcpy{CopyKind(kind).name}, but its destination (the first argument) "
@@ -251,26 +251,27 @@ def _check_direction(context: Context, kind: int, to: Block | None, source: Bloc
         swapped = SIDES[right] == SIDES[kind][::-1]
         reason += f"{'Swap the pointers, or use' if swapped else 'Use'} cudaMemcpy{right.name}."
     if refused:
-        raise Failure(Code.InvalidValue, reason)
+        raise CallFailed(Code.InvalidValue, reason)
     context.report("copy_direction", "warning", f"{context.call.name} {reason} A GPU goes by the pointers, as here.")
 
 
 def _check_pitches(width_bytes: int, *pitches: int) -> None:
     if width_bytes > min(pitches):
         reason = f"got rows {width_bytes:,} bytes wide and a pitch of {min(pitches):,}. Both are counted in bytes."
-        raise Failure(Code.InvalidPitchValue, reason)
+        raise CallFailed(Code.InvalidPitchValue, reason)
 
 
-def _variable(context: Context, symbol: int) -> Block:
+def _variable(context: Context, symbol: int) -> Buffer:
     if symbol not in context.symbols:
         reason = "needs a __device__ or __constant__ variable itself: not its address, and not its name in quotes."
-        raise Failure(Code.InvalidSymbol, reason)
+        raise CallFailed(Code.InvalidSymbol, reason)
     return context.symbols[symbol]()
 
 
 def _in_symbol(context: Context, symbol: int, offset: int, size_bytes: int) -> int:
-    block = _variable(context, symbol)
-    if not 0 <= offset <= block.size_bytes - size_bytes:
-        reason = f"goes past the end of {context.describe(block)}: it covers {size_bytes:,} bytes from byte {offset:,}."
-        raise Failure(Code.InvalidValue, reason)
-    return block.base + offset
+    buffer = _variable(context, symbol)
+    if not 0 <= offset <= buffer.size_bytes - size_bytes:
+        reason = f"goes past the end of {context.describe(buffer)}: it covers {size_bytes:,} bytes"
+        reason += f" from byte {offset:,}."
+        raise CallFailed(Code.InvalidValue, reason)
+    return buffer.base + offset

@@ -8,7 +8,7 @@ import numpy as np
 from gpulab.devices import WARP_SIZE, Device
 from gpulab.host.runtime import api
 from gpulab.host.runtime.allocation import PITCH_ALIGNMENT_BYTES
-from gpulab.host.runtime.api import Code, Failure, Limit, c_struct, handles
+from gpulab.host.runtime.api import CallFailed, Code, Limit, c_struct, handles
 from gpulab.host.runtime.context import Context
 from gpulab.limits import limits
 
@@ -72,43 +72,43 @@ def properties(gpu: Device) -> np.ndarray:
 @handles("cudaSetDevice")
 def require_device(context: Context, device: int) -> None:
     if device != 0:
-        raise Failure(Code.InvalidDevice, f"asks for device {device}, and gpulab simulates one GPU: device 0.")
+        raise CallFailed(Code.InvalidDevice, f"asks for device {device}, and gpulab simulates one GPU: device 0.")
 
 
 @handles("cudaGetDeviceCount", after_a_fault=True)
 def device_count(context: Context, out: int) -> None:
-    context.put(out, 1, np.int32)
+    context.store_result(out, 1, np.int32)
 
 
 @handles("cudaGetDevice", "cudaChooseDevice", after_a_fault=True)
 def current_device(context: Context, out: int) -> None:
-    context.put(out, 0, np.int32)
+    context.store_result(out, 0, np.int32)
 
 
 @handles("cudaDeviceCanAccessPeer", after_a_fault=True)
 def can_access_peer(context: Context, out: int, device: int, peer: int) -> None:
     require_device(context, device or peer)
-    context.put(out, 0, np.int32)
+    context.store_result(out, 0, np.int32)
 
 
 @handles("cudaGetDeviceProperties", after_a_fault=True)
 def get_properties(context: Context, out: int, device: int) -> None:
     require_device(context, device)
-    context.put(out, properties(context.device))
+    context.store_result(out, properties(context.device))
 
 
 @handles("cudaDeviceGetAttribute", after_a_fault=True)
 def get_attribute(context: Context, out: int, attribute: int, device: int) -> None:
     require_device(context, device)
     if attribute not in api.ATTRIBUTE_MEMBERS:
-        raise Failure(Code.InvalidValue, f"asks for attribute {attribute}, which gpulab does not have.")
+        raise CallFailed(Code.InvalidValue, f"asks for attribute {attribute}, which gpulab does not have.")
     member, *index = re.findall(r"\w+", api.ATTRIBUTE_MEMBERS[attribute])
-    context.put(out, properties(context.device)[member][tuple(map(int, index))], np.int32)
+    context.store_result(out, properties(context.device)[member][tuple(map(int, index))], np.int32)
 
 
 @handles("cudaDriverGetVersion", "cudaRuntimeGetVersion", after_a_fault=True)
 def version(context: Context, out: int) -> None:
-    context.put(out, api.flag("CUDART_VERSION"), np.int32)
+    context.store_result(out, api.flag("CUDART_VERSION"), np.int32)
 
 
 @handles("cudaDeviceSetLimit")
@@ -121,12 +121,12 @@ def set_limit(context: Context, limit: int, value: int) -> None:
 def get_limit(context: Context, out: int, limit: int) -> None:
     _require_limit(limit)
     default = getattr(limits, ENGINE_LIMITS[limit]) if limit in ENGINE_LIMITS else DEFAULT_LIMITS[limit]
-    context.put(out, context.limits.get(limit, default), np.int64)
+    context.store_result(out, context.limits.get(limit, default), np.int64)
 
 
 def _require_limit(limit: int) -> None:
     if limit not in list(Limit):
-        raise Failure(Code.UnsupportedLimit, f"got {limit}, which is not a cudaLimit.")
+        raise CallFailed(Code.UnsupportedLimit, f"got {limit}, which is not a cudaLimit.")
 
 
 @handles("cudaDeviceSynchronize", "cudaThreadSynchronize")
@@ -139,9 +139,9 @@ def reset(context: Context) -> None:
     """Frees everything, and is the one way out of a kernel's fault."""
     context.pending_fault = context.sticky_fault = 0
     context.wait()
-    for block in list(context.memory.live.values()):
-        if not block.variable:
-            context.free(block)
+    for buffer in list(context.memory.live.values()):
+        if not buffer.variable:
+            context.free(buffer)
     for module in context.modules.values():
         module.reset()
     context.repeats.forget()
@@ -162,4 +162,4 @@ def peek_at_last_error(context: Context) -> int:
 @handles("cudaGetErrorName", "cudaGetErrorString", after_a_fault=True)
 def error_text(context: Context, code: int, out: int) -> None:
     texts = api.ERROR_NAMES if context.call.name == "cudaGetErrorName" else api.ERROR_STRINGS
-    context.put(out, texts.get(code, "unrecognized error code").encode())
+    context.store_result(out, texts.get(code, "unrecognized error code").encode())

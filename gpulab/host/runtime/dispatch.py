@@ -4,12 +4,12 @@ import signal
 
 from gpulab.host.child import Call
 from gpulab.host.runtime import allocation, copies, device, events, launches, modules  # noqa: F401 (they fill HANDLERS)
-from gpulab.host.runtime.api import ERROR_NAMES, HANDLERS, WORK_AFTER_A_FAULT, Failure
+from gpulab.host.runtime.api import ERROR_NAMES, HANDLERS, WORK_AFTER_A_FAULT, CallFailed
 from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.copies import NULL_PAGE_BYTES
 
 NOTICEABLE_SECONDS = 2e-3  # the host's own computing goes on the schedule from this length on
-GO_ON, DIE = 0, 1
+RESUME, TERMINATE = 0, 1
 
 
 def answer(context: Context, call: Call) -> int:
@@ -21,9 +21,9 @@ def answer(context: Context, call: Call) -> int:
         context.schedule.host_seconds += call.busy_seconds
     try:
         if context.sticky_fault and call.name not in WORK_AFTER_A_FAULT:
-            raise Failure(context.sticky_fault)
+            raise CallFailed(context.sticky_fault)
         return HANDLERS[call.name](context, *call.arguments) or 0
-    except Failure as failure:
+    except CallFailed as failure:
         context.last_errors[call.thread] = failure.code
         if failure.reason:
             name = ERROR_NAMES[failure.code]
@@ -36,25 +36,26 @@ def answer(context: Context, call: Call) -> int:
 def _explain_crash(context: Context, number: int, address: int, *stack: int) -> int:
     # A return address is just past its call, but the faulting instruction's own address is not.
     where = context.where(*(frame + (depth == 2) for depth, frame in enumerate(stack)), 0)
-    block = context.memory.find(address) or context.memory.find(address + 64)  # free() looks before its pointer
-    if block in context.in_use:
+    buffer = context.memory.find(address) or context.memory.find(address + 64)  # free() looks before its pointer
+    if buffer in context.pending_writes:
         message = (
-            f"The host touches {block.kind} memory while {context.in_use[block]} may still be writing it: that call "
-            "returns at once. Wait first, as with cudaDeviceSynchronize(). gpulab had finished; a GPU may not have."
+            f"The host touches {buffer.kind} memory while {context.pending_writes[buffer]} may still be writing it: "
+            "that call returns at once. Wait first, as with cudaDeviceSynchronize(). gpulab had finished; a GPU may "
+            "not have."
         )
         context.report("unsynchronized", "warning", message, where)
-        context.release(block)
-        return GO_ON
+        context.unprotect(buffer)
+        return RESUME
     if number == signal.SIGFPE:
         message = "The host code divided an integer by zero."
-    elif block and not block.is_live:
-        message = f"The host uses memory after it was freed: {context.describe(block)}."
-    elif block and address < block.base:
-        message = f"The host touched a device pointer, to {context.describe(block)}. Free it with cudaFree, not free."
-    elif block and block.kind == "device":
+    elif buffer and not buffer.is_live:
+        message = f"The host uses memory after it was freed: {context.describe(buffer)}."
+    elif buffer and address < buffer.base:
+        message = f"The host touched a device pointer, to {context.describe(buffer)}. Free it with cudaFree, not free."
+    elif buffer and buffer.kind == "device":
         message = (
-            f"The host used a device pointer: byte {address - block.base:,} of {context.describe(block)}. Only kernels "
-            "can read or write that. Copy it with cudaMemcpy, or allocate it with cudaMallocManaged."
+            f"The host used a device pointer: byte {address - buffer.base:,} of {context.describe(buffer)}. Only "
+            "kernels can read or write that. Copy it with cudaMemcpy, or allocate it with cudaMallocManaged."
         )
     elif context.call.name:
         where = context.where()
@@ -68,7 +69,7 @@ def _explain_crash(context: Context, number: int, address: int, *stack: int) -> 
             f"The host code touched {address:#x}, where it has no memory. Look for a bad index or a huge local array."
         )
     context.report("crash", "error", message, where)
-    return DIE
+    return TERMINATE
 
 
 def explain_ending(context: Context, status: int) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpulab.host.runtime.api import Code, Failure, flag, handles
+from gpulab.host.runtime.api import CallFailed, Code, flag, handles
 from gpulab.host.runtime.context import Context, Event
 
 FIRST_HANDLE = 0x5100_0000
@@ -13,14 +13,14 @@ POLLS_UNTIL_READY = 8  # each poll that is too early brings the host this much n
 def _new_handle(context: Context, out: int) -> int:
     context.handles_made += 1
     handle = FIRST_HANDLE + 16 * context.handles_made
-    context.put(out, handle, np.uint64)
+    context.store_result(out, handle, np.uint64)
     return handle
 
 
 def _event(context: Context, handle: int) -> Event:
     if handle not in context.events:
         reason = "got an event that was never created, or has been destroyed. Call cudaEventCreate first."
-        raise Failure(Code.InvalidResourceHandle, reason)
+        raise CallFailed(Code.InvalidResourceHandle, reason)
     return context.events[handle]
 
 
@@ -28,7 +28,7 @@ def _poll(context: Context, ready_seconds: float) -> int | None:
     schedule = context.schedule
     early_seconds = ready_seconds - schedule.host_seconds
     if early_seconds <= 0:
-        context.catch_up()
+        context.learn_outcome()
         return None
     schedule.host_seconds += early_seconds / POLLS_UNTIL_READY + schedule.link.launch_seconds / POLLS_UNTIL_READY + 1e-9
     return Code.NotReady
@@ -45,13 +45,13 @@ def create_stream(context: Context, out: int, flags: int = 0) -> None:
 def priority_range(context: Context, *outs: int) -> None:
     for out, priority in zip(outs, PRIORITIES, strict=True):
         if out:
-            context.put(out, priority, np.int32)
+            context.store_result(out, priority, np.int32)
 
 
 @handles("cudaStreamDestroy")
 def destroy_stream(context: Context, stream: int) -> None:
     if context.streams.pop(stream, None) is None:
-        raise Failure(
+        raise CallFailed(
             Code.InvalidResourceHandle, "got a stream that cudaStreamCreate did not make, or a destroyed one."
         )
 
@@ -75,7 +75,7 @@ def wait_for_event(context: Context, stream: int, event: int) -> None:
 def add_callback(context: Context, stream: int, callback: int, data: int) -> None:
     context.stream(stream)
     status = context.pending_fault
-    context.deliver()
+    context.hand_over_results()
     context.child.call(callback, stream, status, data)
 
 
@@ -83,7 +83,7 @@ def add_callback(context: Context, stream: int, callback: int, data: int) -> Non
 def launch_host_function(context: Context, stream: int, function: int, data: int) -> None:
     context.stream(stream)
     if not context.pending_fault:
-        context.deliver()
+        context.hand_over_results()
         context.child.call(function, data)
 
 
@@ -107,7 +107,7 @@ def record_event(context: Context, event: int, stream: int) -> None:
 @handles("cudaEventSynchronize")
 def synchronize_event(context: Context, event: int) -> None:
     context.schedule.wait_until(_event(context, event).seconds or 0.0)
-    context.catch_up()
+    context.learn_outcome()
 
 
 @handles("cudaEventQuery")
@@ -119,9 +119,11 @@ def query_event(context: Context, event: int) -> int | None:
 def elapsed_time(context: Context, out: int, start_handle: int, end_handle: int) -> int | None:
     start, end = _event(context, start_handle), _event(context, end_handle)
     if not (start.timed and end.timed):
-        raise Failure(Code.InvalidResourceHandle, "got an event that was made with cudaEventDisableTiming.")
+        raise CallFailed(Code.InvalidResourceHandle, "got an event that was made with cudaEventDisableTiming.")
     if start.seconds is None or end.seconds is None:
-        raise Failure(Code.InvalidResourceHandle, "got an event that was never recorded. Call cudaEventRecord on both.")
+        raise CallFailed(
+            Code.InvalidResourceHandle, "got an event that was never recorded. Call cudaEventRecord on both."
+        )
     early_seconds = max(start.seconds, end.seconds) - context.schedule.host_seconds
     if early_seconds > context.schedule.link.launch_seconds:
         message = (
@@ -129,5 +131,5 @@ def elapsed_time(context: Context, out: int, start_handle: int, end_handle: int)
         )
         context.report("not_ready", "error", message)
         return _poll(context, max(start.seconds, end.seconds))
-    context.put(out, (end.seconds - start.seconds) * 1e3, np.float32)
+    context.store_result(out, (end.seconds - start.seconds) * 1e3, np.float32)
     return None

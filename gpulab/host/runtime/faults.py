@@ -10,7 +10,7 @@ from gpulab.execution import Fault
 from gpulab.host.runtime.api import ERROR_NAMES, Code
 from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.memory import DEVICE_ADDRESSES, HOST_ADDRESSES, round_up
-from gpulab.host.runtime.requests import Request, in_cuda_terms
+from gpulab.host.runtime.requests import LaunchRequest, in_cuda_terms
 from gpulab.launch import Launch
 from gpulab.launch.address_space import FAR_BYTES
 
@@ -30,11 +30,11 @@ def place(launch: Launch, lines: tuple[int, ...]) -> str:
     return f"{Path(launch.entry.filename).name}:{lines[0]}" if lines else ""
 
 
-def heading(context: Context, request: Request) -> str:
+def heading(context: Context, request: LaunchRequest) -> str:
     return f"In {request.text}" + (f", launched at {where}:" if (where := context.where()) else ":")
 
 
-def tolerate(context: Context, request: Request, launch: Launch, fault: Fault) -> None:
+def tolerate(context: Context, request: LaunchRequest, launch: Launch, fault: Fault) -> None:
     """Reports a fault that a GPU would let pass, and raises any other."""
     if not _would_pass(context, launch, fault):
         raise fault.error()
@@ -43,7 +43,7 @@ def tolerate(context: Context, request: Request, launch: Launch, fault: Fault) -
     context.report(fault.kind, "error" if context.settings.check else "warning", message, place(launch, fault.lines))
 
 
-def fail(context: Context, request: Request, launch: Launch, fault: Fault) -> None:
+def fail(context: Context, request: LaunchRequest, launch: Launch, fault: Fault) -> None:
     """The host learns of the fault when it next waits."""
     context.pending_fault = code = CODES.get(fault.kind, Code.LaunchFailure)
     explanation = _bad_pointer(context, request, fault) or in_cuda_terms(fault.message)
@@ -61,20 +61,20 @@ def _would_pass(context: Context, launch: Launch, fault: Fault) -> bool:
         return abs(fault.address) < STACK_BYTES
     if fault.allocation is None:
         return False
-    offset, block = fault.address - fault.allocation.base, context.memory.live.get(fault.allocation.base)
-    if block is None or block.variable or block.mirrored:
+    offset, buffer = fault.address - fault.allocation.base, context.memory.live.get(fault.allocation.base)
+    if buffer is None or buffer.variable or buffer.mirrored:
         return -NEAR_BYTES <= offset < fault.allocation.size_bytes + NEAR_BYTES
-    follows_another = block is not next(each for each in context.memory.live.values() if each.kind == block.kind)
-    return -NEAR_BYTES * follows_another <= offset and fault.address < block.padded_end
+    follows_another = buffer is not next(each for each in context.memory.live.values() if each.kind == buffer.kind)
+    return -NEAR_BYTES * follows_another <= offset and fault.address < buffer.padded_end
 
 
-def _bad_pointer(context: Context, request: Request, fault: Fault) -> str:
+def _bad_pointer(context: Context, request: LaunchRequest, fault: Fault) -> str:
     """The explanation, if the pointer was wrong and not just the index."""
     address, memory = fault.address, context.memory
     if fault.kind != "out_of_bounds" or fault.space != "global" or address is None:
         return ""
-    if block := memory.find(address):
-        return "" if block.is_live else f"The kernel uses memory after it was freed: {context.describe(block)}."
+    if buffer := memory.find(address):
+        return "" if buffer.is_live else f"The kernel uses memory after it was freed: {context.describe(buffer)}."
     name, pointer = min(request.pointers.items(), key=lambda item: abs(item[1] - address), default=("", 2**63))
     is_near = abs(pointer - address) < FAR_BYTES
     if is_near and pointer == 0:

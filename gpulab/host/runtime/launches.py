@@ -1,4 +1,4 @@
-"""cudaLaunchKernel. A launch is accepted, priced, perhaps checked and profiled, run, and put on the schedule."""
+"""cudaLaunchKernel. A launch is accepted, estimated, perhaps checked and profiled, run, and put on the schedule."""
 
 import functools
 import time
@@ -14,8 +14,8 @@ from gpulab.host.results import KernelLaunch
 from gpulab.host.runtime import faults
 from gpulab.host.runtime.api import handles
 from gpulab.host.runtime.context import NOTICE_SECONDS, Context
-from gpulab.host.runtime.modules import function_at
-from gpulab.host.runtime.requests import Request, accept, in_cuda_terms
+from gpulab.host.runtime.modules import kernel_at
+from gpulab.host.runtime.requests import LaunchRequest, accept, in_cuda_terms
 from gpulab.launch import Launch
 from gpulab.limits import limits
 from gpulab.timing.profile import Profile
@@ -28,34 +28,36 @@ MOST_TIMINGS = 100  # launches of one kernel that are profiled only because even
 @handles("cudaLaunchKernel")
 def launch_kernel(context: Context, kernel: int, *words: int) -> None:
     grid_x, grid_y, grid_z, block_x, block_y, block_z, arguments, shared_bytes, stream_handle = words
-    function, stream = function_at(context, kernel), context.stream(stream_handle)
+    function, stream = kernel_at(context, kernel), context.stream(stream_handle)
     sizes = [variable.size_bytes for variable in function.entry.function.parameters]
     addresses = context.memory.read(arguments, 8 * len(sizes)).view(np.int64).tolist()
     parameters = tuple(context.memory.read(*place).tobytes() for place in zip(addresses, sizes, strict=True))
-    request = Request(function, (grid_x, grid_y, grid_z), (block_x, block_y, block_z), shared_bytes, parameters)
+    request = LaunchRequest(function, (grid_x, grid_y, grid_z), (block_x, block_y, block_z), shared_bytes, parameters)
     launch = accept(context, request)
     if context.pending_fault:
         return
     is_wanted = context.settings.wants_profile(function.entry.name)
-    profile = _carry_out(context, request, launch, is_wanted)
+    profile = _check_profile_and_run(context, request, launch, is_wanted)
     seconds, share = (profile.seconds, _share_of_gpu(profile)) if profile else (0.0, 1.0)
     context.schedule.kernel(seconds, stream=stream, share=share, label=function.entry.name)
     shown = profile if is_wanted else None
     done = KernelLaunch(function.entry.name, request.grid, request.block, shared_bytes, stream, context.where(), shown)
     context.launches.append(done)
     context.settings.on_launch(done)
-    _show_life(context)
+    _announce_progress(context)
 
 
-def _carry_out(context: Context, request: Request, launch: Launch, wants_profile: bool) -> Profile | None:
+def _check_profile_and_run(
+    context: Context, request: LaunchRequest, launch: Launch, wants_profile: bool
+) -> Profile | None:
     is_idle = context.repeats.changes_nothing(request)
     runs = not (context.settings.sample or is_idle)
-    mirrored = [block for block in context.memory.live.values() if block.mirrored]
-    for block in mirrored:
-        context.child.read(block.base, block.data)
+    mirrored = [buffer for buffer in context.memory.live.values() if buffer.mirrored]
+    for buffer in mirrored:
+        context.child.read(buffer.base, buffer.data)
     try:
         if runs:
-            _require_affordable(context, request, launch)
+            _require_within_time_limit(context, request, launch)
         findings = _check(context, request) if runs and context.settings.check else []
         profile = None
         if wants_profile and not (is_idle and request in request.function.profiles):
@@ -64,7 +66,7 @@ def _carry_out(context: Context, request: Request, launch: Launch, wants_profile
             profile = _timing(context, request, launch)
         if runs:
             _run(context, request, launch)
-        elif not is_idle and all(block.kind == "device" for block in context.memory.live.values()):
+        elif not is_idle and all(buffer.kind == "device" for buffer in context.memory.live.values()):
             context.repeats.run(request, lambda: dict.fromkeys(launch.memory.allocations, False))  # a sample only reads
     except KernelError as error:
         if error.fault is None or error.fault.kind == "endless_loop":  # a GPU would hang, and never give a code
@@ -74,16 +76,16 @@ def _carry_out(context: Context, request: Request, launch: Launch, wants_profile
     for finding in findings:
         message = f"{faults.heading(context, request)} {in_cuda_terms(finding.message)}"
         context.report(finding.kind, finding.severity, message, faults.place(launch, finding.lines))
-    for block in mirrored:
-        context.child.write(block.base, block.data)
+    for buffer in mirrored:
+        context.child.write(buffer.base, buffer.data)
     return profile
 
 
-def _require_affordable(context: Context, request: Request, launch: Launch) -> None:
-    """A kernel's first launch of each size is priced. The progress bar stops a later one that proves too long."""
-    if (request.grid, request.block) in request.function.priced:
+def _require_within_time_limit(context: Context, request: LaunchRequest, launch: Launch) -> None:
+    """Estimates a kernel's first launch of each size. The progress bar stops a later one that proves too long."""
+    if (request.grid, request.block) in request.function.estimated_sizes:
         return
-    request.function.priced.add((request.grid, request.block))
+    request.function.estimated_sizes.add((request.grid, request.block))
     seconds = estimate(launch).seconds * (CHECKING_COST if context.settings.check else 1)
     if seconds > limits.run_seconds:
         raise LaunchError(
@@ -94,30 +96,30 @@ def _require_affordable(context: Context, request: Request, launch: Launch) -> N
         )
 
 
-def _check(context: Context, request: Request) -> list[Finding]:
+def _check(context: Context, request: LaunchRequest) -> list[Finding]:
     launch = request.launch(context, for_checking=True)
     with ProgressBar(f"Checking {launch.entry.name}", launch) as progress:
         return list(check(launch, progress=progress))
 
 
-def _run(context: Context, request: Request, launch: Launch) -> None:
+def _run(context: Context, request: LaunchRequest, launch: Launch) -> None:
     on_fault, printed_before = functools.partial(faults.tolerate, context, request, launch), len(context.printed)
     with ProgressBar(f"Running {launch.entry.name}", launch) as progress:
         uses = context.repeats.run(
             request,
             lambda: run(launch, undo=False, on_fault=on_fault, progress=progress, output=context.printed.append),
         )
-    blocks = {block: wrote for each, wrote in uses.items() if (block := context.memory.live.get(each.base))}
-    if len(context.printed) > printed_before or any(block.kind != "device" or block.variable for block in blocks):
-        context.repeats.disturb(request)
-    for block, wrote in blocks.items():
-        if wrote and block.is_shared:
-            context.guard(block, block.base, block.end, launch.entry.name)
-        if wrote and block.variable:
+    buffers = {buffer: wrote for each, wrote in uses.items() if (buffer := context.memory.live.get(each.base))}
+    if len(context.printed) > printed_before or any(buffer.kind != "device" or buffer.variable for buffer in buffers):
+        context.repeats.never_skip(request)
+    for buffer, wrote in buffers.items():
+        if wrote and buffer.is_shared:
+            context.protect_until_wait(buffer, buffer.base, buffer.end, launch.entry.name)
+        if wrote and buffer.variable:
             context.repeats.forget()
 
 
-def _profile(context: Context, request: Request, launch: Launch) -> Profile | None:
+def _profile(context: Context, request: LaunchRequest, launch: Launch) -> Profile | None:
     from gpulab.timing.profiler import profile_launch  # only profiles need the timing model
 
     function, room = request.function, register_room(context.device, launch.block_threads)
@@ -127,7 +129,7 @@ def _profile(context: Context, request: Request, launch: Launch) -> Profile | No
     return function.profiles[request]
 
 
-def _timing(context: Context, request: Request, launch: Launch) -> Profile | None:
+def _timing(context: Context, request: LaunchRequest, launch: Launch) -> Profile | None:
     """The profile of an equal launch, or a new one. After many, that of the latest launch nearest in size."""
     profiles = request.function.profiles
     if request not in profiles and len(profiles) < MOST_TIMINGS:
@@ -144,7 +146,7 @@ def _share_of_gpu(profile: Profile) -> float:
     return max(float(np.prod(profile.grid)) / slots, *profile.utilization.values())
 
 
-def _show_life(context: Context) -> None:
+def _announce_progress(context: Context) -> None:
     if len(context.launches) >= MANY_LAUNCHES and time.monotonic() > context.next_notice_seconds:
         announce(f"{len(context.launches):,} launches so far. Ctrl-C stops the program.")
         context.next_notice_seconds = time.monotonic() + NOTICE_SECONDS

@@ -9,10 +9,10 @@ import numpy as np
 
 from gpulab.devices import WARP_SIZE, Device, Occupancy, occupancy
 from gpulab.frontends.cuda.source import code_only
-from gpulab.host.build import Unit
+from gpulab.host.build import SourceFile
 from gpulab.host.child import Child
 from gpulab.host.runtime.api import Limit
-from gpulab.host.runtime.memory import Block, Memory
+from gpulab.host.runtime.memory import Buffer, Memory
 from gpulab.launch import Variables, static_shared_bytes
 from gpulab.ptx.program import Entry
 from gpulab.timing.lowering import Machine, lower
@@ -22,10 +22,10 @@ from gpulab.timing.profile import Profile
 class Module:
     """One .cu file on the device."""
 
-    def __init__(self, unit: Unit, child: Child, memory: Memory, limits: dict[int, int]) -> None:
+    def __init__(self, unit: SourceFile, child: Child, memory: Memory, limits: dict[int, int]) -> None:
         self.unit, self.child, self.memory, self.limits = unit, child, memory, limits
         self.program = unit.device_code()
-        self._blocks: dict[str, Block] = {}
+        self._buffers: dict[str, Buffer] = {}
 
     @functools.cached_property
     def variables(self) -> Variables:
@@ -34,21 +34,23 @@ class Module:
         for each in variables.load(self.program):  # a kernel may hand the host a pointer to one
             if each.space == "global" and each.base not in self.memory.live:
                 data = np.asarray(each.data)
-                self.memory.add(Block("device", each.base, len(data), data, variable=each.name))
+                self.memory.add(Buffer("device", each.base, len(data), data, variable=each.name))
         return variables
 
-    def block(self, symbol: str, host_address: int) -> Block:
+    def buffer(self, symbol: str, host_address: int) -> Buffer:
         """A variable's bytes, at an address that the runtime's calls know."""
-        if symbol not in self._blocks:
+        if symbol not in self._buffers:
             allocation, memory = self.variables.allocation(symbol), self.memory
             data = np.asarray(allocation.data)
             if self.is_managed(symbol):
-                block = Block("managed", host_address, len(data), data, variable=allocation.name, mirrored=True)
+                buffer = Buffer("managed", host_address, len(data), data, variable=allocation.name, mirrored=True)
                 self.child.write(host_address, data)
             else:
-                block = Block("device", memory.new_device_address(len(data)), len(data), data, variable=allocation.name)
-            self._blocks[symbol] = memory.add(block)
-        return self._blocks[symbol]
+                buffer = Buffer(
+                    "device", memory.new_device_address(len(data)), len(data), data, variable=allocation.name
+                )
+            self._buffers[symbol] = memory.add(buffer)
+        return self._buffers[symbol]
 
     def is_managed(self, symbol: str) -> bool:
         """clang has no __managed__ for CUDA, so the device code does not tell."""
@@ -64,12 +66,12 @@ class Module:
             fresh = Variables(self.program)
             for name in fresh:
                 self.variables[name][...] = fresh[name]
-            for block in self._blocks.values():
-                self.memory.write(block.base, block.data)
+            for buffer in self._buffers.values():
+                self.memory.write(buffer.base, buffer.data)
 
 
 @dataclass(eq=False)
-class Function:
+class RegisteredKernel:
     """A kernel, and what the program has set for it."""
 
     module: Module
@@ -77,7 +79,7 @@ class Function:
     device: Device
     max_dynamic_shared_bytes: int
     carveout_percent: int = -1
-    priced: set[Hashable] = field(default_factory=set)  # the sizes of launch whose cost has been estimated
+    estimated_sizes: set[Hashable] = field(default_factory=set)  # the sizes of launch whose cost has been estimated
     profiles: dict[Hashable, Profile] = field(default_factory=dict)  # the latest of each request
 
     @functools.cached_property

@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 
 from gpulab.host.child import SHARED_BYTES, STAGING_BYTES, Bytes, Child
-from gpulab.host.runtime.api import Code, Failure
+from gpulab.host.runtime.api import CallFailed, Code
 from gpulab.launch import Allocation
 from gpulab.limits import machine_memory_bytes
 
@@ -28,7 +28,7 @@ Kind = Literal["device", "pinned", "managed", "registered"]
 
 
 @dataclass(eq=False)
-class Block:
+class Buffer:
     """One allocation, or one __device__ variable."""
 
     kind: Kind
@@ -42,7 +42,7 @@ class Block:
 
     @functools.cached_property
     def allocation(self) -> Allocation:
-        """The block as kernels see it."""
+        """The buffer as kernels see it."""
         return Allocation(self.variable or f"{self.kind} memory", self.base, self.data, size_bytes=self.size_bytes)
 
     @property
@@ -68,70 +68,70 @@ def round_up(amount: int, unit: int) -> int:
 
 class Memory:
     def __init__(self, child: Child, capacity_bytes: int) -> None:
-        self.live: dict[int, Block] = {}  # by base
+        self.live: dict[int, Buffer] = {}  # by base
         self.free_bytes = capacity_bytes
         self._child = child
         self._held_bytes = 0
-        self._blocks: list[Block] = []  # by base, freed ones too
+        self._buffers: list[Buffer] = []  # by base, freed ones too
         self._next_device_address = DEVICE_ADDRESSES.start
         self._next_shared_offset = STAGING_BYTES
 
-    def allocate(self, kind: Kind, size_bytes: int, made_at: int) -> Block:
+    def allocate(self, kind: Kind, size_bytes: int, made_at: int) -> Buffer:
         size_bytes %= 2**64
         if kind == "device" and size_bytes > self.free_bytes:
             hint = " Did a negative size, or an int that overflowed, become a size_t?" if size_bytes >> 63 else ""
             reason = f"asks for {size_bytes:,} bytes, and the GPU has {self.free_bytes:,} free.{hint}"
-            raise Failure(Code.MemoryAllocation, reason)
+            raise CallFailed(Code.MemoryAllocation, reason)
         try:
             if self._held_bytes + size_bytes > _most_held_bytes():
                 raise MemoryError
             base, data = self._on_device(size_bytes) if kind == "device" else self._in_both(size_bytes)
         except MemoryError:
             reason = f"asks for {size_bytes:,} bytes, which gpulab cannot get from this computer. Use a smaller size."
-            raise Failure(Code.MemoryAllocation, reason) from None
+            raise CallFailed(Code.MemoryAllocation, reason) from None
         self.free_bytes -= size_bytes if kind == "device" else 0
         self._held_bytes += size_bytes
-        return self.add(Block(kind, base, size_bytes, data, made_at))
+        return self.add(Buffer(kind, base, size_bytes, data, made_at))
 
     def new_device_address(self, size_bytes: int) -> int:
         base = self._next_device_address
         if base not in DEVICE_ADDRESSES:
             raise MemoryError
-        gap_bytes = WIDE_GAP_BYTES if len(self._blocks) < WIDE_GAPS else NARROW_GAP_BYTES
+        gap_bytes = WIDE_GAP_BYTES if len(self._buffers) < WIDE_GAPS else NARROW_GAP_BYTES
         self._next_device_address += round_up(size_bytes, PAGE_BYTES) + gap_bytes
         return base
 
-    def add(self, block: Block) -> Block:
-        bisect.insort(self._blocks, block, key=_base)
-        self.live[block.base] = block
-        return block
+    def add(self, buffer: Buffer) -> Buffer:
+        bisect.insort(self._buffers, buffer, key=_base)
+        self.live[buffer.base] = buffer
+        return buffer
 
-    def free(self, block: Block, freed_at: int) -> None:
-        del self.live[block.base]
-        block.freed_at, block.data = freed_at, np.zeros(0, np.uint8)
-        block.allocation.data = block.data
-        if block.mirrored:
-            self._blocks.remove(block)  # it is ordinary memory again
+    def free(self, buffer: Buffer, freed_at: int) -> None:
+        del self.live[buffer.base]
+        buffer.freed_at, buffer.data = freed_at, np.zeros(0, np.uint8)
+        buffer.allocation.data = buffer.data
+        if buffer.mirrored:
+            self._buffers.remove(buffer)  # it is ordinary memory again
             return
-        self._held_bytes -= block.size_bytes
-        if block.kind == "device":
-            self.free_bytes += block.size_bytes
+        self._held_bytes -= buffer.size_bytes
+        if buffer.kind == "device":
+            self.free_bytes += buffer.size_bytes
         else:
             address, mapping = self._shared
-            span_bytes = block.padded_end + PAGE_BYTES - block.base
-            mapping.madvise(getattr(mmap, "MADV_REMOVE", mmap.MADV_DONTNEED), block.base - address, span_bytes)
-            self._child.protect(block.base, span_bytes, accessible=False)
+            span_bytes = buffer.padded_end + PAGE_BYTES - buffer.base
+            mapping.madvise(getattr(mmap, "MADV_REMOVE", mmap.MADV_DONTNEED), buffer.base - address, span_bytes)
+            self._child.protect(buffer.base, span_bytes, accessible=False)
 
-    def find(self, address: int) -> Block | None:
-        """The block, live or freed, that the address is in or just past. None means ordinary host memory."""
-        index = bisect.bisect_right(self._blocks, address, key=_base) - 1
+    def find(self, address: int) -> Buffer | None:
+        """The buffer, live or freed, that the address is in or just past. None means ordinary host memory."""
+        index = bisect.bisect_right(self._buffers, address, key=_base) - 1
         if index < 0:
             return None
-        block = self._blocks[index]
-        if block.mirrored:
-            return block if address < block.end else None
-        gap_bytes = WIDE_GAP_BYTES // 2 if block.kind == "device" else PAGE_BYTES
-        return block if address < block.padded_end + gap_bytes else None
+        buffer = self._buffers[index]
+        if buffer.mirrored:
+            return buffer if address < buffer.end else None
+        gap_bytes = WIDE_GAP_BYTES // 2 if buffer.kind == "device" else PAGE_BYTES
+        return buffer if address < buffer.padded_end + gap_bytes else None
 
     def read(self, address: int, size_bytes: int) -> Bytes:
         """A view where this process holds the bytes, and otherwise a copy of the program's."""
@@ -148,10 +148,10 @@ class Memory:
             self._child.write(address, data)
 
     def view(self, address: int, size_bytes: int) -> Bytes | None:
-        block = self.find(address)
-        if block is None or block.mirrored or not block.is_live or address + size_bytes > block.end:
+        buffer = self.find(address)
+        if buffer is None or buffer.mirrored or not buffer.is_live or address + size_bytes > buffer.end:
             return None
-        return block.data[address - block.base :][:size_bytes]
+        return buffer.data[address - buffer.base :][:size_bytes]
 
     def _on_device(self, size_bytes: int) -> tuple[int, Bytes]:
         data = np.zeros(round_up(size_bytes, PAGE_BYTES), np.uint8)
@@ -176,5 +176,5 @@ def _most_held_bytes() -> int:
     return machine_memory_bytes() * 3 // 4
 
 
-def _base(block: Block) -> int:
-    return block.base
+def _base(buffer: Buffer) -> int:
+    return buffer.base

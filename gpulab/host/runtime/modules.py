@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 
-from gpulab.host.runtime.api import Code, Failure, FunctionAttribute, c_struct, handles
+from gpulab.host.runtime.api import CallFailed, Code, FunctionAttribute, c_struct, handles
 from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.device import DEFAULT_SHARED_BYTES
-from gpulab.host.runtime.loaded import Function, Module
+from gpulab.host.runtime.loaded import Module, RegisteredKernel
 from gpulab.host.runtime.symbols import device_symbol
 from gpulab.launch import static_shared_bytes
 
@@ -31,7 +31,7 @@ def register_function(context: Context, address: int, *names: int) -> None:
     else:
         entry = entries[matched]
         room_bytes = min(DEFAULT_SHARED_BYTES, context.device.max_shared_bytes_per_block)
-        function = Function(
+        function = RegisteredKernel(
             module, entry, context.device, max(0, room_bytes - static_shared_bytes(module.program, entry))
         )
         context.functions.setdefault(address, function)
@@ -41,44 +41,44 @@ def register_function(context: Context, address: int, *names: int) -> None:
 def register_variable(context: Context, address: int, *names: int) -> None:
     module, symbol = _module_and_symbol(context, *names)
     if matched := device_symbol(symbol, module.program.variables):
-        context.symbols[address] = functools.partial(module.block, matched, address)
+        context.symbols[address] = functools.partial(module.buffer, matched, address)
         if module.is_managed(matched):
             context.symbols[address]()
 
 
-def function_at(context: Context, address: int) -> Function:
+def kernel_at(context: Context, address: int) -> RegisteredKernel:
     if address not in context.functions and address in context.unmatched:
         reason = (
             f"got the kernel {context.unmatched[address]}, which the host code has and the device code lacks, so it "
             "cannot run. Its name and parameter types must be the same for both: look for an #if around them, as on "
             "__CUDA_ARCH__, or for a parameter whose type is the operating system's own, and use a plain type."
         )
-        raise Failure(Code.InvalidDeviceFunction, reason)
+        raise CallFailed(Code.InvalidDeviceFunction, reason)
     if address not in context.functions:
-        raise Failure(Code.InvalidDeviceFunction, "got something that is not a __global__ function of this program.")
+        raise CallFailed(Code.InvalidDeviceFunction, "got something that is not a __global__ function of this program.")
     return context.functions[address]
 
 
 @handles("cudaFuncSetAttribute")
 def set_attribute(context: Context, kernel: int, attribute: int, value: int) -> None:
-    function = function_at(context, kernel)
+    function = kernel_at(context, kernel)
     most_bytes = context.device.max_shared_bytes_per_block - function.static_shared_bytes
     if attribute == FunctionAttribute.PreferredSharedMemoryCarveout and -1 <= value <= 100:
         function.carveout_percent = value
     elif attribute != FunctionAttribute.MaxDynamicSharedMemorySize:
-        raise Failure(Code.InvalidValue, f"cannot set attribute {attribute} to {value}.")
+        raise CallFailed(Code.InvalidValue, f"cannot set attribute {attribute} to {value}.")
     elif 0 <= value <= most_bytes:
         function.max_dynamic_shared_bytes = value
     else:
         reason = (
             f"asks for {value:,} bytes of dynamic shared memory. The {context.device.name} has {most_bytes:,} for it."
         )
-        raise Failure(Code.InvalidValue, reason)
+        raise CallFailed(Code.InvalidValue, reason)
 
 
 @handles("cudaFuncGetAttributes")
 def get_attributes(context: Context, out: int, kernel: int) -> None:
-    function = function_at(context, kernel)
+    function = kernel_at(context, kernel)
     machine, variables = function.machine(), function.module.program.variables.values()
     version = int(context.device.compute_capability.replace(".", ""))
     fitting = (size for size in function.block_sizes() if function.blocks_per_sm(size, 0))
@@ -93,14 +93,14 @@ def get_attributes(context: Context, out: int, kernel: int) -> None:
         "maxDynamicSharedSizeBytes": function.max_dynamic_shared_bytes,
         "preferredShmemCarveout": function.carveout_percent,
     }
-    context.put(out, c_struct("cudaFuncAttributes", attributes))
+    context.store_result(out, c_struct("cudaFuncAttributes", attributes))
 
 
 @handles("cudaOccupancyMaxActiveBlocksPerMultiprocessor")
 def active_blocks(context: Context, out: int, kernel: int, block_size: int, dynamic_bytes: int) -> None:
     if block_size < 1:
-        raise Failure(Code.InvalidValue, f"got a block of {block_size} threads.")
-    context.put(out, function_at(context, kernel).blocks_per_sm(block_size, dynamic_bytes), np.int32)
+        raise CallFailed(Code.InvalidValue, f"got a block of {block_size} threads.")
+    context.store_result(out, kernel_at(context, kernel).blocks_per_sm(block_size, dynamic_bytes), np.int32)
 
 
 @handles("cudaOccupancyMaxPotentialBlockSize")
@@ -108,9 +108,9 @@ def best_block_size(
     context: Context, grid_out: int, block_out: int, kernel: int, dynamic_bytes: int, limit: int
 ) -> None:
     """The largest block that keeps the most threads on an SM, and the smallest grid of them that fills the GPU."""
-    function = function_at(context, kernel)
+    function = kernel_at(context, kernel)
     sizes = (min(size, limit) if limit > 0 else size for size in function.block_sizes())
     blocks = {size: function.blocks_per_sm(size, dynamic_bytes) for size in sizes}
     best = max(blocks, key=lambda size: size * blocks[size])
-    context.put(grid_out, blocks[best] * context.device.sm_count, np.int32)
-    context.put(block_out, best if blocks[best] else 0, np.int32)
+    context.store_result(grid_out, blocks[best] * context.device.sm_count, np.int32)
+    context.store_result(block_out, best if blocks[best] else 0, np.int32)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpulab.host.runtime.memory import Block
+from gpulab.host.runtime.memory import Buffer
 from gpulab.launch import Allocation
 
 Uses = dict[Allocation, bool]  # the allocations that a launch used, and whether it wrote to each
@@ -18,22 +18,22 @@ COMPARED_BYTES = 2**22  # at a time, so that a difference is found early and che
 
 
 @dataclass
-class _LastTime:
+class _LastRun:
     uses: Uses
     writes: dict[Allocation, int]  # the counts when it had ended
     changed_nothing: bool
     runs: int
 
 
-class Repeats:
+class RepeatedLaunches:
     def __init__(self) -> None:
         self._writes: Counter[Allocation] = Counter()
-        self._last: dict[Hashable, _LastTime] = {}
+        self._last: dict[Hashable, _LastRun] = {}
 
-    def note_write(self, block: Block) -> None:
-        """The block was written to, or freed, by something other than a kernel."""
-        self._writes[block.allocation] += 1
-        if block.variable:  # kernels know it by another allocation
+    def note_write(self, buffer: Buffer) -> None:
+        """The buffer was written to, or freed, by something other than a kernel."""
+        self._writes[buffer.allocation] += 1
+        if buffer.variable:  # kernels know it by another allocation
             self.forget()
 
     def forget(self) -> None:
@@ -44,16 +44,16 @@ class Repeats:
 
     def run(self, launch: Hashable, execute: Callable[[], Uses]) -> Uses:
         """Runs the launch. Its second, fourth, eighth... run in a row is watched, to learn if it changes anything."""
-        last = self._last[launch] if self._is_undisturbed(launch) else _LastTime({}, {}, False, 0)
+        last = self._last[launch] if self._is_undisturbed(launch) else _LastRun({}, {}, False, 0)
         watched = last.runs > 0 and (last.runs + 1).bit_count() == 1
         before = {each: _bytes(each).copy() for each, written in last.uses.items() if written and watched}
         uses = execute()
         changed = [each for each, wrote in uses.items() if wrote and not (each in before and _same(each, before[each]))]
         self._writes.update(changed)
-        self._last[launch] = _LastTime(uses, {each: self._writes[each] for each in uses}, not changed, last.runs + 1)
+        self._last[launch] = _LastRun(uses, {each: self._writes[each] for each in uses}, not changed, last.runs + 1)
         return uses
 
-    def disturb(self, launch: Hashable) -> None:
+    def never_skip(self, launch: Hashable) -> None:
         """The launch printed, or used memory that the host can write unseen, so it must run every time."""
         del self._last[launch]
 

@@ -9,9 +9,9 @@ from gpulab.devices.residency import register_room
 from gpulab.errors import LaunchError
 from gpulab.frontends.cuda import find_kernel
 from gpulab.host.results import launch_text
-from gpulab.host.runtime.api import Code, Failure
+from gpulab.host.runtime.api import CallFailed, Code
 from gpulab.host.runtime.context import Context
-from gpulab.host.runtime.loaded import Function
+from gpulab.host.runtime.loaded import RegisteredKernel
 from gpulab.host.runtime.memory import HOST_ADDRESSES
 from gpulab.launch import Allocation, Launch, RawArguments, make_launch
 from gpulab.ptx.features import require_features
@@ -20,10 +20,10 @@ Dimensions = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
-class Request:
+class LaunchRequest:
     """Equal requests are the same launch, though memory may have changed between them."""
 
-    function: Function
+    function: RegisteredKernel
     grid: Dimensions
     block: Dimensions
     shared_bytes: int
@@ -57,13 +57,13 @@ class Request:
 
     def _allocations(self, context: Context) -> list[Allocation]:
         """All that is allocated, since any of it may be reached. What a parameter points to takes that name."""
-        blocks = [block for block in context.memory.live.values() if block.base in HOST_ADDRESSES]
+        buffers = [buffer for buffer in context.memory.live.values() if buffer.base in HOST_ADDRESSES]
         pointed_at = {context.memory.find(pointer): (name, pointer) for name, pointer in self.pointers.items()}
         dtypes = {parameter.name: parameter.dtype for parameter in self.function.entry.parameters}
-        for block in blocks:
-            name, pointer = pointed_at.get(block, (block.variable or f"({block.kind} memory)", block.base))
-            _name(block.allocation, name, pointer, dtypes.get(name))
-        return [block.allocation for block in blocks]
+        for buffer in buffers:
+            name, pointer = pointed_at.get(buffer, (buffer.variable or f"({buffer.kind} memory)", buffer.base))
+            _name(buffer.allocation, name, pointer, dtypes.get(name))
+        return [buffer.allocation for buffer in buffers]
 
 
 def _name(allocation: Allocation, name: str, pointer: int, dtype: np.dtype | None) -> None:
@@ -74,8 +74,8 @@ def _name(allocation: Allocation, name: str, pointer: int, dtype: np.dtype | Non
     allocation.shape = (allocation.size_bytes // element_bytes,)
 
 
-def accept(context: Context, request: Request) -> Launch:
-    """The launch, or a Failure if a GPU would refuse it."""
+def accept(context: Context, request: LaunchRequest) -> Launch:
+    """The launch, or a CallFailed if a GPU would refuse it."""
     try:
         launch = request.launch(context)
     except LaunchError as error:
@@ -92,7 +92,7 @@ def accept(context: Context, request: Request) -> Launch:
     return launch
 
 
-def _check_registers(context: Context, request: Request) -> None:
+def _check_registers(context: Context, request: LaunchRequest) -> None:
     """Only a warning: the count is an estimate, and can be far above what NVIDIA's assembler needs."""
     room = register_room(context.device, math.prod(request.block))
     if room < context.device.max_registers_per_thread and (needed := request.function.machine().registers) > room:
@@ -104,8 +104,8 @@ def _check_registers(context: Context, request: Request) -> None:
         context.report("registers", "warning", message)
 
 
-def _refusal(request: Request, reason: str) -> Failure:
-    return Failure(Code.InvalidValue, f"was refused, so the kernel did not run. {reason}", subject=request.text)
+def _refusal(request: LaunchRequest, reason: str) -> CallFailed:
+    return CallFailed(Code.InvalidValue, f"was refused, so the kernel did not run. {reason}", subject=request.text)
 
 
 def in_cuda_terms(message: str) -> str:
