@@ -163,9 +163,9 @@ def _caches() -> Iterator[Observation]:
     if writable is None:
         text = "none can be written to, so each new process compiles again. Set GPULAB_CACHE_DIR to a folder of yours."
         yield Observation("note", text)
-    for folder, setting in ((writable, "GPULAB_CACHE_DIR"), (Path(cache.temporary_root()), "TMPDIR")):
-        if folder and (free_bytes := _free_bytes(folder)) < LOW_DISK_BYTES:
-            text = f"the disk that holds {folder} is nearly full, with {free_bytes / 1e6:,.0f} MB free."
+    for place, setting in ((writable, "GPULAB_CACHE_DIR"), (Path(cache.temporary_root()), "TMPDIR")):
+        if place and (free_bytes := _free_bytes(place)) < LOW_DISK_BYTES:
+            text = f"the disk that holds {place} is nearly full, with {free_bytes / 1e6:,.0f} MB free."
             yield Observation("WRONG", f"{text} Free some space, or set {setting} to a folder on another disk.")
 
 

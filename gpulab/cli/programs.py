@@ -11,12 +11,13 @@ import functools
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gpulab.errors import Error
 from gpulab.limits import limits
 
 if TYPE_CHECKING:
+    from gpulab.cli.profiles import Profiling
     from gpulab.host.results import ProgramRun
 
 RUN_SECONDS = 600
@@ -32,7 +33,7 @@ SUMMARIES = {
 }
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     for name, action in (("run", run), ("check", check), ("profile", profile)):
         parser = commands.add_parser(name, help=SUMMARIES[name], add_help=False, prefix_chars="\0")
         parser.add_argument("words", nargs=argparse.REMAINDER)
@@ -83,7 +84,7 @@ def _count(text: str) -> int:
 
 def _limit(text: str) -> tuple[str, float]:
     name, _, value = text.rpartition("=")
-    kinds: dict[str, Any] = {each.name: each.type for each in dataclasses.fields(limits)}
+    kinds = {each.name: int if each.type is int else float for each in dataclasses.fields(limits)}
     try:
         if float(value) > 0:
             return name or "run_seconds", kinds[name or "run_seconds"](float(value))
@@ -92,24 +93,30 @@ def _limit(text: str) -> tuple[str, float]:
     raise argparse.ArgumentTypeError(f"give seconds above 0, or NAME=VALUE with a name out of {', '.join(kinds)}")
 
 
-def _run(options: argparse.Namespace, wiring: dict[str, Any], **settings: Any) -> ProgramRun:
+def _run(options: argparse.Namespace, *, check: bool = False, profiling: Profiling | None = None) -> ProgramRun:
     from gpulab.devices import device
+    from gpulab.host.child import StandardStreams
     from gpulab.host.flags import parse_flags
     from gpulab.host.notices import say
     from gpulab.host.programs import read_units, run_units
     from gpulab.host.runtime.context import Settings
 
     flags = parse_flags(options.nvcc_words)
-    chosen = Settings(device(options.device), say, **settings)
-    return run_units(read_units(flags.operands, flags), options.arguments, chosen, wiring)
+    settings, streams = Settings(device(options.device), say, check), StandardStreams()
+    if profiling:
+        settings = dataclasses.replace(
+            settings, sample=options.sample, wants_profile=profiling.wants, on_launch=profiling.show
+        )
+        streams = StandardStreams(stdout=sys.stderr if options.json == "-" else None)
+    return run_units(read_units(flags.operands, flags), options.arguments, settings, streams)
 
 
 def run(options: argparse.Namespace) -> int:
-    return _run(options, {}).exit_code
+    return _run(options).exit_code
 
 
 def check(options: argparse.Namespace) -> int:
-    result = _run(options, {}, check=True)
+    result = _run(options, check=True)
     print(f"gpulab: checked {result.tally()}", file=sys.stderr)
     return result.exit_code or int(bool(result.errors))
 
@@ -124,8 +131,7 @@ def profile(options: argparse.Namespace) -> int:
     profiling = Profiling(options)
     if options.sample:
         print("gpulab: sampling only. The program's outputs will not be computed.", file=sys.stderr)
-    wiring = {"stdout": sys.stderr} if options.json == "-" else {}
-    result = _run(options, wiring, sample=options.sample, wants_profile=profiling.wants, on_launch=profiling.show)
+    result = _run(options, profiling=profiling)
     profiling.finish(result)
     # A sampled program fails its own test of its results, and that says nothing.
     return int(bool(result.errors)) if options.sample else result.exit_code

@@ -5,7 +5,7 @@ and answers its CUDA calls (runtime/). The names below load on first use, so tha
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from gpulab.host.programs import ProgramRun, has_main, run_program, run_source, warm
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 __all__ = ["ProgramRun", "has_main", "run_program", "run_source", "warm"]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module("gpulab.host.programs"), name)

@@ -14,10 +14,10 @@ import socket
 import struct
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,18 @@ SHARED_BYTES = 256 * 2**30  # of addresses; only the pages that are used take me
 MESSAGE = struct.Struct("56s Q Q q Q 24q")
 ORDER = struct.Struct("5Q")
 Action = enum.IntEnum("Action", "RETURN READ WRITE PRINT CALL MAP PROTECT", start=0)
-CAPTURED = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}  # for `on_output`
+
+
+@dataclass(frozen=True)
+class StandardStreams:
+    """Where a program reads and prints, as Popen takes them. None is this process's own."""
+
+    stdin: int | None = None
+    stdout: int | TextIO | None = None
+    stderr: int | None = None
+
+
+CAPTURED = StandardStreams(subprocess.DEVNULL, subprocess.PIPE, subprocess.STDOUT)  # for `on_output`
 
 
 @dataclass(frozen=True)
@@ -143,14 +154,16 @@ class Child:
 
 
 @contextlib.contextmanager
-def started(executable: Path, arguments: Sequence[str], wiring: Mapping[str, Any]) -> Iterator[Child]:
-    """`wiring` holds Popen's stdin, stdout and stderr, where they are not this process's. It is killed on leaving."""
+def started(executable: Path, arguments: Sequence[str], streams: StandardStreams) -> Iterator[Child]:
+    """The program is killed on leaving."""
     ours, theirs = socket.socketpair()
     with ours, theirs, _shared_file() as shared_file:
         process = subprocess.Popen(
             [f"./{executable.name}", *arguments],
             executable=executable,
-            **wiring,
+            stdin=streams.stdin,
+            stdout=streams.stdout,
+            stderr=streams.stderr,
             pass_fds=(theirs.fileno(), shared_file),
             env=os.environ | {"GPULAB_CHANNEL": f"{theirs.fileno()} {shared_file} {STAGING_BYTES}"},
         )

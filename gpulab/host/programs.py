@@ -5,11 +5,11 @@ import itertools
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from gpulab import devices
 from gpulab.devices import DeviceLike
@@ -96,13 +96,13 @@ def run_units(
     units: Sequence[SourceFile],
     arguments: Sequence[str],
     settings: Settings,
-    wiring: Mapping[str, Any],
+    streams: child.StandardStreams,
     on_output: Callable[[str], object] = print,
 ) -> ProgramRun:
     target = host_target()
     with scratch_folder() as folder:
         executable = build(units, folder, target)
-        with child.started(executable.path, arguments, wiring) as program:
+        with child.started(executable.path, arguments, streams) as program:
             context = Context(program, executable, settings)
             program.on_call, program.on_output = partial(answer, context), on_output
             status = program.serve()

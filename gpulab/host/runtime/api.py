@@ -23,6 +23,7 @@ def _members(name: str) -> list[tuple[str, str, str]]:
 
 
 def _enum(name: str, prefix: str) -> Any:
+    """Its members come from the header, so no type checker can know them."""
     return enum.IntEnum(name, {member.removeprefix(prefix): int(value) for member, value, _ in _members(name)})
 
 
@@ -44,7 +45,7 @@ def flag(name: str) -> int:
 
 def c_struct(name: str, values: Mapping[str, object]) -> np.ndarray:
     """One of the header's structs, laid out as C would. Members that are not given are 0."""
-    fields: list[Any] = []
+    fields: list[tuple[str, str] | tuple[str, str, tuple[int, ...]]] = []
     for c_type, member, length in re.findall(r"(\S+) (\w+)(?:\[(\d+)\])?;", _body("struct", name)):
         dtype = _C_TYPES.get(c_type, "i4")
         fields.append((member, f"S{length}") if dtype == "S" else (member, dtype, (int(length),) if length else ()))

@@ -6,9 +6,10 @@ import mmap
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from gpulab.devices import Device
 from gpulab.host.build import Executable
@@ -99,7 +100,7 @@ class Context:
             text + (f" allocated at {made_at}" if made_at else "") + (f" and freed at {freed_at}" if freed_at else "")
         )
 
-    def store_result(self, address: int, value: Any, dtype: Any = None) -> None:
+    def store_result(self, address: int, value: ArrayLike, dtype: DTypeLike | None = None) -> None:
         """Stores a result where the program asked for it."""
         if address == 0:
             raise CallFailed(Code.InvalidValue, "got a null pointer for its result. Pass a variable's address, with &.")

@@ -1,7 +1,6 @@
 """The calls about the device as a whole: its properties, its limits, waiting for it, and its errors."""
 
 import re
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from gpulab.limits import limits
 DEFAULT_SHARED_BYTES = 48 * 2**10  # what a block may use unless its kernel asks for more
 
 # What is the same on every GPU that gpulab describes.
-FIXED_PROPERTIES: dict[str, Any] = {
+FIXED_PROPERTIES: dict[str, int | tuple[int, ...]] = {
     "warpSize": WARP_SIZE,
     "totalConstMem": 64 * 2**10,
     "memPitch": 2**31 - 1,
