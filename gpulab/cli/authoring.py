@@ -32,7 +32,7 @@ def add_commands(commands: Any) -> None:
 
 
 def new(arguments: argparse.Namespace) -> None:
-    from gpulab.teaching.refresh import refresh
+    from gpulab.teaching.notebooks.refresh import refresh
     from gpulab.teaching.template import write_lesson
 
     path = write_lesson(arguments.notebook)
@@ -42,8 +42,8 @@ def new(arguments: argparse.Namespace) -> None:
 
 
 def refresh(arguments: argparse.Namespace) -> int:
-    from gpulab.teaching.files import find_notebooks
-    from gpulab.teaching.refresh import refresh
+    from gpulab.teaching.notebooks.finding import find_notebooks
+    from gpulab.teaching.notebooks.refresh import refresh
 
     failures = 0
     for path in find_notebooks(arguments.paths):
@@ -58,7 +58,7 @@ def refresh(arguments: argparse.Namespace) -> int:
 
 def test(arguments: argparse.Namespace) -> int:
     from gpulab.teaching import notebooks, solutions
-    from gpulab.teaching.files import find_notebooks
+    from gpulab.teaching.notebooks.finding import find_notebooks
 
     paths = [path.resolve() for path in find_notebooks(arguments.paths)]
     for path in paths:
@@ -70,7 +70,7 @@ def test(arguments: argparse.Namespace) -> int:
     # No configuration of the folder's own is read, since it could make the comparison lax.
     isolated = ["-c", os.devnull, f"--rootdir={root}", "--noconftest", "-p", "no:cacheprovider"]
     strict = ["--nbval", "--nbval-current-env", f"--nbval-cell-timeout={arguments.timeout}"]
-    command = [sys.executable, "-P", "-m", "pytest", *isolated, *strict, "-p", "gpulab.teaching.regression"]
+    command = [sys.executable, "-P", "-m", "pytest", *isolated, *strict, "-p", "gpulab.teaching.notebooks.regression"]
     environment = {**os.environ, "PYTEST_ADDOPTS": ""}
     code = subprocess.call([*command, "--no-header", *map(str, paths)], env=environment, cwd=root)
     are_solved = not answers or _test_exercises(paths, answers, arguments.timeout)

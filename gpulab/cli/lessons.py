@@ -73,7 +73,7 @@ def _exit_despite(threads: list[threading.Thread]) -> None:
 
 
 def lessons(arguments: argparse.Namespace) -> None:
-    from gpulab.teaching.handout import START_PAGE, copy_course
+    from gpulab.teaching.notebooks.course_copy import START_PAGE, copy_course
 
     folder = arguments.folder.expanduser()
     copied, kept = copy_course(folder)
@@ -121,14 +121,15 @@ def warm(_: argparse.Namespace) -> int:
 
 def _warming_steps() -> dict[str, Callable[[], object]]:
     from gpulab import host
-    from gpulab.teaching import files, handout, notebooks, warming
+    from gpulab.teaching import notebooks
+    from gpulab.teaching.notebooks import course_copy, finding, warming
     from gpulab.toolchain.native import host_target
 
     steps: dict[str, Callable[[], object]] = {
         "The compiler and the simulator": warming.warm_engine,
         "The fonts, for saved charts": partial(importlib.import_module, "matplotlib.font_manager"),
     }
-    paths = files.inside(handout.course_folder(), "*.ipynb")
+    paths = finding.inside(course_copy.course_folder(), "*.ipynb")
     try:
         host_target()
     except Unsupported as refusal:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from gpulab.errors import LessonError
 from gpulab.frontends.cuda import read_source
-from gpulab.teaching import files, notebooks
+from gpulab.teaching import notebooks
 from gpulab.teaching.exercises import KernelExercise
 from gpulab.teaching.grading.variables import questions_in_kernel
 from gpulab.teaching.judging.survivors import survey
+from gpulab.teaching.notebooks import finding
 from gpulab.teaching.programs import ProgramExercise
 
 SUFFIXES = (".cu", ".py")
@@ -30,7 +31,7 @@ class Report(NamedTuple):
 def solution_files(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise LessonError(f"There is no folder {folder}. --solutions takes the folder that holds the solutions.")
-    found = [path.resolve() for path in files.inside(folder) if path.suffix.lower() in SUFFIXES]
+    found = [path.resolve() for path in finding.inside(folder) if path.suffix.lower() in SUFFIXES]
     if not found:
         raise LessonError(f"There are no solutions in {folder}. Save each as NAME.cu, by its exercise's variable.")
     return found

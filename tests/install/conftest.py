@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from gpulab.teaching.warming import warm_engine
+from gpulab.teaching.notebooks.warming import warm_engine
 
 ROOT = Path(__file__).parents[2]
 INHERITED = ("PYTHON", "PYTEST", "VIRTUAL_ENV", "UV_PROJECT", "JUPYTER")

@@ -8,8 +8,8 @@ from gpulab.errors import LessonError
 from gpulab.teaching.grading.candidates import WRITTEN, candidates
 from gpulab.teaching.grading.submissions import Answer
 from gpulab.teaching.grading.variables import questions_in_kernel
+from gpulab.teaching.notebooks.warming import warm_engine
 from gpulab.teaching.questions import Prediction
-from gpulab.teaching.warming import warm_engine
 
 
 def warm_up() -> None:

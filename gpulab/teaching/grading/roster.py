@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gpulab import kept
 from gpulab.errors import LessonError
-from gpulab.teaching import files
+from gpulab.teaching.notebooks import finding
 
 # A browser saves a second download as "my-work.gpulab (1).json". It may be another student's, so the number stays.
 KEPT_ENDING = re.compile(r"\.gpulab( ?\(\d+\))?\.json$", re.IGNORECASE)
@@ -34,7 +34,7 @@ def find_students(paths: list[Path], exercises: Path, out: Path) -> tuple[list[S
     remarks = []
     out = out.resolve()
     for entry in _entries(paths):
-        found = files.inside(entry) if entry.is_dir() else [entry]
+        found = finding.inside(entry) if entry.is_dir() else [entry]
         if entry.resolve() == out:
             if any(map(is_gradable, found)):
                 raise LessonError(
@@ -65,13 +65,13 @@ def _entries(paths: list[Path]) -> list[Path]:
         if path.name == kept.FOLDER:
             raise LessonError(f"{path} is one student's kept work. Name the folder that holds the students' folders.")
         for entry in sorted(path.iterdir()) if path.is_dir() else [path]:
-            if not files.is_hidden(Path(entry.name)):
+            if not finding.is_hidden(Path(entry.name)):
                 entries.setdefault(entry.parent.resolve() / entry.name, entry)
     return list(entries.values())
 
 
 def _is_output(entry: Path, out: Path) -> bool:
     """Whether an earlier run wrote it, where the results lie among the submissions."""
-    found = files.inside(entry) if entry.is_dir() else [entry]
+    found = finding.inside(entry) if entry.is_dir() else [entry]
     are_results = all(path.suffix in (".json", ".csv") and not is_kept_work(path) for path in found)
     return entry.parent.resolve() == out and are_results

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from gpulab.errors import LessonError
 from gpulab.files import write_atomically
-from gpulab.teaching import notebooks, refresh
+from gpulab.teaching import notebooks
 from gpulab.teaching.handouts import inspection
 from gpulab.teaching.handouts.code import Code
 from gpulab.teaching.handouts.lesson_copy import LessonCopy
+from gpulab.teaching.notebooks import refresh
 from gpulab.teaching.verdict import Verdict
 
 SHORTEST_EXPLANATION = 16  # a shorter one, such as "Right.", may stand anywhere by chance

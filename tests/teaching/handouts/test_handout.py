@@ -6,9 +6,10 @@ import pytest
 
 from gpulab.cli import main
 from gpulab.errors import LessonError
-from gpulab.teaching import files, notebooks
+from gpulab.teaching import notebooks
 from gpulab.teaching.handouts.regions import without_regions
 from gpulab.teaching.handouts.withholding import Withholding
+from gpulab.teaching.notebooks import finding
 
 STARTER = "__global__ void twice(float* x) {}"
 RIGHT = "__global__ void twice(float* x) { x[threadIdx.x] *= 2; }"
@@ -59,12 +60,12 @@ def test_the_copy_runs_gives_nothing_away_and_is_graded_against_the_original(tmp
     for name, text in {"questions.py": MODULE, "key.py": "WRONG = []", "solution.cu": RIGHT, "picture.svg": ""}.items():
         (tmp_path / name).write_text(text, encoding="utf-8")
     lesson, copy = write(tmp_path / "lab.ipynb", CELLS), tmp_path / "class/ana"
-    before = {path: path.read_bytes() for path in files.inside(tmp_path)}
+    before = {path: path.read_bytes() for path in finding.inside(tmp_path)}
     assert main(["handout", lesson, f"--out={tmp_path}"]) == 1
     assert main(["handout", lesson, f"--out={copy}"]) == 0, capsys.readouterr()
     assert before == {path: path.read_bytes() for path in before}
-    assert [path.name for path in files.inside(copy)] == ["lab.ipynb", "picture.svg", "questions.py"]
-    everything = "".join(path.read_text(encoding="utf-8") for path in files.inside(copy))
+    assert [path.name for path in finding.inside(copy)] == ["lab.ipynb", "picture.svg", "questions.py"]
+    everything = "".join(path.read_text(encoding="utf-8") for path in finding.inside(copy))
     assert [word for word in ("SECRET", "4711", "*= 2", "verify", "Correct", "('B')") if word in everything] == []
 
     text = (copy / "lab.ipynb").read_text(encoding="utf-8")

@@ -7,7 +7,8 @@ import pytest
 
 from gpulab.cli import main
 from gpulab.files import write_atomically
-from gpulab.teaching import files, handout, notebooks
+from gpulab.teaching import notebooks
+from gpulab.teaching.notebooks import course_copy, finding
 
 LAB = """
 from gpulab.charts import Color, Verdict
@@ -116,9 +117,9 @@ def test_a_notebook_of_words_alone_passes(tmp_path):
 def test_lessons_copies_the_course_and_never_overwrites_work(tmp_path, capsys):
     folder = tmp_path / "my course"
     assert main(["lessons", str(folder), "--no-launch"]) == 0
-    mine, deleted, *_ = copied = files.inside(folder)
-    assert [path.name for path in copied] == [path.name for path in files.inside(handout.course_folder())]
-    assert (folder / handout.START_PAGE).exists()
+    mine, deleted, *_ = copied = finding.inside(folder)
+    assert [path.name for path in copied] == [path.name for path in finding.inside(course_copy.course_folder())]
+    assert (folder / course_copy.START_PAGE).exists()
     mine.write_text("my work")
     deleted.unlink()
     assert main(["lessons", str(folder), "--no-launch"]) == 0

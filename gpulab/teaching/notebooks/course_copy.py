@@ -5,9 +5,9 @@ from pathlib import Path
 
 from gpulab.errors import LessonError
 from gpulab.files import write_atomically
-from gpulab.teaching import files
+from gpulab.teaching.notebooks import finding
 
-PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[2]
 START_PAGE = "00-start.ipynb"
 
 
@@ -25,7 +25,7 @@ def copy_course(folder: Path) -> tuple[list[Path], list[Path]]:
         raise LessonError(f"{folder} is a file. Name a folder for the lessons.")
     course = course_folder()
     copied, kept = [], []
-    for original in files.inside(course):
+    for original in finding.inside(course):
         target = folder / original.relative_to(course)
         if not os.path.lexists(target):
             target.parent.mkdir(parents=True, exist_ok=True)
