@@ -13,14 +13,15 @@ COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 ODD_SPACES = "\u00a0\u2000-\u200a\u202f\u205f\u3000"
 INVISIBLE = "\u00ad\u200b-\u200f\u2060\ufeff\x1a"  # the last is the end-of-file mark of old Windows editors
 PASTED = re.compile(f"{LITERAL}|(?P<space>[{ODD_SPACES}])|(?P<invisible>[{INVISIBLE}])")
-UNDECODED_IN_CODE = re.compile(
-    f"{LITERAL}|{COMMENT}|(?P<wide_space>\udca1\udca1|\udc81@)|(?P<byte>[\udc80-\udcff])", re.DOTALL
-)  # the wide spaces are those of GBK and Shift-JIS
+NOT_TEXT = re.compile("[\0-\b]|\ufffd.")  # only the last character may be damaged, in a file that was cut short
+# Python's surrogateescape gives a byte such as A1, which is not UTF-8, as U+DCA1.
+WIDE_SPACE = "\udca1\udca1|\udc81@"  # in GBK, and in Shift-JIS
+UNDECODED_IN_CODE = re.compile(f"{LITERAL}|{COMMENT}|(?P<wide_space>{WIDE_SPACE})|(?P<byte>[\udc80-\udcff])", re.DOTALL)
 
 
-def read_source(path: str | os.PathLike[str], *, max_source_bytes: int | None = None) -> str:
+def read_source(path: str | os.PathLike[str]) -> str:
     """The cleaned text of a source file."""
-    limit_bytes = max_source_bytes or limits.source_bytes
+    limit_bytes = limits.source_bytes
     try:
         with Path(path).open("rb") as file:
             contents = file.read(limit_bytes + 1)
@@ -28,9 +29,10 @@ def read_source(path: str | os.PathLike[str], *, max_source_bytes: int | None = 
         raise CompileError(f"Cannot read {path}: {getattr(error, 'strerror', error)}. Check the path.") from None
     _check_size(len(contents), limit_bytes)
     text = decode_text(contents)
-    if "\0" in text:
+    is_wide = b"\0" in contents  # UTF-16 or UTF-32, unless it is no text at all
+    if is_wide and NOT_TEXT.search(text):
         raise CompileError(f"{path} is not a text file. Pass the CUDA source, saved as plain text.")
-    if "\ufffd" in text and b"\0" not in contents:
+    if "\ufffd" in text and not is_wide:
         text = decode_text(_keep_compiling(contents))
     return clean_source(text, limit_bytes)
 

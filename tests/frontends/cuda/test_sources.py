@@ -64,6 +64,13 @@ def test_no_encoding_is_guessed_for_comments_and_strings(encoding, micro, tmp_pa
     assert gpulab.Kernel.from_file(tmp_path / "k.cu").source == source.replace("µ", micro)
 
 
+@pytest.mark.parametrize("start", [b"\x7fELF\2\1\1\0", b"\0\0\0\x18ftypmp42", b"\xff\xfe\0\0", b"P\0"])
+def test_a_binary_file_is_not_taken_for_wide_text(start, tmp_path, rng):
+    (tmp_path / "k.cu").write_bytes(start + rng.bytes(2000))
+    with pytest.raises(gpulab.CompileError, match="not a text file"):
+        gpulab.Kernel.from_file(tmp_path / "k.cu")
+
+
 def test_a_dash_that_does_not_decode_is_not_dropped(tmp_path):
     (tmp_path / "k.cu").write_bytes(KERNEL.replace("7", "–7").encode("cp1252"))
     with pytest.raises(gpulab.CompileError, match="en dash"):
