@@ -56,15 +56,12 @@ def device(which: DeviceLike) -> Device:
 
 def sources(which: str | os.PathLike[str]) -> dict[str, str]:
     """Where each of a device's figures comes from."""
-    return {key: figure.source for key, figure in _figures(which).items()}
+    figures = _user_figures(Path(which)) if _is_file(which) else _shipped_figures(_product_name(which))
+    return {key: figure.source for key, figure in figures.items()}
 
 
 def _is_file(which: object) -> bool:
     return isinstance(which, os.PathLike) or (isinstance(which, str) and which.lower().endswith(".toml"))
-
-
-def _figures(which: str | os.PathLike[str]) -> dict[str, Figure]:
-    return _user_figures(Path(which)) if _is_file(which) else _shipped_figures(_file_stem(_product_name(which)))
 
 
 def _assemble(figures: dict[str, Figure]) -> Device:
@@ -77,18 +74,15 @@ def _assemble(figures: dict[str, Figure]) -> Device:
 
 @functools.cache
 def _product(name: str) -> Device:
-    return _assemble(_shipped_figures(_file_stem(name)))
+    return _assemble(_shipped_figures(name))
 
 
 @functools.cache
-def _shipped_figures(stem: str) -> dict[str, Figure]:
+def _shipped_figures(name: str) -> dict[str, Figure]:
+    stem = name.lower().replace(" ", "_")
     table = tomllib.loads((DATA / f"{stem}.toml").read_text(encoding="utf-8"))
-    inherited = _shipped_figures(_file_stem(table.pop("like"))) if "like" in table else {}
+    inherited = _shipped_figures(table.pop("like")) if "like" in table else {}
     return inherited | {key: _figure(key, entry, "") for key, entry in table.items()}
-
-
-def _file_stem(name: str) -> str:
-    return name.lower().replace(" ", "_")
 
 
 def _product_name(which: object) -> str:
@@ -169,7 +163,7 @@ def _base_figures(like: object, own: dict[str, Figure], path: Path, including: t
     try:
         if isinstance(like, str) and _is_file(like):
             return _user_figures(path.parent / like, (*including, path.resolve()))
-        return _shipped_figures(_file_stem(_product_name(like)))
+        return _shipped_figures(_product_name(like))
     except DeviceError as error:
         raise DeviceError(f"in 'like': {error}") from None
 

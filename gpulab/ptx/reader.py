@@ -51,21 +51,17 @@ def read_ptx(text: str, rolled_lines: set[int], deadline: Deadline) -> Assembly:
     statements = _statements(text, deadline)
     header = ""
     for kind, statement in statements:
-        if kind == "header":
-            header = statement
-        elif statement == "{":
-            try:
+        try:
+            if kind == "header":
+                header = statement
+            elif statement == "{":
                 function = _FunctionReader(header).read(statements, rolled_lines)
-            except (ValueError, RecursionError):
-                raise _unreadable(header or statement) from None
-            assembly.functions[function.symbol] = function
-            assembly.headers[function.symbol] = header
-        elif kind == "plain" and not ELSEWHERE.match(statement):
-            try:
-                if variable := read_variable(statement):
-                    assembly.variables[variable.symbol] = variable
-            except ValueError:
-                raise _unreadable(statement) from None
+                assembly.functions[function.symbol] = function
+                assembly.headers[function.symbol] = header
+            elif kind == "plain" and not ELSEWHERE.match(statement) and (variable := read_variable(statement)):
+                assembly.variables[variable.symbol] = variable
+        except (ValueError, RecursionError):
+            raise _unreadable(f"{header} {{" if statement == "{" else statement) from None
     return assembly
 
 

@@ -60,10 +60,9 @@ class _Slicer:
         self.entry = entry
         self.owner = {each: function for function in functions for each in instructions_in(function.blocks)}
         self.written_by = {function: writers(instructions_in(function.blocks)) for function in functions}
-        variables = [
-            *program.variables.values(),
-            *(v for f in functions for v in (*f.variables, *f.parameters, *f.returns)),
-        ]
+        variables = list(program.variables.values())
+        for function in functions:
+            variables += [*function.variables, *function.parameters, *function.returns]
         self.places = {
             v.symbol: CALL_ARGUMENTS if v.space == "param" else Place(v.space, v.symbol if v.size_bytes else "dynamic")
             for v in variables
@@ -75,15 +74,14 @@ class _Slicer:
             if parameter.pointer
         }
 
-    def targets(self, instruction: Instruction, place: int) -> set[Place]:
-        """Where one of the instruction's addresses may point."""
-        space = "global" if instruction.opcode == "cp" and place == 1 else space_of(instruction)
+    def targets(self, instruction: Instruction, operand: int) -> set[Place]:
+        """Where the address that is this input of the instruction may point."""
+        space = "global" if instruction.opcode == "cp" and operand == 1 else space_of(instruction)
         anywhere = Place("local" if space == "param" else space)
-        function, base = self.owner[instruction], bare(instruction.inputs[place])
+        function, base = self.owner[instruction], bare(instruction.inputs[operand])
         found = {self.places.get(base.name)} if isinstance(base, Symbol) else set()
-        for source in feeding(
-            registers_in([base]), self.written_by[function], lambda each: each.opcode in KEEPS_POINTER
-        ):
+        sources = feeding(registers_in([base]), self.written_by[function], lambda each: each.opcode in KEEPS_POINTER)
+        for source in sources:
             found |= self._origins(source, function, anywhere)
         return {anywhere if place is None else place for place in found} or {anywhere}
 
@@ -94,9 +92,7 @@ class _Slicer:
         if source.opcode == "ld" and symbols and symbols[0] in self.pointees:
             return {self.pointees[symbols[0]]}
         is_parameter = source.opcode == "ld" and bool(symbols) and self.places.get(symbols[0]) == Place("param")
-        too_narrow = all(
-            function.registers.get(register.name, "").endswith(("16", "32")) for register in source.outputs
-        )
+        too_narrow = all(function.registers.get(each.name, "").endswith(("16", "32")) for each in source.outputs)
         if source.opcode in MAKES_NO_POINTER or (too_narrow and (is_parameter or anywhere.space in (None, "global"))):
             return set()
         return {None}
@@ -107,11 +103,8 @@ class _Slicer:
         if instruction.opcode == "cp":
             return self.targets(instruction, 1) if _stores(instruction) else set()
         reading = instruction.outputs or instruction.opcode == "red"
-        return (
-            self.targets(instruction, 0)
-            if reading and instruction.inputs and isinstance(instruction.inputs[0], Address)
-            else set()
-        )
+        has_address = instruction.inputs and isinstance(instruction.inputs[0], Address)
+        return self.targets(instruction, 0) if reading and has_address else set()
 
     def slice(self) -> frozenset[Instruction]:
         needed: set[Instruction] = set()

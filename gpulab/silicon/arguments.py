@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpulab.errors import Error, LaunchError
+from gpulab.launch.arguments import Array
 from gpulab.launch.lazy_array import LazyArray
 
 Spec = dict[str, Any]
@@ -68,20 +69,16 @@ def _lazy_array(spec: Spec, position: int) -> LazyArray:
     return LazyArray(spec["size"], spec["dtype"], fill=lambda index: elements(spec, position, np.asarray(index)))
 
 
-def is_array(argument: object) -> bool:
-    return isinstance(argument, np.ndarray | LazyArray)
-
-
-def values_at(array: np.ndarray | LazyArray, index: np.ndarray) -> np.ndarray:
+def values_at(array: Array, index: np.ndarray) -> np.ndarray:
     """Elements of a NumPy array or a LazyArray."""
     if isinstance(array, np.ndarray):
         return array.flat[index]
     return array._elements(index)
 
 
-def describe(argument: Any) -> Spec:
+def describe(argument: object) -> Spec:
     """What is kept of a user's argument: enough to know it again."""
-    if not is_array(argument):
+    if not isinstance(argument, Array):
         value = as_scalar(argument)
         written = value.item() if value.dtype.kind in "iufb" else value.tobytes().hex()
         return {"dtype": str(value.dtype), "value": written}

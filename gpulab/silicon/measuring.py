@@ -135,8 +135,8 @@ def _save_arguments(args: Arguments, scratch: Path) -> list[str]:
     return [files[id(argument)] for argument in args]
 
 
-def _as_numpy(argument: Any) -> np.ndarray:
-    if not arguments.is_array(argument):
+def _as_numpy(argument: object) -> np.ndarray:
+    if not isinstance(argument, arguments.Array):
         return arguments.as_scalar(argument)
     whole = argument if isinstance(argument, np.ndarray) else arguments.values_at(argument, np.arange(argument.size))
     flat = np.ravel(whole, order="K")

@@ -8,7 +8,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from gpulab.frontends.cuda.ir import NAME, PURE, location_suffix
+from gpulab.frontends.cuda.ir import NAME, PURE, expand, location_suffix
 from gpulab.toolchain import clang
 
 PAIRS = r"<(2|4|8|16) x (?:half|bfloat|i16)>"
@@ -20,23 +20,19 @@ def to_ptx(ir: str, for_checking: bool, deadline: clang.Deadline) -> str:
         return clang.back_end(ir, for_checking, deadline, "-S")
     except clang.Rejected:
         optimised = clang.back_end(ir, for_checking, deadline, "-emit-llvm")
-    return clang.back_end("\n".join(_as_words(optimised)), for_checking, deadline, "-S", "-disable-llvm-passes")
-
-
-def _as_words(ir: str) -> Iterator[str]:
-    """Passes each pair through empty assembly as one 32-bit word, so that the back end loads it as that."""
     numbers = itertools.count()
-    for line in ir.splitlines():
-        found = MAKES_PAIRS.match(line)
-        if found is None:
-            yield line
-            continue
-        result, kind, count = found[1], found[2] or found[4], int(found[3] or found[5]) // 2
-        name, words, where = f"%pairs.{next(numbers)}", f"<{count} x i32>", location_suffix(line)
-        yield line.replace(result, name, 1)
-        yield f"  {name}.0 = bitcast {kind} {name} to {words}{where}"
-        for at in range(count):
-            yield f"  {name}.in{at} = extractelement {words} {name}.0, i32 {at}{where}"
-            yield f'  {name}.out{at} = call i32 asm "", "=r,0"(i32 {name}.in{at}) {PURE}{where}'
-            yield f"  {name}.{at + 1} = insertelement {words} {name}.{at}, i32 {name}.out{at}, i32 {at}{where}"
-        yield f"  {result} = bitcast {words} {name}.{count} to {kind}{where}"
+    lines = expand(optimised.splitlines(), MAKES_PAIRS, lambda found: _as_words(found, next(numbers)))
+    return clang.back_end("\n".join(lines), for_checking, deadline, "-S", "-disable-llvm-passes")
+
+
+def _as_words(found: re.Match[str], number: int) -> Iterator[str]:
+    """Passes each pair through empty assembly as one 32-bit word, so that the back end loads it as that."""
+    result, kind, count = found[1], found[2] or found[4], int(found[3] or found[5]) // 2
+    name, words, where = f"%pairs.{number}", f"<{count} x i32>", location_suffix(found.string)
+    yield found.string.replace(result, name, 1)
+    yield f"  {name}.0 = bitcast {kind} {name} to {words}{where}"
+    for at in range(count):
+        yield f"  {name}.in{at} = extractelement {words} {name}.0, i32 {at}{where}"
+        yield f'  {name}.out{at} = call i32 asm "", "=r,0"(i32 {name}.in{at}) {PURE}{where}'
+        yield f"  {name}.{at + 1} = insertelement {words} {name}.{at}, i32 {name}.out{at}, i32 {at}{where}"
+    yield f"  {result} = bitcast {words} {name}.{count} to {kind}{where}"

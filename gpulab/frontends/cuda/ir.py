@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 NAME = r'(?:[-\w.$]+|"[^"]*")'
@@ -109,6 +110,12 @@ class Module:
         functions = ("\n".join([definition.header, *definition.body, "}"]) for definition in self.definitions)
         head, mark, tail = self.rest.partition("\n!")
         return "\n".join([head, *functions, mark + tail])
+
+
+def expand(lines: list[str], pattern: re.Pattern[str], into: Callable[[re.Match[str]], Iterable[str]]) -> list[str]:
+    """The lines, with each that matches replaced by those that `into` makes of it."""
+    pieces = (into(found) if (found := pattern.match(line)) else [line] for line in lines)
+    return [line for piece in pieces for line in piece]
 
 
 def location_suffix(line: str) -> str:

@@ -7,7 +7,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from gpulab.frontends.cuda.ir import NAME, PURE, REGISTER_CLASS, Definition, Module
+from gpulab.frontends.cuda.ir import NAME, PURE, REGISTER_CLASS, Definition, Module, expand
 from gpulab.frontends.cuda.vector_copies import VectorCopies
 
 DIVISION = re.compile(rf"  (%{NAME}) = ([us](?:rem|div)) (i32|i64) ([^,]+), (%{NAME})(.*)")
@@ -38,8 +38,8 @@ def prepare(module: Module) -> None:
         definition.body = list(vectors.rewrite(definition))
         # Kernels read memory as other types all the time, so the optimiser must not reason from types.
         definition.body = [TYPE_TAG.sub("", line) for line in definition.body]
-        definition.body = list(_opaque_divisors(definition, numbers))
-        definition.body = list(_saturating_conversions(definition, numbers))
+        definition.body = expand(definition.body, DIVISION, lambda found: _opaque_divisor(found, next(numbers)))
+        definition.body = expand(definition.body, TO_INTEGER, lambda found: _saturating(found, next(numbers)))
     # A printf that the optimiser copied into both arms of a branch would no longer print in the order of the lanes.
     module.rest = re.sub(r"^(declare i32 @vprintf\(ptr, ptr\))", r"\1 convergent", module.rest, flags=re.MULTILINE)
     # Python may read any __device__ variable, so none is private to the kernels.
@@ -74,38 +74,28 @@ def _make_private(definition: Definition) -> None:
         definition.header = re.sub(r" comdat(\([^)]*\))?(?= )", "", header)
 
 
-def _opaque_divisors(definition: Definition, numbers: Iterator[int]) -> Iterator[str]:
+def _opaque_divisor(division: re.Match[str], number: int) -> Iterator[str]:
     """Hides a divisor from the optimiser unless it turns out to be a constant.
 
     clang proves that `gap` in `t % (2 * gap)` is a power of two and uses a mask. nvcc divides, and that costs time.
     """
-    for line in definition.body:
-        division = DIVISION.match(line)
-        if division is None:
-            yield line
-            continue
-        result, operation, kind, dividend, divisor, where = division.groups()
-        name, constraints = f"%divisor.{next(numbers)}", f"={REGISTER_CLASS[kind]},0"
-        yield f"  {name}.known = call i1 @llvm.is.constant.{kind}({kind} {divisor}){where}"
-        yield f'  {name}.hidden = call {kind} asm "", "{constraints}"({kind} {divisor}) {PURE}{where}'
-        yield f"  {name} = select i1 {name}.known, {kind} {divisor}, {kind} {name}.hidden{where}"
-        yield f"  {result} = {operation} {kind} {dividend}, {name}{where}"
+    result, operation, kind, dividend, divisor, where = division.groups()
+    name, constraints = f"%divisor.{number}", f"={REGISTER_CLASS[kind]},0"
+    yield f"  {name}.known = call i1 @llvm.is.constant.{kind}({kind} {divisor}){where}"
+    yield f'  {name}.hidden = call {kind} asm "", "{constraints}"({kind} {divisor}) {PURE}{where}'
+    yield f"  {name} = select i1 {name}.known, {kind} {divisor}, {kind} {name}.hidden{where}"
+    yield f"  {result} = {operation} {kind} {dividend}, {name}{where}"
 
 
-def _saturating_conversions(definition: Definition, numbers: Iterator[int]) -> Iterator[str]:
+def _saturating(conversion: re.Match[str], number: int) -> Iterator[str]:
     """Converts a float to an integer as the SM does: clamped to 32 or 64 bits, then cut to a char or a short.
 
     In C++ a value out of range is undefined, and the optimiser would discard a constant one with all that uses it.
     """
-    for line in definition.body:
-        conversion = TO_INTEGER.match(line)
-        if conversion is None:
-            yield line
-            continue
-        result, operation, kind, value, bits, where = conversion.groups()
-        name, wide, short_kind = f"%integer.{next(numbers)}", f"i{max(32, int(bits))}", INTRINSIC_SUFFIX[kind]
-        yield f"  {name}.known = call i1 @llvm.is.constant.{short_kind}({kind} {value}){where}"
-        yield f"  {name}.folded = call {wide} @llvm.{operation}.sat.{wide}.{short_kind}({kind} {value}){where}"
-        yield f"  {name}.late = {operation} {kind} {value} to {wide}{where}"
-        yield f"  {name} = select i1 {name}.known, {wide} {name}.folded, {wide} {name}.late{where}"
-        yield f"  {result} = {'trunc' if int(bits) < 32 else 'bitcast'} {wide} {name} to i{bits}{where}"
+    result, operation, kind, value, bits, where = conversion.groups()
+    name, wide, short_kind = f"%integer.{number}", f"i{max(32, int(bits))}", INTRINSIC_SUFFIX[kind]
+    yield f"  {name}.known = call i1 @llvm.is.constant.{short_kind}({kind} {value}){where}"
+    yield f"  {name}.folded = call {wide} @llvm.{operation}.sat.{wide}.{short_kind}({kind} {value}){where}"
+    yield f"  {name}.late = {operation} {kind} {value} to {wide}{where}"
+    yield f"  {name} = select i1 {name}.known, {wide} {name}.folded, {wide} {name}.late{where}"
+    yield f"  {result} = {'trunc' if int(bits) < 32 else 'bitcast'} {wide} {name} to i{bits}{where}"
