@@ -41,6 +41,9 @@ class GridCounters:
         counters = {
             "dram__bytes_read.sum": traffic["dram_read_bytes"],
             "dram__bytes_write.sum": traffic["dram_write_bytes"],
+            # Nsight Compute has no metric for these two.
+            "gpulab__inst_executed_op_barrier.sum": sums.warps[self.machine.ops["action"] == Action.BARRIER].sum(),
+            "gpulab__inst_executed_op_shuffle.sum": sums.warps[self.machine.ops["action"] == Action.SHUFFLE].sum(),
             "l1tex__t_sector_hit_rate.pct": 100 * traffic["l1_hits"] / max(traffic["l1_sectors"], 1),
             "launch__shared_mem_config_size": shared_carve_out_bytes(self.occupancy),
             "lts__t_sector_hit_rate.pct": 100 * (1 - traffic["l2_misses"] / max(l2_sectors, 1)),
