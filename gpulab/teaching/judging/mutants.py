@@ -146,11 +146,12 @@ def _skipping(source: str, kernel: Signature, skip: Skip) -> Mutant:
 def _serial(source: str, kernel: Signature) -> Mutant:
     """The results stay right. The body becomes a function of its indices, which the first thread calls for each."""
     start, end = kernel.body.start, kernel.body.stop
-    opening = f" if ({BLOCK} || {THREAD}) return; auto body = [=](uint3 blockIdx, uint3 threadIdx) mutable {{"
-    loops = (
-        f"}}; for (unsigned b = 0; b < {BLOCKS}; b++) for (unsigned t = 0; t < {THREADS}; t++) decltype(body)(body)("
+    opening = f" if ({BLOCK} || {THREAD}) return; auto serial_body = [=](uint3 blockIdx, uint3 threadIdx) mutable {{"
+    loops = (  # each call has its own copy of the kernel's parameters, which the body may change
+        f"}}; for (unsigned b = 0; b < {BLOCKS}; b++) for (unsigned t = 0; t < {THREADS}; t++) {{ "
+        "auto serial_copy = serial_body; serial_copy("
         "make_uint3(b % gridDim.x, b / gridDim.x % gridDim.y, b / gridDim.x / gridDim.y), "
-        "make_uint3(t % blockDim.x, t / blockDim.x % blockDim.y, t / blockDim.x / blockDim.y)); "
+        "make_uint3(t % blockDim.x, t / blockDim.x % blockDim.y, t / blockDim.x / blockDim.y)); } "
     )
     shown = _changed(SERIAL, source, (start, start), " /* thread 0 loops over every blockIdx and threadIdx */")
     serial = source[:start] + opening + source[start:end] + loops + source[end:]
