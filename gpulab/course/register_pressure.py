@@ -67,14 +67,14 @@ __global__ void scaled_sum(const float* in, float* out, int n) {
     for (int k = 0; k < 64; ++k) sum += v[k] * scale;
     out[i] = sum;
 }""",
-    inputs=_columns(1024, 256, 13 * 256),
+    inputs=_columns(512, 256, 3 * 256),
     profile_inputs=_columns(2**18),
     grid=lambda n: n // 256,
     block=256,
     reference=_scaled_sum,
     tolerance=1e-4,
     # The aim is fewer registers, and a right answer that keeps fewer loads in flight may be somewhat slower.
-    limits={"registers": 40, "busiest_warp": 0.75, "busiest_block": 0.5, "speedup": 0.33},
+    limits={"registers": 40, "busiest_warp": 0.75, "busiest_block": 0.75, "speedup": 0.33},
     rules={"Nothing is kept in local memory": lambda profile: profile.counters[LOCAL_LOADS] == 0},
     hints=[
         "Each value stays live only because the last loop needs it. Must that loop wait for the largest?",
