@@ -15,27 +15,25 @@ BAND = 0.25  # launches further off than this are marked
 class Figure(NamedTuple):
     label: str
     format: Callable[[float], str]
-    target: float | None  # for the set "course" on the H100
-    unseen_target: float | None
 
 
 _percent, _seconds = "{:.1%}".format, "{:.2f} s".format
 
 FIGURES = {
-    "launches": Figure("Launches", str, None, None),
-    "failed": Figure("Launches that fail", str, 0, 0),
-    "time_error_median": Figure("Time error, median", _percent, 0.04, 0.06),
-    "time_error_mean": Figure("Time error, mean", _percent, 0.08, 0.10),
-    "time_error_p90": Figure("Time error, 90th percentile", _percent, 0.18, 0.25),
-    "ranking": Figure("Faster of two launches named right", _percent, 0.97, 0.95),
-    "stall_overlap": Figure("Overlap of stall shares", _percent, 0.87, 0.83),
-    "top_stall": Figure("Top stall right", _percent, 0.90, 0.85),
-    "sectors_within_2_percent": Figure("Global sectors within 2%", _percent, 0.95, 0.90),
-    "instruction_error_median": Figure("Instruction count, median error", _percent, 0.05, 0.10),
-    "achieved_occupancy_error": Figure("Achieved occupancy, mean error", lambda x: f"{100 * x:.1f} points", 0.05, 0.07),
-    "blocks_per_sm_right": Figure("Blocks per SM as with nvcc's registers", _percent, 0.95, 0.90),
-    "cpu_seconds_median": Figure("CPU time of a profile, median", _seconds, 0.25, 0.25),
-    "cpu_seconds_max": Figure("CPU time of a profile, worst", _seconds, 10, 10),
+    "launches": Figure("Launches", str),
+    "failed": Figure("Launches that fail", str),
+    "time_error_median": Figure("Time error, median", _percent),
+    "time_error_mean": Figure("Time error, mean", _percent),
+    "time_error_p90": Figure("Time error, 90th percentile", _percent),
+    "ranking": Figure("Faster of two launches named right", _percent),
+    "stall_overlap": Figure("Overlap of stall shares", _percent),
+    "top_stall": Figure("Top stall right", _percent),
+    "sectors_within_2_percent": Figure("Global sectors within 2%", _percent),
+    "instruction_error_median": Figure("Instruction count, median error", _percent),
+    "achieved_occupancy_error": Figure("Achieved occupancy, mean error", lambda x: f"{100 * x:.1f} points"),
+    "blocks_per_sm_right": Figure("Blocks per SM as with nvcc's registers", _percent),
+    "cpu_seconds_median": Figure("CPU time of a profile, median", _seconds),
+    "cpu_seconds_max": Figure("CPU time of a profile, worst", _seconds),
 }
 
 # The comparisons of each set on each device.
@@ -47,15 +45,8 @@ def heading(name: str, device: str) -> str:
 
 
 def accuracy_table(results: Results) -> Table:
-    """A column for each set and device; after a set's columns come its targets, if it has any."""
-    targets = {
-        "course": ("H100 target", {key: figure.target for key, figure in FIGURES.items()}),
-        UNSEEN_SET: ("Unseen target", {key: figure.unseen_target for key, figure in FIGURES.items()}),
-    }
-    columns: dict[str, Mapping[str, float | None]] = {}
-    for name in dict.fromkeys(name for name, _ in results):
-        columns |= {" ".join(key): summarize(rows) for key, rows in results.items() if key[0] == name}
-        columns.update([targets[name]] if name in targets else [])
+    """A column for each set and device."""
+    columns = {" ".join(key): summarize(rows) for key, rows in results.items()}
     rows = [
         [
             figure.label,

@@ -102,7 +102,7 @@ def _run(options: argparse.Namespace, *, check: bool = False, profiling: Profili
     from gpulab.host.runtime.context import Settings
 
     flags = parse_flags(options.nvcc_words)
-    settings, streams = Settings(device(options.device), say, check), StandardStreams()
+    settings, streams = Settings(device(options.device), say, check, shows_warnings=True), StandardStreams()
     if profiling:
         settings = dataclasses.replace(
             settings, sample=options.sample, wants_profile=profiling.wants, on_launch=profiling.show

@@ -102,6 +102,9 @@ def run_units(
     target = host_target()
     with scratch_folder() as folder:
         executable = build(units, folder, target)
+        for unit in executable.units:
+            for warning in unit.device_code().warnings if unit.key and settings.shows_warnings else ():
+                settings.say(warning)
         with child.started(executable.path, arguments, streams) as program:
             context = Context(program, executable, settings)
             program.on_call, program.on_output = partial(answer, context), on_output

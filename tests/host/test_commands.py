@@ -127,3 +127,9 @@ def test_a_long_launch_shows_progress_and_stops_on_ctrl_c(tmp_path):
         out, err = process.communicate()
     assert "Running slow" in progress
     assert (process.returncode, out, err) == (130, "", "gpulab: interrupted\n")
+
+
+def test_the_compilers_warnings_are_shown(gpulab):
+    Path("lab.cu").write_text("__global__ void k() {}\nint main() { k<<<(2, 10), 32>>>(); }")
+    code, _, err = gpulab("run", "lab.cu")
+    assert code == 0 and "lab.cu:2: warning: (2, 10) is C's comma operator" in err

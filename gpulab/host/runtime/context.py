@@ -38,6 +38,7 @@ class Settings:
     sample: bool = False  # no launch is run in full
     wants_profile: Callable[[str], bool] = lambda kernel: False  # asked once at each launch
     on_launch: Callable[[KernelLaunch], object] = lambda launch: None
+    shows_warnings: bool = False  # the compiler's
 
 
 @dataclass

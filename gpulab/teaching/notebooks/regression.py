@@ -7,6 +7,7 @@ never moves a slider, so a lab that fails at one end would pass too.
 import itertools
 import os
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 import nbformat
@@ -14,6 +15,7 @@ import pytest
 from nbval.kernel import RunningKernel
 from nbval.plugin import IPyNbCell, IPyNbFile
 
+from gpulab.charts.output import STAND_IN
 from gpulab.teaching import notebooks
 
 # One more cell for the notebook's own kernel, where its labs are still alive.
@@ -55,13 +57,20 @@ def pytest_configure() -> None:
     RunningKernel.execute_cell_input = execute
 
 
+def _has_a_stand_in(item: IPyNbCell) -> bool:
+    """Whether the cell was saved in JupyterLab, with the HTML that stands in for a widget there and nowhere else."""
+    return any(output.get("metadata", {}).get(STAND_IN) for output in item.cell.outputs)
+
+
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     extended: list[pytest.Item] = []
     for parent, group in itertools.groupby(items, key=lambda item: item.parent):
-        cells = list(group)
+        cells: list[Any] = list(group)
         extended += cells
         if isinstance(parent, IPyNbFile):
             parent.sanitize_patterns.update(notebooks.CHANCE)
+            for cell in filter(_has_a_stand_in, cells):
+                cell.compare_outputs = partial(cell.compare_outputs, skip_compare=(*parent.skip_compare, "text/html"))
             sweep, unchecked = nbformat.v4.new_code_cell(SWEEP), defaultdict[str, bool](bool)
             extended.append(SavedOutputs.from_parent(parent, name="saved outputs"))
             extended.append(Sweep.from_parent(parent, name="sweep", cell_num=len(cells), cell=sweep, options=unchecked))

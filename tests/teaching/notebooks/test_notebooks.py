@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from gpulab.charts.output import STAND_IN
 from gpulab.cli import main
 from gpulab.files import write_atomically
 from gpulab.teaching import notebooks
@@ -135,3 +136,12 @@ def test_a_kernel_keeps_no_work_and_a_cell_that_floods_it_is_stopped(tmp_path, m
         assert session.run(cleared, 600)[0].text.strip() == "0"  # as nbval sees it
         with pytest.raises(notebooks.CellStopped, match="over 20 outputs"):
             session.run("while True: display(1)", 600)
+
+
+def test_a_lesson_saved_in_jupyterlab_passes_with_the_pictures_that_stand_in_for_its_widgets(lesson, tmp_path):
+    notebook = notebooks.read(lesson)
+    del notebook.cells[2:]
+    (output,) = notebook.cells[1].outputs
+    output.data["text/html"], output.metadata[STAND_IN] = "<img>", True
+    notebooks.write(tmp_path / "saved.ipynb", notebook)
+    assert main(["test", str(tmp_path / "saved.ipynb")]) == 0
