@@ -14,11 +14,12 @@ import platform
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Sequence
 from pathlib import Path
 
 from gpulab.errors import Error
 from gpulab.toolchain import clang
-from gpulab.toolchain.cache import Cache, digest, scratch_folder
+from gpulab.toolchain.cache import Cache, compiler_version, digest, scratch_folder
 
 OPTIONS = [
     *("-O2", "-s", "-w", "-shared", "-nostdlib", "-ffreestanding", "-fvisibility=hidden"),
@@ -52,30 +53,28 @@ class BuildFailed(Error):
     """The argument is what the compiler printed."""
 
 
-def load(source: str, purpose: str) -> ctypes.CDLL | None:
+def load(source: str, purpose: str, options: Sequence[str] = ()) -> ctypes.CDLL | None:
     """The library, from the cache if it is there. None if this computer cannot build or load it, which is said once."""
 
     def announce_and_build(path: Path) -> None:
         logging.getLogger("gpulab.progress").info("Compiling %s", purpose)
-        build(source, this_target(), path)
+        build(source, this_target(), path, options)
 
     try:
-        # The version names no source, so a library whose source has changed is not forgotten: each takes 50 kB or so.
-        cache = Cache("libraries", digest(PRELUDE, OPTIONS, clang.version())[:16])
-        path = cache.file(f"{digest(source, this_target())}.{_suffix(this_target())}", announce_and_build)
-        return ctypes.CDLL(str(path))
+        name = f"{digest(source, this_target(), clang.version(), *options)}.{_suffix(this_target())}"
+        return ctypes.CDLL(str(Cache("libraries", compiler_version()).file(name, announce_and_build)))
     except (Error, OSError) as error:
         _warn_once(purpose, error)
         return None
 
 
-def build(source: str, target: str, path: Path) -> None:
+def build(source: str, target: str, path: Path, options: Sequence[str] = ()) -> None:
     """`target` is one of zig's, such as aarch64-macos."""
     with scratch_folder() as scratch:
         (scratch / "library.c").write_text(PRELUDE + source, encoding="utf-8")
         output = scratch / f"library.{_suffix(target)}"
         result = subprocess.run(
-            [clang.zig(), "cc", "-target", target, *OPTIONS, "library.c", "-o", output.name],
+            [clang.zig(), "cc", "-target", target, *OPTIONS, *options, "library.c", "-o", output.name],
             cwd=scratch,
             env={**os.environ, "ZIG_GLOBAL_CACHE_DIR": str(scratch), "ZIG_LOCAL_CACHE_DIR": str(scratch)},
             stdin=subprocess.DEVNULL,

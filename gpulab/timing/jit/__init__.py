@@ -31,6 +31,9 @@ from gpulab.toolchain import shared_library
 
 __all__ = ["Untranslatable", "compiled", "step", "wrapped"]
 
+# These loops branch too much to gain from vectors or unrolling, and clang takes a third less time without them.
+OPTIONS = ("-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops")
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -61,7 +64,7 @@ class compiled(Generic[Arguments, Result]):
 
     def _build(self, kinds: list[Kind]) -> Callable[[bytes], Any] | None:
         source, returns = translate(self.function, kinds)
-        library = shared_library.load(source, "the SM simulator")
+        library = shared_library.load(source, "the SM simulator", OPTIONS)
         if library is None:
             return None
         ctypes.c_void_p.in_dll(library, "exp_function").value = shared_library.c_function("exp")
