@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from gpulab.teaching.notebooks.warming import warm_engine
-
 ROOT = Path(__file__).parents[2]
 INHERITED = ("PYTHON", "PYTEST", "VIRTUAL_ENV", "UV_PROJECT", "JUPYTER")
 # From pip-freeze.txt of Google's googlecolab/backend-info.
@@ -64,15 +62,6 @@ class Environment:
         self.run("gpulab", "lessons", "course", "--no-launch")
         return next(self.folder.glob(f"course/{number}-*.ipynb"))
 
-    def borrow_the_compiled_simulator(self):
-        """Saves half a minute. Numba compiles afresh if its version or the source differs."""
-        warm_engine()
-        (installed,) = self.home.glob("venv/lib/*/site-packages/gpulab/timing")
-        for entry in ROOT.glob("gpulab/timing/**/__pycache__/*.nb[ic]"):
-            folder = installed / entry.parent.relative_to(ROOT / "gpulab/timing")
-            folder.mkdir(exist_ok=True)
-            shutil.copy(entry, folder)
-
 
 @pytest.fixture(scope="session")
 def repository(tmp_path_factory):
@@ -97,7 +86,6 @@ def wheel(repository, tmp_path_factory):
 def _installed(wheel, tmp_path_factory):
     environment = Environment(tmp_path_factory.mktemp("wheel"))
     environment.install(wheel)
-    environment.borrow_the_compiled_simulator()
     return environment
 
 
@@ -112,7 +100,6 @@ def from_wheel(_installed, tmp_path):
 def _cloned(repository, tmp_path_factory):
     environment = Environment(tmp_path_factory.mktemp("git"))
     environment.install(f"gpulab[app,lab] @ git+{repository.as_uri()}", "nbgrader")
-    environment.borrow_the_compiled_simulator()
     return environment
 
 

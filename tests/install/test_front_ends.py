@@ -95,7 +95,7 @@ def test_gpulab_lessons_opens_the_start_page(from_git):
 def test_binder_builds_every_lesson_and_opens_the_start_page(like_binder):
     for lesson in like_binder.folder.glob("lessons/*.ipynb"):
         assert f"{lesson.name}: ready" in like_binder.build_log
-    with served(like_binder, "lab", "binder/start", "jupyter-lab", *EXPOSED) as page:
+    with served(like_binder, "lab", "jupyter-lab", *EXPOSED) as page:
         page.locator(".jp-Notebook a[href*='05-dependent-loads']").first.click()
         run_all(page, "05-dependent-loads.ipynb")
         scroll_to_the_cell(page, "SMLab(")
@@ -103,7 +103,7 @@ def test_binder_builds_every_lesson_and_opens_the_start_page(like_binder):
 
 
 def test_notebook_7(like_binder):
-    with served(like_binder, one_lab(like_binder), "binder/start", "jupyter-notebook", *EXPOSED) as page:
+    with served(like_binder, one_lab(like_binder), "jupyter-notebook", *EXPOSED) as page:
         run_all(page, "lab.ipynb")
         assert_the_lab_follows_its_slider(page, by_mouse)
 

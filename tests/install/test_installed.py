@@ -37,6 +37,16 @@ def test_the_wheel_holds_the_course_but_no_solutions(wheel, repository):
     assert not [name for name in names if "solutions" in name or not name.startswith("gpulab")]
 
 
+def test_the_wheel_is_for_any_system_and_compiles_its_simulator_with_what_it_brings(wheel, from_wheel):
+    assert wheel.name.endswith("-py3-none-any.whl")
+    assert not [name for name in zipfile.ZipFile(wheel).namelist() if name.endswith((".c", ".so", ".dll", ".dylib"))]
+    assert not {"numba", "llvmlite", "scipy"} & set(from_wheel.versions())
+    bare = f"PATH={from_wheel.home / 'venv/bin'}", "GPULAB_CACHE_DIR=cache"
+    code = "from gpulab.widgets import SMLab; print(SMLab().error)"
+    assert from_wheel.run("env", *bare, "python", "-c", code) == "None\n"  # and no word of plain Python
+    assert list(from_wheel.folder.glob("cache/libraries/*"))
+
+
 def test_the_wheel_runs_the_commands(from_wheel):
     assert "site-packages" in from_wheel.run("python", "-c", "import gpulab; print(gpulab.__file__)")
     assert "RTX 5090" in from_wheel.run("gpulab", "devices")
