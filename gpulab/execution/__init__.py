@@ -11,7 +11,7 @@ The last three watch the interpreter through an Observer.
 from gpulab.execution.checking import Finding, Findings, check
 from gpulab.execution.estimates import estimate
 from gpulab.execution.faults import Fault, FaultHandler, raise_fault
-from gpulab.execution.interpreter.batch import Batch
+from gpulab.execution.interpreter.batch import LANES_PER_WORK, Batch
 from gpulab.execution.interpreter.observer import ALL_SPACES, MemoryAccess, Observer
 from gpulab.execution.progress import ProgressBar
 from gpulab.execution.running import run, trace
@@ -19,6 +19,7 @@ from gpulab.execution.stepping import Steps, steps
 
 __all__ = [
     "ALL_SPACES",
+    "LANES_PER_WORK",
     "Batch",
     "Fault",
     "FaultHandler",

@@ -10,14 +10,14 @@ from gpulab.errors import KernelError
 from gpulab.execution.interpreter.batch import BATCH_LANES, Batch, Execution
 from gpulab.execution.interpreter.decode import decoded_for
 from gpulab.execution.interpreter.observer import Observer
-from gpulab.execution.interpreter.simt import LANES_PER_MICROSECOND, Interpreter
+from gpulab.execution.interpreter.simt import Interpreter
 from gpulab.launch import Launch
 from gpulab.launch.storage import Contents
 
 SAMPLE_LANES = 4096
 GOLDEN_RATIO = 0.6180339887  # its multiples spread evenly between 0 and 1
-BUDGET = 10_000
-LONGEST_ESTIMATE = 300_000
+BUDGET, LONGEST_ESTIMATE = 10_000, 300_000  # in instructions: see Batch.work
+LANES_PER_MICROSECOND = 2048  # of one simple NumPy call; the call itself takes about as long as that many lanes
 
 
 class Estimate(NamedTuple):

@@ -44,7 +44,8 @@ def trace(
 ) -> None:
     """Show the observer the branches and the accesses of these blocks. Nothing is changed or printed.
 
-    Only what decides branches and addresses is computed. After `budget` work, counted loops are fast-forwarded.
+    Only what decides branches and addresses is computed. After `budget` instructions, as Batch.work counts them,
+    counted loops are fast-forwarded.
     """
     scale = launch.block_count / len(blocks)
     execution = Execution(launch, Contents("sampled"), on_fault, values=False, budget=budget, stands_for=scale)

@@ -25,7 +25,7 @@ from gpulab.timing.sampling.stragglers import BlockRange
 from gpulab.timing.sampling.tracing import Trace, record_trace
 from gpulab.timing.sm import harness
 
-# How long tracing and simulating may take before loops are cut short, in about microseconds.
+# How many instructions a trace may run before its loops are cut short. Batch.work says how they are counted.
 PILOT_WORK = 10_000
 SAMPLE_WORK = 400_000
 WIDEST_WORK = 1_200_000  # for a grid whose blocks differ

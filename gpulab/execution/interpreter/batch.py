@@ -22,6 +22,7 @@ from gpulab.launch.storage import Contents
 from gpulab.ptx.program import Symbol
 
 BATCH_LANES = 65536  # wide enough to hide the cost of a NumPy call, and narrow enough to stay in cache
+LANES_PER_WORK = 2048
 
 
 @dataclass
@@ -34,9 +35,9 @@ class Execution:
     values: bool = True  # if not, only what decides branches and addresses is computed
     guarded: bool = False  # shared and local arrays lie far apart, so that an overrun from one into the next is caught
     output: Callable[[str], object] | None = None  # takes what the kernel prints
-    budget: float = float("inf")  # work after which counted loops are fast-forwarded
+    budget: float = float("inf")  # Batch.work after which counted loops are fast-forwarded
     stands_for: float = 1  # how many blocks of the grid each block of a sample represents
-    work: float = 0  # of finished batches, in about microseconds
+    work: float = 0  # of finished batches
     printed_bytes: int = 0
     approximate_addresses: bool = False  # a sample has skipped work that addresses depend on, so a bad one is no fault
 
@@ -93,6 +94,7 @@ class Batch:
         self.alive = lanes.real.copy()
         self.alive_count = len(blocks) * self.launch.block_threads
         self.stores = 0  # how often memory may have changed
+        # The instructions run so far. Each counts once, and once more for every LANES_PER_WORK lanes that it covers.
         self.work = execution.work
         # What a full run would have done so far: instructions, NumPy calls, and those calls times their lanes.
         self.steps = self.calls = self.lane_calls = 0.0

@@ -20,6 +20,8 @@ from gpulab.ptx.program import BasicBlock, Entry, Function, Instruction, Loop, P
 from gpulab.ptx.slicing import STEERING, steering_instructions, touches_memory
 from gpulab.ptx.value_flow import inputs_of, instructions_in, outputs_of, registers_in, sees_other_threads
 
+ACCESS_WORK, CALL_WORK = 8, 20  # how many instructions a memory access and a call count as
+
 
 @dataclass(eq=False)
 class Decoded:
@@ -179,7 +181,7 @@ class _Decoder:
             return True
         if self._computes(instruction) or instruction.opcode in STEERING or touches_memory(instruction):
             return False
-        self.nodes[-1].full_cost += self._operation(instruction).cost
+        self.nodes[-1].numpy_calls += self._operation(instruction).cost
         return True
 
     def _guarded(self, instruction: Instruction) -> None:
@@ -200,8 +202,8 @@ class _Decoder:
         if instruction.opcode == "call" and self._call(instruction):
             return
         operation, node = self._operation(instruction), self.nodes[-1]
-        node.cost += operation.cost
-        node.full_cost += operation.cost
+        node.work += ACCESS_WORK if touches_memory(instruction) else 1
+        node.numpy_calls += operation.cost
         inputs = [
             self.operands.read(operand, dtype, instruction, node.assignments)
             for operand, dtype in zip(inputs_of(instruction), operation.inputs, strict=False)
@@ -224,6 +226,6 @@ class _Decoder:
             return False
         pointers = [] if isinstance(callee, Symbol) else [callee]
         reads = [self.operands.read(pointer, S64, instruction, self.nodes[-1].assignments) for pointer in pointers]
-        self._follow(Node(kind="call", instruction=instruction, reads=reads, cost=20, full_cost=20))
+        self._follow(Node(kind="call", instruction=instruction, reads=reads, work=CALL_WORK, numpy_calls=20))
         self._follow()
         return True

@@ -39,8 +39,8 @@ class Node:
     operation: Operation | None = None  # of a barrier or a warp collective
     loop: LoopPlan | None = None
     instructions: int = 0
-    cost: int = 1  # in NumPy calls
-    full_cost: int = 1  # the same, if every value were computed
+    work: int = 1  # the instructions that are really run, with its ending: see Batch.work
+    numpy_calls: int = 1  # if every value were computed
     # While decoding, registers go by name.
     assignments: list[Assignment] = field(default_factory=list)
     reads: Sequence[str] = ()

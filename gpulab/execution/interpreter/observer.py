@@ -58,7 +58,7 @@ class Observer:
     spaces: Collection[str] = ()  # in which it is shown every access
     follows_branches = False  # it is told of enter_block, and lanes of a warp are never run apart merely for speed
     follows_source = False  # it is told of reach and assign
-    work: float = 0  # add to it what observing costs, in about microseconds, and that is taken from a sample's budget
+    work: float = 0  # in instructions: what it adds here is taken from a sample's budget
 
     def begin(self, batch: Batch) -> None:
         """A batch of blocks starts."""

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gpulab.execution.interpreter import calls
-from gpulab.execution.interpreter.batch import Batch
+from gpulab.execution.interpreter.batch import LANES_PER_WORK, Batch
 from gpulab.execution.interpreter.decode import Decoded
 from gpulab.execution.interpreter.groups import Frame, Group, gather, join
 from gpulab.execution.interpreter.loops.endless import require_few_enough_steps
@@ -19,7 +19,6 @@ from gpulab.execution.interpreter.loops.watchdog import Watchdog
 from gpulab.execution.interpreter.observer import Observer
 from gpulab.execution.interpreter.synchronization import Synchronizer
 
-LANES_PER_MICROSECOND = 2048  # of one simple NumPy call; the call itself takes about as long as that many lanes
 WORK_PER_TICK = 100_000
 LONGEST_LEAP_CYCLES = 2**20
 MOST_CONTENDERS = 256  # lanes that try for a lock at a time: only one can win, so more would be wasted
@@ -73,10 +72,10 @@ class Interpreter:
                 batch.work, observer.work = batch.work + observer.work, 0
             for step in node.steps:
                 step(registers, group)
-            batch.work += node.cost * (1 + group.width / LANES_PER_MICROSECOND)
+            batch.work += node.work * (1 + group.width / LANES_PER_WORK)
             batch.steps += node.instructions
-            batch.calls += node.full_cost
-            batch.lane_calls += node.full_cost * (group.count + group.width) / 2  # arithmetic covers idle lanes too
+            batch.calls += node.numpy_calls
+            batch.lane_calls += node.numpy_calls * (group.count + group.width) / 2  # arithmetic covers idle lanes too
             if batch.work > self.next_tick:
                 self.next_tick = batch.work + WORK_PER_TICK
                 require_few_enough_steps(group)

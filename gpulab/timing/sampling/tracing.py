@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.devices import WARP_SIZE
-from gpulab.execution import ALL_SPACES, Batch, FaultHandler, MemoryAccess, Observer, trace
+from gpulab.execution import ALL_SPACES, LANES_PER_WORK, Batch, FaultHandler, MemoryAccess, Observer, trace
 from gpulab.launch import Launch
 from gpulab.ptx.program import BasicBlock, Function, Loop
 from gpulab.timing.lowering import Machine
@@ -14,9 +14,9 @@ from gpulab.timing.sampling.memory_requests import coalesce
 from gpulab.timing.tables import REQUEST, SKIP, TOUCH, VISIT, Access, Records, Space
 
 SPACES = {space.name.lower(): space for space in Space}
-# What following a trace costs later, in the interpreter's units of work: about microseconds.
-LANES_PER_WORK = 2048
-WORK_PER_INSTRUCTION, WORK_PER_REQUEST, WORK_PER_TOUCH, WORK_PER_CALL = 0.08, 0.15, 0.08, 6.0
+# The simulated SM must follow the trace, so that counts against the budget too. In instructions: for a warp's machine
+# instruction, for its memory request, for each line that the request touches, and for an access by the whole sample.
+WORK_PER_INSTRUCTION, WORK_PER_REQUEST, WORK_PER_TOUCH, WORK_PER_ACCESS = 0.08, 0.15, 0.08, 6.0
 
 
 @dataclass
@@ -29,13 +29,13 @@ class Trace:
     skipped_trips: NDArray[np.float64]  # [skip, warp]
     requests: Records  # warp by warp, each warp's in order
     touches: Records
-    work: float  # what it cost to make, and will cost to follow
+    work: float  # in instructions, as a budget counts them
 
 
 def record_trace(
     launch: Launch, machine: Machine, blocks: NDArray[np.int64], budget: float, on_fault: FaultHandler
 ) -> Trace:
-    """Run the blocks. Once `budget` work is spent, loops are cut short."""
+    """Run the blocks. After `budget` instructions, loops are cut short."""
     tracer = _Tracer(machine, len(blocks) * launch.block_warps)
     trace(launch, blocks, tracer, budget, on_fault)
     requests = tracer.requests[: tracer.used[0]]
@@ -96,7 +96,7 @@ class _Tracer(Observer):
         like = (self.first_warp, len(self.visits) - 1, traced.number, int(SPACES[space]), int(kind))
         size = traced.merged_bytes or access.site.size
         coalesce(access.addresses, mask, size, like, self.requests, self.touches, self.used, self.scratch)
-        self.work += WORK_PER_CALL + self.active_warps * WORK_PER_REQUEST + (self.used[1] - touches) * WORK_PER_TOUCH
+        self.work += WORK_PER_ACCESS + self.active_warps * WORK_PER_REQUEST + (self.used[1] - touches) * WORK_PER_TOUCH
 
     def skip_trips(self, function: Function, loop: Loop, trips: NDArray[np.int64]) -> None:
         first = self.machine.block_numbers[function.blocks[loop.first]]
