@@ -42,10 +42,10 @@ def from_c(name: str, x: ArrayLike, orders: NDArray[np.intc] | None = None) -> D
     if loop := _loop():
         loop(function, None if orders is None else orders.ctypes.data, result.ctypes.data, result.size)
     elif orders is None:
-        result.flat = list(map(ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)(function), result.flat))
+        result.flat[:] = list(map(ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)(function), result.flat))
     else:
         call = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int, ctypes.c_double)(function)
-        result.flat = list(map(call, orders.ravel().tolist(), result.flat))
+        result.flat[:] = list(map(call, orders.ravel().tolist(), result.flat))
     return result
 
 
