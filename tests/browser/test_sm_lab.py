@@ -82,6 +82,17 @@ def test_the_timeline_has_hover_and_zoom(lab):
     assert timeline(lab) == whole
 
 
+def test_the_timeline_makes_room_for_all_the_schedulers(browser, lab):
+    canvas, button = lab.locator("canvas[role=img]"), lab.get_by_role("button", name="All schedulers")
+    one = canvas.bounding_box()["height"]
+    button.click()
+    assert canvas.bounding_box()["height"] > 2 * one
+    lab.evaluate("lab => lab.scrollIntoView()")
+    assert browser.text_faults(lab) == []
+    button.click()
+    assert canvas.bounding_box()["height"] == one
+
+
 def test_the_tabs_work_from_the_keyboard(browser, lab):
     lab.get_by_role("tab", name="Timeline").press("ArrowRight")
     lab.page.keyboard.press("Enter")

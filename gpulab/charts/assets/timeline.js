@@ -5,6 +5,7 @@ const SELECTED = 0;
 const EMPTY_SLOT = 255;
 const EMPTY_COLOR = "#8b929c29";
 const FEWEST_CYCLES = 24;
+const HEIGHT_OF_ALL = 280; // pixels, with every scheduler on show
 const FOOTER_HEIGHT = 19; // of the bottom margin: the axis title and the buttons, which are not on the canvas
 
 class Timeline {
@@ -20,7 +21,6 @@ class Timeline {
     Object.assign(this, data, { states: new Uint8Array(bytes(data.states)), lines: new Uint16Array(bytes(data.lines)) });
     this.cycles = this.states.length / this.slots;
     this.rows = Math.ceil(this.slots / this.schedulers);
-    this.canvas.style.height = `${this.height - FOOTER_HEIGHT}px`;
     this.canvas.setAttribute("aria-label", this.summary);
     this.zoomed ? this.view(this.start, this.span) : this.view(0, this.cycles);
   }
@@ -44,6 +44,8 @@ class Timeline {
   stateAt(slot, cycle) { return this.states[slot * this.cycles + cycle]; }
 
   draw(selection) {
+    this.height = Math.max(this.model.get("data").height, this.showsAll ? HEIGHT_OF_ALL : 0);
+    this.canvas.style.height = `${this.height - FOOTER_HEIGHT}px`;
     if (this.plotWidth <= 0) return;
     const scale = Math.max(2, devicePixelRatio);
     this.canvas.width = this.canvas.clientWidth * scale;

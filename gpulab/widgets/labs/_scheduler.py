@@ -65,7 +65,7 @@ def _in_each_stretch(by_cycle: NDArray[np.integer | np.bool_]) -> NDArray[np.int
 
 def close_up(seen: Stretch, cycle: int | None = None) -> Diagram:
     """Given a cycle, it spells out each warp's state then, and a click picks the lab's `cycle`."""
-    row = min(22, ROWS_HEIGHT / len(seen.states))
+    row = min(20, ROWS_HEIGHT / len(seen.states))
     bottom = TOP + row * len(seen.states) + 6
     issued = (seen.states == State.SELECTED).any(axis=0)
     shapes = _row("Issued", np.where(issued, State.SELECTED, EMPTY_SLOT), bottom, 12)
