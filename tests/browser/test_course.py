@@ -42,7 +42,7 @@ ASKED_ABOUT = {
 
 def lab_faults(browser, lab, *, every_tab):
     """Text that cannot be read, and pictures that cannot be seen together with the controls."""
-    title = lab.locator(".gl-name b").inner_text()
+    title = lab.locator(".gl-name b").text_content()
     has_editor = lab.locator("textarea").count() > 0  # which stands above the charts, so that they are scrolled to
     (asked,) = [[]] if has_editor else [charts for name, charts in ASKED_ABOUT.items() if title.startswith(name)]
     faults = []
