@@ -69,7 +69,7 @@
       if (overflowX === "visible" || ["inline", "contents"].includes(display) && !(frame instanceof SVGSVGElement)) continue;
       if (!isWithinSides(box, boxOf(frame)) || (!frame.matches(".gl-long") && overflowY !== "visible" && !isWithinHeight(box, boxOf(frame)))) return true;
     }
-    return !isWithinSides(box, boxOf(sheet));
+    return !isWithinSides(box, boxOf(element.closest(".gl-controls") ?? sheet));
   }
 
   // A box's caption follows the box in the drawing.

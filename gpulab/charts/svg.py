@@ -109,6 +109,9 @@ class _Drawing:
 
 def _line(path: Path, origin: Point = (0, 0)) -> str:
     start, *rest = path.course()
+    if path.arrow:  # on into its head, or a gap would open between them as the diagram grows
+        (x, y), (tip_x, tip_y) = rest[-1], path.points[-1]
+        rest[-1] = (0.65 * x + 0.35 * tip_x, 0.65 * y + 0.35 * tip_y)
     course = f"M{_pairs([start], origin)}{'C' if path.curved else 'L'}{_pairs(rest, origin)}"
     fill = css(path.fill) if path.fill else "none"
     dashes = ";stroke-dasharray:4 3" if path.dashed else ""
