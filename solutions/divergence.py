@@ -34,7 +34,7 @@ regroup_the_threads["wrong"] |= {
     REGROUPED.replace("s < steps", "s < 100"): "Wrong results",
     REGROUPED.replace("float x", "if (blockIdx.x >= 64) return; float x"): "launch that is timed",
     evolve(f"if (i < 32) for (int j = i; j < gridDim.x * 128; j += 32) {PAIR}"): "One warp's share",
-    evolve(f"if (i < 256) for (int j = i; j < gridDim.x * 128; j += 256) {PAIR}"): "[FAIL] One block's share",
+    evolve(f"if (i < 256) for (int j = i; j < gridDim.x * 128; j += 256) {PAIR}"): "[FAIL] Speed-up",
 }
 
 ALSO_RIGHT = {

@@ -63,13 +63,19 @@ reduce_then_update["wrong"] |= {
     TREE.replace("part[t] = i < n ? values[i] : INT_MIN", "if (i >= n) return; part[t] = values[i]"): "cannot win",
     "__global__ void largest(const int* v, int* r, int n) { if (blockIdx.x || threadIdx.x) return; int m = v[0]; "
     "for (int k = 1; k < n; k++) m = max(m, v[k]); *r = m; }": "One thread goes through",
-    largest(f"if (blockIdx.x) return; for (; i < n; i += 256) m = max(m, values[i]); {ONE_WORD}"): "[FAIL] One block",
+    largest(f"if (blockIdx.x) return; for (; i < n; i += 256) m = max(m, values[i]); {ONE_WORD}"): "[FAIL] Speed-up",
 }
 
 ALSO_RIGHT = {
     "reduce_then_update": [
         largest(ONE_WORD),
         largest(WARPS),
+        largest(
+            """if (blockIdx.x * 1024 >= n) return;
+            if (4 * i + 3 < n) { int4 v = ((const int4*)values)[i]; m = max(max(v.x, v.y), max(v.z, v.w)); }
+            else for (int k = 4 * i; k < n; k++) m = max(m, values[k]);"""
+            + WARPS
+        ),
         largest("m = __reduce_max_sync(~0u, m);" + ONE_WORD.replace("atomicMax(&", "if (t % 32 == 0) atomicMax(&")),
         largest(f"for (i += gridDim.x * 256; i < n; i += gridDim.x * 256) m = max(m, values[i]); {WARPS}"),
         TREE.replace("i < n ? values[i] : INT_MIN", "values[min(i, n - 1)]"),

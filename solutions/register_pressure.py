@@ -30,7 +30,7 @@ keep_fewer_live["wrong"] |= {
         "int i = blockIdx.x * blockDim.x + threadIdx.x;",
         "if (!blockIdx.x) for (int i = threadIdx.x; i < n; i += 256) {",
     )
-    + "}": "[FAIL] One block",
+    + "}": "[FAIL] Speed-up",
 }
 
 ALSO_RIGHT = {

@@ -103,7 +103,7 @@ __global__ void largest(const int* values, int* result, int n) {
     grid=lambda n: -(-n // BLOCK),
     block=BLOCK,
     reference=lambda values: {"result": values.max()},
-    limits={"busiest_thread": 0.25, "busiest_block": 0.5, "speedup": 1},
+    limits={"busiest_thread": 0.25, "speedup": 1},
     rules={ONE_ATOMIC: _one_atomic_a_block},
     hints=[
         "Start from `reduce_halving`, with `__shared__ int part[256]` and `max` in place of `+`.",

@@ -56,7 +56,7 @@ class Harness:
                 raise LessonError('inputs must be a function of a random generator: lambda rng: {"x": rng.random(8)}.')
         if self.reference is not None and not callable(self.reference):
             raise LessonError('reference must be a function of the inputs, as in lambda x: {"out": 2 * x}.')
-        if not callable(self.calls):
+        if self.calls and not callable(self.calls):
             _checked_calls(self.calls)
 
     def _starter_source(self) -> str:
@@ -159,7 +159,7 @@ class Harness:
 
 
 def _checked_calls(calls: object) -> list[Call]:
-    listed = list(calls) if isinstance(calls, Iterable) else [None]
-    if not all(isinstance(call, Call) and not isinstance(call.args, str) for call in listed):
+    listed = list(calls) if isinstance(calls, Iterable) else []
+    if not listed or not all(isinstance(call, Call) and not isinstance(call.args, str) for call in listed):
         raise LessonError('calls must be a list of launches, as in [Call("scan", ["x", "n"], grid=4, block=256)].')
     return listed
