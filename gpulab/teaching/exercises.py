@@ -101,6 +101,9 @@ class KernelExercise(_EngineExercise):
             return Verdict("unanswered", "Give `check` your kernel, by the name that it has in its `%%cuda` cell.")
         if problem := _settings_problem(chosen, self.settings):
             return Verdict("unanswered", problem)
+        if isinstance(source, Path) and _text_of(source).lstrip().startswith("%%cuda"):  # a cell, saved as a file
+            build["include_dirs"] = [source.parent, *build.get("include_dirs", ())]
+            source = _text_of(source)
         if isinstance(source, str):
             source = re.sub(r"\A\s*%%cuda.*", "", source)
         settings = {**self.settings, **chosen}

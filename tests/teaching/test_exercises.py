@@ -67,6 +67,8 @@ def test_a_kernel_fails_at_the_right_point(source, failed, words):
 def test_a_kernel_may_come_as_text_as_a_kernel_or_as_a_file(tmp_path):
     (tmp_path / "twice.cu").write_bytes(RIGHT.encode("utf-8-sig"))
     assert TWICE.check(gpulab.Kernel(RIGHT)) == TWICE.check(tmp_path / "twice.cu") == TWICE.check(RIGHT)
+    (tmp_path / "cell.cu").write_text("%%cuda\n" + RIGHT)
+    assert TWICE.check(tmp_path / "cell.cu")
     assert TWICE.check(42).status == "unanswered"
     assert not TWICE.check(tmp_path / "missing.cu")
 
