@@ -70,6 +70,19 @@ def test_one_thread_with_the_right_results_is_wrong_only_where_speed_counts():
     assert survey(dataclasses.replace(exercise, limits={"busiest_thread": 0.1}), TWICE).survivors == []
 
 
+def test_a_trip_more_that_does_nothing_is_no_warning():
+    source = TWICE.replace("if (i < n)", "for (int k = 0; k < 2; k++, i += 96) if (i < n)")
+    exercise = KernelExercise(
+        "Double.",
+        starter=TWICE,
+        inputs=lambda rng: {"x": rng.random(190, np.float32), "n": 190},
+        grid=3,
+        reference=lambda x: {"x": 2 * x},
+    )
+    assert any("k <= 2" in each.shown for each in mutants(source))
+    assert survey(exercise, source).survivors == []
+
+
 def test_comments_templates_and_shifts_are_not_changed():
     source = """#include <stdio.h>
     __global__ void k(int* x) { // if (a < b) __syncthreads();

@@ -56,6 +56,7 @@ class Mutant(NamedTuple):
     line: int
     shown: str  # that line, as changed
     kernel: str = ""  # the one whose threads are skipped, or stood in for
+    adds_a_trip: bool = False  # to a loop
 
 
 def mutants(source: str, *, is_program: bool = False) -> list[Mutant]:
@@ -107,8 +108,12 @@ def _bounds(source: str, code: str) -> Iterator[Mutant]:
             grows = step[1] in ("*", "<<")
             yield _changed(slip, source, (start, end), f"* 2 {operator}" if grows else f"/ 2 {operator}")
             continue
-        yield _changed(slip, source, (start, end), operator[0] if "=" in operator else f"{operator}=")
-        yield _changed(slip, source, (start, end), f"+ 1 {operator}" if operator in ("<", ">=") else f"{operator} 1 +")
+        is_loop = after.startswith(";")
+        fewer, more = {"<": ("+ 1 <", "<="), "<=": ("<", "<= 1 +"), ">": ("> 1 +", ">="), ">=": (">", "+ 1 >=")}[
+            operator
+        ]
+        yield _changed(slip, source, (start, end), more)._replace(adds_a_trip=is_loop)
+        yield _changed(slip, source, (start, end), fewer)
 
 
 def _picks_either(left: str, right: str, after: str) -> bool:

@@ -70,6 +70,10 @@ def _is_harmless(exercise: KernelExercise, solution: str, mutant: Mutant, answer
     if mutant.slip in SKIPPED:
         launches = (each for each in _launches(exercise, right, settings) if mutant.kernel in _words(each.kernel.name))
         return not any(SKIPPED[mutant.slip](cooperation.accesses(launch)) for launch in launches)
+    if mutant.adds_a_trip:  # which does nothing, if a test inside the loop guards every access
+        pairs = zip(_launches(exercise, right, settings), _launches(exercise, changed, settings), strict=True)
+        if all((cooperation.accesses(before) == cooperation.accesses(after)).all() for before, after in pairs):
+            return _takes_more_steps(exercise, changed, right, settings)
     return _instructions(right) == _instructions(changed)
 
 
@@ -83,6 +87,17 @@ def _needs_no_barrier(
         sum(step.line == mutant.line for step in launch.kernel.steps(**launch.options)) > 1
         for launch in _launches(exercise, right, settings)
     )
+
+
+def _takes_more_steps(
+    exercise: KernelExercise, changed: "gpulab.Kernel", right: "gpulab.Kernel", settings: Values
+) -> bool:
+    """If not, no input has reached the changed bound, and nothing is known about it."""
+    more, fewer = (
+        sum(len(launch.kernel.steps(**launch.options)) for launch in _launches(exercise, kernel, settings))
+        for kernel in (changed, right)
+    )
+    return more > fewer
 
 
 def _launches(exercise: KernelExercise, kernel: "gpulab.Kernel", settings: Values) -> Iterator[Launch]:
