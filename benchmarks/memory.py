@@ -58,7 +58,7 @@ def main():
     has_missed = False
     with tempfile.TemporaryDirectory() as cache:
         variables = {"MEM_LIMIT": str(LIMIT_BYTES)} | ({"GPULAB_CACHE_DIR": cache} if arguments.cold else {})
-        for lesson in arguments.lessons:
+        for lesson in filter(notebooks.code_cells, arguments.lessons):
             peak = peak_bytes(lesson.resolve(), variables)
             bold = "**" if peak > TARGET_BYTES else ""
             print(f"| {lesson.stem} | {bold}{peak / 1e6:,.0f} MB{bold} |", flush=True)

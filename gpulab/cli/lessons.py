@@ -8,14 +8,13 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from gpulab.errors import Error, LessonError, Unsupported
 
 EXIT_SECONDS = 3
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser("lessons", help="copy the course to a folder and open it in JupyterLab")
     parser.add_argument(
         "folder", nargs="?", type=Path, default=Path("gpulab-lessons"), help="default: gpulab-lessons; files there stay"
