@@ -67,7 +67,7 @@ def unseen_moves(clock):
 
 def exercise(lab, clock):
     """Move each control in turn to every stop of a sweep, and then open each tab."""
-    from gpulab.charts.live import Tabs
+    from gpulab.charts.render.live import Tabs
 
     moves, busy_signs, tabs = [], [], []
     lab.observe(lambda change: busy_signs.append("gl-busy" in change["new"]), "_dom_classes")

@@ -56,12 +56,14 @@ __all__ = [
 ]
 
 VIEWS.update(
-    profile_report="gpulab.charts.report:report",
-    profile_comparison="gpulab.charts.report:compare",
-    profile_table="gpulab.charts.report:table",
-    profile_json="gpulab.charts.report:to_json",
-    profile_summary="gpulab.charts.report:brief",
-    program_report="gpulab.charts.schedule:run_report",
+    profile_report="gpulab.charts.profiles.report:report",
+    profile_comparison="gpulab.charts.profiles.report:compare",
+    profile_table="gpulab.charts.profiles.report:table",
+    profile_json="gpulab.charts.profiles.report:to_json",
+    profile_summary="gpulab.charts.profiles.report:brief",
+    program_report="gpulab.charts.profiles.schedule:run_report",
+    save_charts="gpulab.charts.render.static:save",
+    sheet="gpulab.charts.render.sheet:Sheet",
     stepper="gpulab.widgets.stepper:WarpStepper",
 )
 

@@ -48,7 +48,7 @@ class CellVariables:
     def after_any_cell(self, result: ExecutionResult) -> None:
         """With its first line misspelt or missing, a cell of CUDA fails without ever reaching the magic."""
         error = result.error_before_exec or result.error_in_exec
-        if isinstance(error, SyntaxError | UsageError) and error is not self._handled:
+        if result.info and isinstance(error, SyntaxError | UsageError) and error is not self._handled:
             source = result.info.raw_cell or ""
             if "__global__" in source and '"""' not in source:  # and not Python, with CUDA in a string
                 self._settle(source, {}, CompileError("The first line of a cell of CUDA must be %%cuda."))

@@ -200,7 +200,7 @@ class Slot:
 def slot(kind: str, text: str, *details: str) -> Slot | None:
     """The running notebook's slot for the question or lab that these texts identify. None if work is not kept."""
     present = store()
-    return present and Slot(present, key_of(kind, text, *details), kind, text)
+    return Slot(present, key_of(kind, text, *details), kind, text) if present else None
 
 
 def store() -> Store | None:

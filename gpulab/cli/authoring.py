@@ -33,7 +33,7 @@ def add_commands(commands: Any) -> None:
 
 def new(arguments: argparse.Namespace) -> None:
     from gpulab.teaching.notebooks.refresh import refresh
-    from gpulab.teaching.template import write_lesson
+    from gpulab.teaching.notebooks.template import write_lesson
 
     path = write_lesson(arguments.notebook)
     print(f"Wrote {path}. Running it once, for its outputs and pictures.", flush=True)
@@ -57,7 +57,8 @@ def refresh(arguments: argparse.Namespace) -> int:
 
 
 def test(arguments: argparse.Namespace) -> int:
-    from gpulab.teaching import notebooks, solutions
+    from gpulab.teaching import notebooks
+    from gpulab.teaching.mutation import solutions
     from gpulab.teaching.notebooks.finding import find_notebooks
 
     paths = [path.resolve() for path in find_notebooks(arguments.paths)]
@@ -79,7 +80,7 @@ def test(arguments: argparse.Namespace) -> int:
 
 def _test_exercises(paths: list[Path], answers: list[Path], seconds: float) -> bool:
     """Prints which wrong versions of the solutions pass. That is a warning; a solution that fails is an error."""
-    from gpulab.teaching.solutions import Report, reports
+    from gpulab.teaching.mutation.solutions import Report, reports
 
     made: list[Report] = []
     for path in paths:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from gpulab.charts import Heading, Table
-from gpulab.charts.chart import write
 from gpulab.charts.formats import duration, percent
+from gpulab.charts.kinds.chart import write
 from gpulab.charts.profiles import diagnose
-from gpulab.charts.report import Report, launch_text, report
-from gpulab.charts.schedule import schedule_chart
+from gpulab.charts.profiles.report import Report, launch_text, report
+from gpulab.charts.profiles.schedule import schedule_chart
 from gpulab.cli.metrics import chosen_metrics
 from gpulab.errors import Error
 from gpulab.frontends.cuda.lookup import bare_name

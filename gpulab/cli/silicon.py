@@ -18,7 +18,7 @@ from gpulab.silicon.accuracy import Comparison, compare, summarize
 from gpulab.silicon.library import MEASURED_DEVICES, UNSEEN_SET
 
 if TYPE_CHECKING:
-    from gpulab.charts.accuracy import Results
+    from gpulab.charts.profiles.accuracy import Results
 
 SET_HELP = f"{', '.join(silicon.SETS)}, or a folder of the same form"
 PICTURES = (".png", ".svg", ".pdf")
@@ -61,7 +61,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 
 def validate(arguments: argparse.Namespace) -> int:
-    from gpulab.charts.accuracy import accuracy_table
+    from gpulab.charts.profiles.accuracy import accuracy_table
 
     _check_outputs(arguments)
     chosen = _chosen(arguments)
@@ -141,8 +141,8 @@ def _write_json(results: Results, path: str) -> None:
 
 
 def _write_plot(results: Results, path: str) -> None:
-    from gpulab.charts.accuracy import heading, predicted_against_measured
-    from gpulab.charts.static import save
+    from gpulab.charts.profiles.accuracy import heading, predicted_against_measured
+    from gpulab.charts.render.static import save
 
     plots = [predicted_against_measured(heading(*key), rows) for key, rows in results.items()]
     save([plots[first : first + 2] for first in range(0, len(plots), 2)], path)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpulab import silicon
 from gpulab.charts import FULL_WIDTH, Axis, Bars
-from gpulab.charts.plots import Series
+from gpulab.charts.kinds.plots import Series
 from gpulab.course._ladder import floor_seconds as floor_seconds
 from gpulab.course._ladder import ladder as ladder
 from gpulab.course._loudness import still_right as still_right

@@ -8,7 +8,7 @@ from gpulab.host.notices import say_if_unsupported
 from gpulab.host.results import ProgramRun
 from gpulab.host.streams import Span
 from gpulab.teaching import Advice, NumberExercise, Prediction, ProgramExercise
-from gpulab.teaching.programs import elapsed_seconds
+from gpulab.teaching.questions.programs import elapsed_seconds
 
 say_if_unsupported()  # the lesson's first cell imports this module
 

@@ -3,11 +3,13 @@
 Every question has `check(answer)`, which returns a `Verdict` and needs no browser.
 """
 
-from gpulab.teaching.exercises import KernelExercise, LaunchExercise
 from gpulab.teaching.judging.advice import Advice
 from gpulab.teaching.judging.launches import Call
-from gpulab.teaching.programs import ProgramExercise
-from gpulab.teaching.questions import NumberExercise, Prediction, Question
+from gpulab.teaching.questions.base import Question
+from gpulab.teaching.questions.exercises import KernelExercise, LaunchExercise
+from gpulab.teaching.questions.number import NumberExercise
+from gpulab.teaching.questions.prediction import Prediction
+from gpulab.teaching.questions.programs import ProgramExercise
 from gpulab.teaching.verdict import Point, Verdict
 
 __all__ = [

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from gpulab.charts.sheet import Sheet
+from gpulab.charts.render.sheet import Sheet
 from gpulab.widgets.controls import Choice, Code, DeviceChoice, Slider, Steps, Switch
 from gpulab.widgets.kernel_lab import KernelLab
 from gpulab.widgets.lab import Lab
@@ -13,32 +13,32 @@ from gpulab.widgets.stepper import WarpStepper
 
 # Every lab, and its module in gpulab/widgets/labs/.
 LABS: dict[str, str] = {
-    "ChipLab": "chip",
-    "ThroughputLab": "throughput",
-    "ThreadsLab": "threads",
-    "WavesLab": "waves",
-    "BranchLab": "branches",
-    "LoopsLab": "loops",
-    "RaceLab": "races",
-    "OffloadLab": "offload",
-    "SMLab": "sm",
-    "OccupancyLab": "occupancy",
-    "LatencyLab": "latency",
-    "LoadsLab": "loads",
-    "ChainsLab": "chains",
-    "RegisterLab": "registers",
-    "StreamsLab": "streams",
-    "HierarchyLab": "hierarchy",
-    "SectorsLab": "sectors",
-    "LayoutLab": "sectors",
-    "BanksLab": "banks",
-    "TransposeLab": "transpose",
-    "RooflineLab": "roofline",
-    "TilingLab": "tiling",
-    "ReductionLab": "reduction",
-    "HistogramLab": "histogram",
-    "PipesLab": "pipes",
-    "TensorLab": "tensor",
+    "ChipLab": "simt.chip",
+    "ThroughputLab": "simt.throughput",
+    "ThreadsLab": "simt.threads",
+    "WavesLab": "simt.waves",
+    "BranchLab": "simt.branches",
+    "LoopsLab": "simt.loops",
+    "RaceLab": "simt.races",
+    "OffloadLab": "transfers.offload",
+    "SMLab": "scheduling.sm",
+    "OccupancyLab": "scheduling.occupancy",
+    "LatencyLab": "scheduling.latency",
+    "LoadsLab": "scheduling.loads",
+    "ChainsLab": "scheduling.chains",
+    "RegisterLab": "scheduling.registers",
+    "StreamsLab": "transfers.streams",
+    "HierarchyLab": "memory.hierarchy",
+    "SectorsLab": "memory.sectors",
+    "LayoutLab": "memory.sectors",
+    "BanksLab": "memory.banks",
+    "TransposeLab": "memory.transpose",
+    "RooflineLab": "memory.roofline",
+    "TilingLab": "memory.tiling",
+    "ReductionLab": "memory.reduction",
+    "HistogramLab": "memory.histogram",
+    "PipesLab": "arithmetic.pipes",
+    "TensorLab": "arithmetic.tensor",
 }
 
 __all__ = [

@@ -9,9 +9,9 @@ from typing import Any
 import ipywidgets as widgets
 import traitlets
 
-from gpulab.charts.diagram import text_width
 from gpulab.charts.formats import cell
-from gpulab.charts.live import styled
+from gpulab.charts.kinds.diagram import text_width
+from gpulab.charts.render.live import styled
 from gpulab.devices import DEVICE_NAMES, device
 from gpulab.errors import Error
 

@@ -8,7 +8,7 @@ from html import escape
 import ipywidgets as widgets
 
 from gpulab import kept
-from gpulab.charts.live import styled
+from gpulab.charts.render.live import styled
 from gpulab.errors import LessonError
 
 BACK, UNDO = "Back to the original", "Back to my edit"

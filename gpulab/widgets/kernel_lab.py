@@ -116,8 +116,7 @@ class KernelLab(Lab):
         rows += [_drawn(row, run) for row in self._layout]
         if self._curve is None:
             return rows
-        tabs = rows.pop() if isinstance(rows[-1], dict) else {}
-        assert isinstance(tabs, dict)
+        tabs: Any = rows.pop() if isinstance(rows[-1], dict) else {}
         return [*rows, {**tabs, "Time": partial(self._time_against, self._curve, positions, run.profile)}]
 
     def _simulate(self, positions: dict[str, Any]) -> Simulation:

@@ -17,9 +17,9 @@ from typing import Any
 import ipywidgets as widgets
 
 from gpulab.charts import Chart, Color, Heading, Readouts, Rows, Verdict
-from gpulab.charts.chart import Row, Tab, beside, charts_of, describe, opened
-from gpulab.charts.live import as_text, styled
-from gpulab.charts.sheet import Sheet
+from gpulab.charts.kinds.chart import Row, Tab, beside, charts_of, describe, opened
+from gpulab.charts.render.live import as_text, styled
+from gpulab.charts.render.sheet import Sheet
 from gpulab.errors import CompileError, Error, KernelError, LaunchError, LessonError, stoppable
 from gpulab.timing.profile import Profile
 from gpulab.widgets import panel, progress

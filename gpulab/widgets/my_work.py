@@ -11,11 +11,11 @@ import ipywidgets as widgets
 import traitlets
 
 from gpulab import kept
-from gpulab.charts.connection import Connection
 from gpulab.charts.formats import plural
-from gpulab.charts.live import Page, styled
-from gpulab.charts.markup import asset
-from gpulab.charts.output import Bundle, live_output
+from gpulab.charts.render.connection import Connection
+from gpulab.charts.render.live import Page, styled
+from gpulab.charts.render.markup import asset
+from gpulab.charts.render.output import Bundle, live_output
 from gpulab.errors import LessonError
 from gpulab.files import write_atomically
 

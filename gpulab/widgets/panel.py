@@ -9,8 +9,8 @@ from typing import Any
 import ipywidgets as widgets
 
 from gpulab.charts import FULL_WIDTH, Box, Color, Diagram, Shape, Text
-from gpulab.charts.chart import NARROW_WIDTH
-from gpulab.charts.live import styled
+from gpulab.charts.kinds.chart import NARROW_WIDTH
+from gpulab.charts.render.live import styled
 from gpulab.widgets.controls import Code, Control
 
 PADDING = 14

@@ -12,7 +12,8 @@ import ipywidgets as widgets
 from IPython import get_ipython
 from IPython.display import DisplayHandle, display
 
-from gpulab.charts.live import close_all, widget_view
+from gpulab.charts.render.live import close_all
+from gpulab.charts.render.output import widget_view
 
 
 class _Listener(logging.Handler):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from gpulab.errors import Error
 from gpulab.frontends.cuda.lookup import bare_name
@@ -39,7 +39,7 @@ class Settings:
         return function(*leading, **{each.name: self[each.name] for each in parameters if each.name in self._given})
 
 
-def is_function(value: object) -> bool:
+def is_function(value: object) -> TypeGuard[Callable[..., Any]]:
     return callable(value) and not isinstance(value, type)
 
 

@@ -6,7 +6,8 @@ from dataclasses import KW_ONLY, dataclass
 
 import ipywidgets as widgets
 
-from gpulab.charts import Color, Listing, Remark, Rows, Verdict, lanes
+from gpulab.charts import Color, Listing, Remark, Rows, Verdict
+from gpulab.charts.profiles import lanes
 from gpulab.errors import Error
 from gpulab.execution import Steps
 from gpulab.widgets.controls import Slider

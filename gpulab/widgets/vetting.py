@@ -63,7 +63,7 @@ class Vetting:
 
     def _idle_controls(self, source: str) -> list[Chart]:
         """A warning for each control that reaches neither the launch nor the compiled code."""
-        functions = filter(is_function, [self._recipe.args, *self._recipe.given.values()])
+        functions = [each for each in (self._recipe.args, *self._recipe.given.values()) if is_function(each)]
         acting = {*ALWAYS_ACT, *(name for function in functions for name in inspect.signature(function).parameters)}
         warnings: list[Chart] = []
         for name, control in self._controls.items():

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import gpulab
-from gpulab.charts import Box, Color, Diagram, Text, lanes, markup
-from gpulab.charts.chart import NARROW_WIDTH
-from gpulab.charts.report import Report
+from gpulab.charts import Box, Color, Diagram, Text
+from gpulab.charts.kinds.chart import NARROW_WIDTH
+from gpulab.charts.profiles import lanes
+from gpulab.charts.profiles.report import Report
+from gpulab.charts.render import markup
 
 SOURCE = """\
 __global__ void scale_every_eighth_element(const float* measurements, float* results, float factor, int count) {

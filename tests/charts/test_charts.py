@@ -31,10 +31,9 @@ from gpulab.charts import (
     Text,
     Verdict,
     formats,
-    markup,
-    static,
 )
-from gpulab.charts.timeline import WarpTimeline
+from gpulab.charts.kinds.timeline import WarpTimeline
+from gpulab.charts.render import markup, static
 from gpulab.timing.profile import Timeline
 from gpulab.widgets import Sheet
 
@@ -139,5 +138,5 @@ def test_numbers_read_well():
 
 
 def test_charts_as_data_load_no_drawing_library():
-    code = "import sys, gpulab.charts.report; print({'bqplot', 'ipywidgets', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, gpulab.charts.profiles.report; print({'bqplot', 'ipywidgets', 'matplotlib'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gpulab.charts import Color
-from gpulab.charts.states import STATES
+from gpulab.charts.kinds.states import STATES
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
 VISION = {

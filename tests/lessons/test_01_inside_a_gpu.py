@@ -9,8 +9,8 @@ from gpulab import silicon
 from gpulab.charts import Box
 from gpulab.course import inside_a_gpu
 from gpulab.widgets import ChipLab, ThroughputLab
-from gpulab.widgets.labs import _floorplan
-from gpulab.widgets.labs.chip import PARTS
+from gpulab.widgets.labs.parts import floorplan
+from gpulab.widgets.labs.simt.chip import PARTS
 
 H100 = gpulab.device("H100")
 
@@ -29,12 +29,12 @@ def test_the_time_stands_still_until_every_lane_is_busy():
 @pytest.mark.parametrize("name", gpulab.DEVICE_NAMES)
 def test_the_diagrams_count_what_the_device_file_holds(name):
     gpu = gpulab.device(name)
-    chip = Counter(shape.key for shape in _floorplan.chip(gpu, 408) if isinstance(shape, Box))
+    chip = Counter(shape.key for shape in floorplan.chip(gpu, 408) if isinstance(shape, Box))
     assert (chip["SM"], chip["GPC"]) == (gpu.sm_count, gpu.gpc_count)
-    boxes = [shape for shape in _floorplan.sm(gpu, 408) if isinstance(shape, Box)]
+    boxes = [shape for shape in floorplan.sm(gpu, 408) if isinstance(shape, Box)]
     assert sum(box.key == "FP32 lanes" and box.height < 6 for box in boxes) == gpu.fp32_lanes
     assert {*chip, *(box.key for box in boxes)} - {None} <= PARTS.keys()
-    assert max(box.y + box.height for box in boxes) <= _floorplan.SM_HEIGHT
+    assert max(box.y + box.height for box in boxes) <= floorplan.SM_HEIGHT
 
 
 def test_a_click_explains_the_part():

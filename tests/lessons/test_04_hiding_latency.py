@@ -5,7 +5,7 @@ import pytest
 import gpulab
 from gpulab import silicon
 from gpulab.widgets import LatencyLab
-from gpulab.widgets.labs.latency import threads_needed
+from gpulab.widgets.labs.scheduling.latency import threads_needed
 
 H100 = gpulab.device("H100")
 

@@ -8,7 +8,7 @@ import pytest
 
 from gpulab import Kernel, silicon
 from gpulab.widgets import RaceLab
-from gpulab.widgets.labs.races import SOURCE
+from gpulab.widgets.labs.simt.races import SOURCE
 
 NONE, WARP, BLOCK = RaceLab.after_write.options
 

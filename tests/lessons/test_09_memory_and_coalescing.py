@@ -5,8 +5,8 @@ import pytest
 from gpulab import silicon
 from gpulab.charts.profiles import diagnose
 from gpulab.widgets import HierarchyLab, LayoutLab, SectorsLab
-from gpulab.widgets.labs.hierarchy import LOADED_BYTES, measured_latency_cycles
-from gpulab.widgets.labs.sectors import sectors_per_load
+from gpulab.widgets.labs.memory.hierarchy import LOADED_BYTES, measured_latency_cycles
+from gpulab.widgets.labs.memory.sectors import sectors_per_load
 
 REAL = {each.launch.id: each for each in silicon.measured()}
 

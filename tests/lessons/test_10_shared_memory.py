@@ -5,7 +5,7 @@ import pytest
 from gpulab import silicon
 from gpulab.course.shared_memory import clear_the_conflicts
 from gpulab.widgets import BanksLab, TransposeLab
-from gpulab.widgets.labs.banks import turns_per_load
+from gpulab.widgets.labs.memory.banks import turns_per_load
 
 
 @pytest.mark.parametrize(("stride", "turns"), [(0, 1), (1, 1), (3, 1), (4, 4), (16, 16), (32, 32), (33, 1)])

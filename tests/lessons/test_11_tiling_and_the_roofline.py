@@ -8,7 +8,7 @@ import pytest
 import gpulab
 from gpulab import silicon
 from gpulab.widgets import RooflineLab, TilingLab, labs
-from gpulab.widgets.labs.roofline import ridge
+from gpulab.widgets.labs.memory.roofline import ridge
 
 LOADS = "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum"
 TURNS = "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum"

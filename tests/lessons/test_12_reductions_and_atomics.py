@@ -4,7 +4,7 @@ import pytest
 
 from gpulab import silicon
 from gpulab.widgets import HistogramLab, ReductionLab
-from gpulab.widgets.labs.reduction import TREES, rounds
+from gpulab.widgets.labs.memory.reduction import TREES, rounds
 
 
 def test_who_adds_in_each_tree():

@@ -7,8 +7,8 @@ import gpulab
 from gpulab import silicon
 from gpulab.course.special_units import stay_in_float
 from gpulab.widgets import PipesLab, TensorLab
-from gpulab.widgets.labs.pipes import PRICED, cycles_per_operation, cycles_per_step
-from gpulab.widgets.labs.tensor import KERNELS, tflops
+from gpulab.widgets.labs.arithmetic.pipes import PRICED, cycles_per_operation, cycles_per_step
+from gpulab.widgets.labs.arithmetic.tensor import KERNELS, tflops
 
 
 @pytest.mark.parametrize(

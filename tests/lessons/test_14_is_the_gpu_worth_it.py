@@ -9,9 +9,9 @@ from gpulab import silicon
 from gpulab.devices import DEVICE_NAMES
 from gpulab.host.link import link
 from gpulab.widgets import OffloadLab
-from gpulab.widgets.labs import _cpu
+from gpulab.widgets.labs.parts import cpu_times
 
-SLOW, MIDDLING, FAST = _cpu.IMAGINED
+SLOW, MIDDLING, FAST = cpu_times.IMAGINED
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +44,10 @@ def test_the_link_runs_at_the_older_generation():
 
 
 def test_a_slow_computer_is_not_kept_busy(monkeypatch):
-    monkeypatch.setattr(_cpu, "MOST_SECONDS", 0)
-    timed, scaled = (_cpu._timed.__wrapped__("matrix sum", n) for n in (256, 512))
+    monkeypatch.setattr(cpu_times, "MOST_SECONDS", 0)
+    timed, scaled = (cpu_times._timed.__wrapped__("matrix sum", n) for n in (256, 512))
     assert timed.method == "timed with NumPy"
-    assert scaled == (4 * _cpu._timed("matrix sum", 256).seconds, "scaled up from a smaller size")
+    assert scaled == (4 * cpu_times._timed("matrix sum", 256).seconds, "scaled up from a smaller size")
 
 
 def test_the_table_of_generations():

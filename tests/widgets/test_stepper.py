@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import gpulab
-from gpulab.charts import Box, Color, markup
-from gpulab.charts.live import WIDGET_VIEW
+from gpulab.charts import Box, Color
+from gpulab.charts.render import markup
+from gpulab.charts.render.live import WIDGET_VIEW
 from gpulab.widgets import WarpStepper
 
 SOURCE = """__global__ void gather(const float* in, float* out) {

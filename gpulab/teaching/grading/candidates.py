@@ -13,10 +13,12 @@ from typing import Any
 from gpulab import kept
 from gpulab.errors import Error
 from gpulab.frontends.cuda.source import read_source
-from gpulab.teaching.exercises import KernelExercise
 from gpulab.teaching.grading.submissions import Answer
-from gpulab.teaching.programs import ProgramExercise
-from gpulab.teaching.questions import NumberExercise, Prediction, Question
+from gpulab.teaching.questions.base import Question
+from gpulab.teaching.questions.exercises import KernelExercise
+from gpulab.teaching.questions.number import NumberExercise
+from gpulab.teaching.questions.prediction import Prediction
+from gpulab.teaching.questions.programs import ProgramExercise
 
 WRITTEN = (KernelExercise, ProgramExercise)  # those that a .cu file can answer
 

@@ -9,7 +9,7 @@ from gpulab.teaching.grading.candidates import WRITTEN, candidates
 from gpulab.teaching.grading.submissions import Answer
 from gpulab.teaching.grading.variables import questions_in_kernel
 from gpulab.teaching.notebooks.warming import warm_engine
-from gpulab.teaching.questions import Prediction
+from gpulab.teaching.questions.prediction import Prediction
 
 
 def warm_up() -> None:

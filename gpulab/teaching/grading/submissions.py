@@ -20,7 +20,7 @@ from gpulab.failed_cell import FailedCell
 from gpulab.teaching import notebooks
 from gpulab.teaching.grading.roster import CODE_SUFFIXES, Student, is_gradable, is_kept_work
 from gpulab.teaching.grading.variables import questions_in_kernel
-from gpulab.teaching.questions import Question
+from gpulab.teaching.questions.base import Question
 from gpulab.teaching.verdict import Verdict
 
 MAX_STOPPED_CELLS = 3

@@ -5,7 +5,7 @@ from types import ModuleType
 
 from IPython import get_ipython
 
-from gpulab.teaching.questions import Question
+from gpulab.teaching.questions.base import Question
 
 
 def questions_in_kernel() -> dict[str, Question]:

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from gpulab.teaching import notebooks
-from gpulab.teaching.exercises import KernelExercise
 from gpulab.teaching.grading.candidates import WRITTEN
 from gpulab.teaching.grading.variables import questions_in_kernel
-from gpulab.teaching.questions import NumberExercise, Question
+from gpulab.teaching.questions.base import Question
+from gpulab.teaching.questions.exercises import KernelExercise
+from gpulab.teaching.questions.number import NumberExercise
 
 
 def starters() -> dict[str, object]:

@@ -14,8 +14,7 @@ import numpy as np
 
 import gpulab
 from gpulab.errors import Error
-from gpulab.teaching import metrics
-from gpulab.teaching.judging import filling
+from gpulab.teaching.judging import filling, metrics
 from gpulab.teaching.judging.comparing import shaped_like
 from gpulab.teaching.judging.functions import Values
 from gpulab.teaching.judging.harness import Harness

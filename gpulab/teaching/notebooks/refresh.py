@@ -10,10 +10,10 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
+from gpulab.charts.render.output import WIDGET_VIEW
 from gpulab.errors import LessonError
 from gpulab.host.notices import PASSING
 from gpulab.teaching import notebooks
-from gpulab.teaching.questions import WIDGET_VIEW
 
 # nbval's marks, as comments or as tags.
 VARIES = {"nbval-ignore-output", "pytest-validate-ignore-output"}

@@ -15,7 +15,7 @@ import pytest
 from nbval.kernel import RunningKernel
 from nbval.plugin import IPyNbCell, IPyNbFile
 
-from gpulab.charts.output import STAND_IN
+from gpulab.charts.render.output import STAND_IN
 from gpulab.teaching import notebooks
 
 # One more cell for the notebook's own kernel, where its labs are still alive.

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from gpulab.charts.output import STAND_IN
+from gpulab.charts.render.output import STAND_IN
 from gpulab.cli import main
 from gpulab.files import write_atomically
 from gpulab.teaching import notebooks

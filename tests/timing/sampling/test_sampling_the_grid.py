@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpulab
-from gpulab.charts.diagnosis import diagnose
+from gpulab.charts.profiles.diagnosis import diagnose
 
 
 def profile(body, grid, block=256, n=20_000, lengths=(0,)):

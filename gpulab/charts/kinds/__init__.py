@@ -1,0 +1,1 @@
+"""The kinds of chart, as plain data, and their geometry."""

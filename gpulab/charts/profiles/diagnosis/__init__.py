@@ -1,0 +1,34 @@
+"""A profile's first sentence: the change that would gain most, or else the limit that the kernel has reached.
+
+gain         estimates what a change would save, from the profile alone
+memory       the changes to how memory is used: scattered accesses, bank conflicts, spills, atomics
+arithmetic   the changes to instructions: accidental doubles, integer division, accurate functions, idle lanes
+parallelism  the changes to how much runs at once: the grid, the blocks, warps and loads in flight
+limits       what to say when none of those gains much
+"""
+
+from gpulab.charts.kinds.panels import Verdict
+from gpulab.charts.profiles.diagnosis import arithmetic, limits, memory, parallelism
+from gpulab.charts.profiles.diagnosis.figures import active_lanes, sectors, state_shares
+from gpulab.charts.profiles.diagnosis.gain import Demands
+from gpulab.charts.profiles.diagnosis.limits import UNITS
+from gpulab.timing.profile import Profile
+
+__all__ = ["UNITS", "active_lanes", "diagnose", "gains", "sectors", "state_shares"]
+
+WORTHWHILE = 1.05  # a smaller gain is within the model's error
+
+
+def diagnose(profile: Profile) -> Verdict:
+    """The bottleneck, the evidence for it, and what to try."""
+    if profile.seconds <= limits.BRIEF_SECONDS:
+        return limits.launch_cost(profile)
+    ranked = gains(profile)
+    return ranked[0][1] if ranked and ranked[0][0] >= WORTHWHILE else limits.reached(profile, Demands(profile))
+
+
+def gains(profile: Profile) -> list[tuple[float, Verdict]]:
+    """Each change that applies to this launch, with its estimated time before ÷ time after. The largest is first."""
+    demands = Demands(profile)
+    changes = (change for family in (memory, arithmetic, parallelism) for change in family.changes(profile, demands))
+    return sorted(((demands.gain(change), change.verdict) for change in changes), key=lambda each: -each[0])

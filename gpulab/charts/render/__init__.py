@@ -1,0 +1,1 @@
+"""Drawing a chart: live on a page, as HTML, or into a file."""

@@ -1,0 +1,1 @@
+"""The kinds of question and exercise, and the forms that ask them."""

@@ -1,0 +1,1 @@
+"""Labs on an SM's pipes and tensor cores."""

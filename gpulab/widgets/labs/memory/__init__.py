@@ -1,0 +1,1 @@
+"""Labs on caches, sectors, banks, tiles and atomics."""

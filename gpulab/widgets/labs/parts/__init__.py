@@ -1,0 +1,1 @@
+"""Pictures and curves that the labs are built from."""

@@ -1,0 +1,1 @@
+"""Labs on the link between the host and the GPU."""

@@ -1,0 +1,143 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+import gpulab
+from gpulab.teaching import KernelExercise, LaunchExercise
+from gpulab.teaching.judging.trial import difference
+
+
+def kernel(body, name="twice"):
+    return f"""
+    __global__ void {name}(const float* a, float* out, int n) {{
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        {body}
+    }}"""
+
+
+def inputs(n):
+    return lambda rng: {"a": rng.random(n, np.float32), "out": np.zeros(n, np.float32), "n": n}
+
+
+RIGHT = kernel("if (i < n) out[i] = 2 * a[i];")
+TWICE = KernelExercise(
+    "Double every element.",
+    starter=kernel(""),
+    inputs=[inputs(64), inputs(50)],
+    grid=lambda n, block: (n + block - 1) // block,
+    block=32,
+    reference=lambda a: {"out": 2 * a},
+    limits={"sectors_per_request": 4, "bank_conflicts": 0},
+    mistakes={"out_of_bounds": "The last block hangs over.", "sectors_per_request": "Keep neighbours together."},
+    explanation="One thread an element.",
+)
+LAZY = gpulab.LazyArray(64, np.float32)
+RACE = "__shared__ float s; s = a[min(i, n - 1)]; if (i < n) out[i] = 2 * s;"
+CONFLICTS = (
+    "volatile __shared__ float s[1024]; int j = 32 * threadIdx.x; if (i < n) { s[j] = a[i]; out[i] = 2 * s[j]; }"
+)
+
+
+@pytest.mark.parametrize(
+    ("source", "failed", "words"),
+    [
+        (RIGHT, [], "One thread an element."),
+        ("%%cuda\n" + RIGHT.replace("\n", "\r\n"), [], ""),
+        (kernel("if (i < n) out[i] = a[i] + a[i];", name="my_own_name"), [], ""),
+        ("__global__ void other() {}" + RIGHT, [], ""),
+        (kernel(""), ["results"], "hold what they held before"),
+        (kernel("if (i < n) out[i] = 2 * a[threadIdx.x];"), ["results"], "out[32] is"),
+        (kernel("out[i] = 2 * a[i];"), ["check"], "The last block hangs over."),
+        (kernel(RACE), ["check"], "race"),
+        (kernel("int j = i % 32 * 2 + i / 32; if (j < n) out[j] = 2 * a[j];"), ["sectors_per_request"], "neighbours"),
+        (kernel(CONFLICTS), ["bank_conflicts"], "must be none"),
+        (kernel("out[i] = b[i];"), ["compiles"], "'b'"),
+        ("__global__ void twice(float* out) {}", ["launch"], "could not be run"),
+        ("", ["compiles"], ""),
+    ],
+)
+def test_a_kernel_fails_at_the_right_point(source, failed, words):
+    verdict = TWICE.check(source)
+    assert [point.name for point in verdict.points if not point.passed] == failed, verdict
+    assert verdict.passed == (not failed)
+    assert words in repr(verdict)
+
+
+def test_a_kernel_may_come_as_text_as_a_kernel_or_as_a_file(tmp_path):
+    (tmp_path / "twice.cu").write_bytes(RIGHT.encode("utf-8-sig"))
+    assert TWICE.check(gpulab.Kernel(RIGHT)) == TWICE.check(tmp_path / "twice.cu") == TWICE.check(RIGHT)
+    (tmp_path / "cell.cu").write_text("%%cuda\n" + RIGHT)
+    assert TWICE.check(tmp_path / "cell.cu")
+    assert TWICE.check(42).status == "unanswered"
+    assert not TWICE.check(tmp_path / "missing.cu")
+
+
+def test_a_kernel_from_a_file_keeps_its_headers(tmp_path):
+    (tmp_path / "factor.h").write_text("#define FACTOR 2")
+    (tmp_path / "twice.cu").write_text('#include "factor.h"\n' + RIGHT.replace("2 *", "FACTOR *"))
+    assert TWICE.check(gpulab.Kernel.from_file(tmp_path / "twice.cu"))
+
+
+def test_the_same_wrong_answer_gets_the_same_verdict_and_a_seed_changes_the_inputs():
+    wrong = kernel("if (i < n) out[i] = a[i];")
+    assert TWICE.check(wrong) == TWICE.check(wrong) != dataclasses.replace(TWICE, seed=1).check(wrong)
+
+
+def test_a_student_chooses_only_what_the_exercise_offers():
+    assert TWICE.check(RIGHT, block=64).status == "unanswered"
+    tunable = dataclasses.replace(TWICE, settings={"block": 32}, limits={"occupancy": (1, None)})
+    assert (tunable.check(RIGHT).passed, tunable.check(RIGHT, block=64).passed) == (False, True)
+
+
+def test_a_launch_is_judged_by_running_the_kernel():
+    cover = LaunchExercise(
+        "Cover 1,000 elements.",
+        source=RIGHT,
+        starter={"grid": 1, "block": 256},
+        inputs=inputs(1000),
+        reference=lambda a: {"out": 2 * a},
+        rules={"No block is idle": lambda grid, block: (grid - 1) * block < 1000},
+    )
+    cover.verify({"grid": 4}, [{"grid": 3}, {"grid": 5}, {"block": 2000}, {"grid": -1}])
+    assert "out[768]" in repr(cover.check(grid=3, block=256))
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        ({"reference": lambda a: 2 * a}, "must return arrays by name"),
+        ({"reference": lambda n: {"n": n}}, "must return arrays by name"),
+        ({"reference": {"out": 1}}, "function of the inputs"),
+        ({"inputs": {"n": 1}}, "function of a random generator"),
+        ({"inputs": lambda: {}}, "function of a random generator"),
+        ({"inputs": lambda _: {"a": LAZY, "out": LAZY, "n": 64}}, "profile_inputs"),
+        ({"starter": None}, "source in a string"),
+        ({"limits": ["registers"]}, "names to bounds"),
+        ({"limits": {"sectors_per_request": "4"}}, "must be a number"),
+        ({"limits": {**TWICE.limits, "occupancy": (50, None)}}, "No answer could meet"),
+        ({"rules": {"Fast": True}}, "function that tests it"),
+        ({"mistakes": {"outofbounds": "?"}}, "would never show.*out_of_bounds"),
+        ({"device": "H1000"}, "Did you mean 'H100'"),
+    ],
+)
+def test_an_authors_slip_is_named(slip, words):
+    with pytest.raises(gpulab.Error, match=words):
+        dataclasses.replace(TWICE, **slip).check(RIGHT)
+
+
+@pytest.mark.parametrize(
+    ("found", "right", "agrees"),
+    [
+        ([1.000001, 1e-7], [1, 0], True),
+        ([1.001, 0], [1, 0], False),
+        ([0.0, 0.0], [1e-9, 2e-9], False),  # small numbers are not all alike
+        ([1e9, 0, 0], [1e9, 1, 1], False),  # nor does one large number excuse the others
+        ([np.nan, 1], [1, 1], False),
+        ([np.nan, np.inf], [np.nan, np.inf], True),
+        ([1_000_001], [1_000_000], False),  # integers are exact
+    ],
+)
+def test_tolerance(found, right, agrees):
+    found = np.array(found)
+    assert (difference("x", found, found + 1, np.array(right), 1e-5) == "") == agrees
