@@ -20,6 +20,8 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "folder", nargs="?", type=Path, default=Path("gpulab-lessons"), help="default: gpulab-lessons; files there stay"
     )
     parser.add_argument("--no-launch", action="store_true", help="only copy")
+    colab = "write copies for Colab, which install gpulab from this repository's address or wheel; opens nothing"
+    parser.add_argument("--colab", metavar="SOURCE", help=colab)
     _add_server_options(parser)
     parser.add_argument("--allow-root", action="store_true", help="let JupyterLab run as root, as in a container")
     parser.set_defaults(run=lessons)
@@ -75,11 +77,11 @@ def lessons(arguments: argparse.Namespace) -> None:
     from gpulab.teaching.notebooks.course_copy import START_PAGE, copy_course
 
     folder = arguments.folder.expanduser()
-    copied, kept = copy_course(folder)
+    copied, kept = copy_course(folder, colab_source=arguments.colab)
     print(f"Copied {len(copied)} file{'' if len(copied) == 1 else 's'} to {folder}.")
     for path in kept:
         print(f"Kept your {path}. For a fresh copy, rename it and run this again.")
-    if not arguments.no_launch:
+    if not arguments.no_launch and arguments.colab is None:
         options = [f"--ServerApp.root_dir={folder.resolve()}", f"--LabApp.default_url=/lab/tree/{START_PAGE}"]
         options += _server_options(arguments) + ["--allow-root"] * arguments.allow_root
         _serve("jupyterlab.labapp", "Opening the lessons", options)

@@ -61,3 +61,7 @@ def test_an_invented_gpu(lab):
     lab.device = gpulab.device("H100").replace(name="Mine", max_blocks_per_sm=2)
     assert lab.profile.occupancy.limiters == ("blocks",)
     assert "GPU: Mine" in repr(lab)
+
+
+def test_a_block_that_does_not_fit_is_explained_by_the_sliders():
+    assert "Lower “Shared memory per block” to 64 KiB" in str(SMLab(device="T4", shared_bytes=96 * 1024).error)

@@ -7,6 +7,7 @@ from gpulab.charts.formats import size
 from gpulab.devices import device
 from gpulab.widgets import DeviceChoice, Lab, Slider, Steps, Switch
 from gpulab.widgets.labs.parts import curves
+from gpulab.widgets.labs.parts.room import require_room
 
 SHARED_KIB = (0, 4, 8, 16, 24, 32, 37, 48, 56, 64, 75, 96, 113, 160, 227)  # 227, 113 and 56 were measured
 
@@ -23,6 +24,7 @@ class SMLab(Lab):
     device = DeviceChoice()
 
     def draw(self) -> Rows:
+        require_room(device(self.device), self.block_size, self.registers, self.shared_bytes)
         settings = (self.loads, self.dependent, self.block_size, self.registers, self.shared_bytes)
         profile, measured = curves.loads(*settings, device(self.device))
         self.profile = profile
