@@ -25,7 +25,10 @@
     },
   });
 
-  const isShown = (element) => element.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+  // Chromium calls the shapes in a hidden SVG group visible.
+  const isInHiddenGroup = (group) => group && (getComputedStyle(group).display === "none" || isInHiddenGroup(group.parentElement.closest("g")));
+  const isShown = (element) =>
+    element.checkVisibility({ opacityProperty: true, visibilityProperty: true }) && !isInHiddenGroup(element.closest("g"));
   const boxOf = (element) => element.getBoundingClientRect();
   const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > SLACK && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > SLACK;
   const isWithinSides = (inner, outer) => inner.left >= outer.left - SLACK && inner.right <= outer.right + SLACK;

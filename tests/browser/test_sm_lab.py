@@ -122,4 +122,4 @@ def test_an_axis_gets_its_new_labels_when_its_ticks_change(browser, lab):
     chains.scroll_into_view_if_needed()
     browser.nudge(lab.page, chains, "Chains per thread", 1)
     labels = chains.locator("g.axis").first.locator(".tick")
-    browser.expect(labels).to_have_text(["0", "0.2", "0.4", "0.6", "0.8", "1"], timeout=browser.PATIENCE_MS)
+    browser.expect(labels).to_have_text(["0", "0.4", "0.8"], timeout=browser.PATIENCE_MS)

@@ -47,7 +47,7 @@ PRICED = {  # a measured launch, and how many of the operation each of its threa
 }
 
 ROW, TOP = 40, 26
-PIPE_LEFT, PIPE_WIDTH, LANES_LEFT, SUM_LEFT, BAR_LEFT, BAR_WIDTH = 50, 280, 182, 340, 545, 195
+PIPE_LEFT, PIPE_WIDTH, LANES_LEFT, SUM_LEFT, BAR_LEFT, BAR_WIDTH = 50, 280, 193, 340, 545, 195
 
 
 class Pipe(NamedTuple):
@@ -156,9 +156,9 @@ def _lanes(pipe: Pipe, y: float) -> list[Shape]:
     feed = Path([(20, TOP + 32), (20, y), (PIPE_LEFT - 2, y)], Color.WORK, width=1.5, arrow=True)
     squares = [
         Box(
-            LANES_LEFT + lane % 16 * 7,
+            LANES_LEFT + lane % 16 * 6.6,
             y - 9 + lane // 16 * 10,
-            6,
+            5.6,
             8 * min(1, pipe.lanes),
             Color.COMPUTE,
             shade=shade,

@@ -11,7 +11,7 @@ from gpulab.timing.profile import Profile
 from gpulab.widgets import Lab, Steps, Switch
 from gpulab.widgets.labs.parts import curves
 
-LEFT = 112  # pixels for the names of the two kinds
+LEFT, RIGHT = 112, 20  # pixels for the names of the two kinds, and for half of the last tick's label
 BAND = 56
 
 
@@ -53,7 +53,7 @@ def _lives(both: list[Profile], count: int, dependent: bool) -> Diagram:
     """A bar for each load of the average warp: its simulated wait, shared out among the loads."""
     cycles = [_cycles_of_a_warp(profile) for profile in both]
     x = Axis("Time since the warp started (cycles)").fit([life for life, _ in cycles], headroom=0.22)
-    frame = Frame(LEFT, 0, FULL_WIDTH - 4, 2 * BAND + 12, x, Scale("", False, 0, 1, {}))
+    frame = Frame(LEFT, 0, FULL_WIDTH - RIGHT, 2 * BAND + 12, x, Scale("", False, 0, 1, {}))
     shapes = x_axis(frame)
     rows = []
     for chained, name in enumerate(("Independent", "Dependent")):
@@ -70,7 +70,16 @@ def _lives(both: list[Profile], count: int, dependent: bool) -> Diagram:
     keys = [Key("a load under way", Color.MEMORY), Key("the warp holds its slot", Color.WARPS, shade=0.25)]
     description = "; ".join(f"{name}: {flying} in flight, {number(life)} cycles" for name, flying, life, _ in rows)
     note = "estimate, for the average warp"
-    return Diagram(table.title, shapes, note=note, description=description, height=2 * BAND + 46, keys=keys, data=table)
+    return Diagram(
+        table.title,
+        shapes,
+        note=note,
+        description=description,
+        height=2 * BAND + 46,
+        margins=(LEFT, RIGHT),
+        keys=keys,
+        data=table,
+    )
 
 
 def _warp(
