@@ -28,7 +28,8 @@ def prose(text: str) -> str:
 
 
 def preformatted(text: str) -> str:
-    return f'<pre style="margin:4px 0;padding:4px 8px;line-height:1.35;white-space:pre-wrap">{html.escape(text)}</pre>'
+    style = "margin:4px 0;padding:4px 8px;line-height:1.35;white-space:pre-wrap;word-break:normal"
+    return f'<pre style="{style}">{html.escape(text)}</pre>'
 
 
 def listed(items: list[str]) -> str:

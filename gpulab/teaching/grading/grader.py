@@ -18,6 +18,7 @@ from gpulab.teaching.grading import judge, submissions
 from gpulab.teaching.grading.gradebook import FORMAT, Result, rounded
 from gpulab.teaching.grading.roster import Student
 from gpulab.teaching.verdict import Point, Verdict
+from gpulab.toolchain.cache import DiskFull
 
 LOAD_SECONDS = 600
 MOST_JUDGED = 5  # of one student's candidates for one exercise; any more are only named
@@ -80,6 +81,8 @@ class Grader(ExitStack):
         try:
             verdict, credit = self._ask(judge.check, name, answer, seconds=self._seconds)
         except LessonError as error:
+            if str(error).startswith(DiskFull.__name__):  # the judge's errors arrive as text
+                raise
             if isinstance(error, notebooks.CellStopped):
                 self.close()
                 self._judge = None

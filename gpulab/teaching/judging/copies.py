@@ -4,11 +4,12 @@ The wrappers wait for each copy, so this run's timeline means nothing. They can 
 been written down: a program that tests its results must then notice.
 """
 
-import json
+import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from gpulab.host.results import ProgramRun
 
 TOLERANCE = 1e-5  # for floats
 
-# GPULAB_SENT and GPULAB_RECEIVED stand for the paths of two files, and GPULAB_SPOILER for the bits to flip.
+# GPULAB_SPOILER stands for the bits to flip.
 WRAPPERS = r"""
 #include <stdio.h>
+#include <stdlib.h>
 
 static bool gpulab_on_device(const void* pointer) {
     cudaPointerAttributes attributes;
@@ -32,7 +34,7 @@ static cudaError_t gpulab_copy_2d(void* to, size_t to_pitch, const void* from, s
     cudaError_t error = cudaMemcpy2D(to, to_pitch, from, from_pitch, width, rows, kind);
     bool sends = gpulab_on_device(to);
     if (error != cudaSuccess || sends == gpulab_on_device(from)) return error;
-    FILE* file = fopen(sends ? GPULAB_SENT : GPULAB_RECEIVED, "ab");
+    FILE* file = fopen(getenv(sends ? "GPULAB_SENT" : "GPULAB_RECEIVED"), "ab");
     for (size_t row = 0; row < rows; row++) {
         char* bytes = sends ? (char*)from + row * from_pitch : (char*)to + row * to_pitch;
         fwrite(bytes, 1, width, file);
@@ -62,13 +64,13 @@ class Watched(NamedTuple):
 
 def watch(run_source: Callable[[str], ProgramRun], source: str, *, spoil: bool) -> Watched:
     with tempfile.TemporaryDirectory() as folder:
-        files = {"GPULAB_SENT": Path(folder, "sent"), "GPULAB_RECEIVED": Path(folder, "received")}
-        wrappers = WRAPPERS.replace("GPULAB_SPOILER", "0x55" if spoil else "0")
-        for name, path in files.items():
+        files = [Path(folder, "sent"), Path(folder, "received")]
+        for path in files:
             path.touch()
-            wrappers = wrappers.replace(name, json.dumps(str(path), ensure_ascii=False))
-        run = run_source(wrappers + source)
-        return Watched(run, *(path.read_bytes() for path in files.values()))
+        # The folder is not named in the source, or no two runs could share what was compiled.
+        with patch.dict(os.environ, GPULAB_SENT=str(files[0]), GPULAB_RECEIVED=str(files[1])):
+            run = run_source(WRAPPERS.replace("GPULAB_SPOILER", "0x55" if spoil else "0") + source)
+        return Watched(run, *(path.read_bytes() for path in files))
 
 
 def difference(data: bytes, right: np.ndarray) -> str:

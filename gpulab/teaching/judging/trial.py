@@ -18,6 +18,7 @@ from gpulab.teaching.judging.functions import Rules, Values, call_with, check_ru
 from gpulab.teaching.judging.harness import Harness
 from gpulab.teaching.judging.launches import arrays_in, launch_options
 from gpulab.teaching.verdict import Point
+from gpulab.toolchain.cache import DiskFull
 
 MAX_FINDINGS_SHOWN = 3
 
@@ -48,7 +49,7 @@ class Trial(Harness):
                 outcomes += stage(kernel, settings)
                 if not all(outcome.point.passed for outcome in outcomes):
                     break
-        except LessonError:
+        except (LessonError, DiskFull):  # no fault of the answer
             raise
         except Error as error:
             earlier = [outcome for outcome in outcomes if outcome.point.name != "results"]

@@ -24,6 +24,7 @@ from gpulab.teaching.judging.signatures import signatures
 from gpulab.teaching.judging.trial import Trial
 from gpulab.teaching.questions.base import Question
 from gpulab.teaching.verdict import Point, Verdict
+from gpulab.toolchain.cache import DiskFull
 
 SHAPES = ("grid", "block")
 STAGES = ("compiles", "launch", "check", "results")
@@ -53,6 +54,8 @@ class _EngineExercise(Trial, Question):
             raise LessonError("The exercise needs inputs: a function from a random generator to the arguments.")
         try:
             kernel = compile_kernel()
+        except DiskFull:  # no fault of the answer
+            raise
         except Error as error:
             return self._verdict([Outcome.of(Point("compiles", False, "The kernel does not compile", str(error)), {})])
         return self._verdict(self._try(kernel, settings), kernel.source)

@@ -19,6 +19,7 @@ from gpulab.teaching.judging.advice import Mistakes, Outcome, check_mistakes, ve
 from gpulab.teaching.judging.functions import check_rules, rule_point
 from gpulab.teaching.questions.base import Question
 from gpulab.teaching.verdict import Point, Verdict
+from gpulab.toolchain.cache import DiskFull
 
 SHOWN_CHARACTERS = 600
 
@@ -73,7 +74,7 @@ class ProgramExercise(Question):
             source = read_source(program) if isinstance(program, Path) else program
             run = self._run(source, flags)
             outcomes = [Outcome.of(point, {"run": run}) for point in self._points(run, flags)]
-        except LessonError:
+        except (LessonError, DiskFull):  # no fault of the answer
             raise
         except Error as error:
             source, outcomes = "", [Outcome.of(Point("compiles", False, "The program does not run", str(error)), {})]

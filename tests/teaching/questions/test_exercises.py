@@ -1,11 +1,13 @@
 import dataclasses
+from uuid import uuid4
 
 import numpy as np
 import pytest
 
 import gpulab
-from gpulab.teaching import KernelExercise, LaunchExercise
+from gpulab.teaching import KernelExercise, LaunchExercise, ProgramExercise
 from gpulab.teaching.judging.trial import difference
+from gpulab.toolchain.cache import DiskFull
 
 
 def kernel(body, name="twice"):
@@ -141,3 +143,14 @@ def test_an_authors_slip_is_named(slip, words):
 def test_tolerance(found, right, agrees):
     found = np.array(found)
     assert (difference("x", found, found + 1, np.array(right), 1e-5) == "") == agrees
+
+
+def test_a_full_disk_is_no_verdict_on_the_answer(monkeypatch):
+    def no_room(*_, **__):
+        raise DiskFull.at("/tmp")
+
+    kernel = KernelExercise("?", starter="", inputs=lambda _: {"x": np.zeros(1)}, reference=lambda: {"x": 1})
+    monkeypatch.setattr("gpulab.toolchain.clang.run_clang", no_room)
+    for exercise in (kernel, ProgramExercise("?", starter="", prints="1")):
+        with pytest.raises(DiskFull):
+            exercise.check(f"__global__ void k(double* x) {{}} int main() {{}} // not cached: {uuid4()}")
