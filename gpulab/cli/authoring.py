@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 from gpulab.cli.timeouts import add_timeout
 from gpulab.errors import Error, LessonError
@@ -13,7 +12,7 @@ from gpulab.errors import Error, LessonError
 NO_CODE_CELLS = 5  # pytest's exit code when it finds nothing to run
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("new", help="write a working lesson to start from")
     parser.add_argument("notebook", type=Path, help="such as my-lesson.ipynb")
     parser.set_defaults(run=new)

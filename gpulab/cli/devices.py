@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 from gpulab.devices import DEVICE_NAMES, Device, device, occupancy, sources
 from gpulab.devices.hardware import BYTE_UNITS, FIGURES, with_unit
@@ -14,7 +13,7 @@ from gpulab.errors import DeviceError
 DEVICE_HELP = "a name (H100), a compute capability (sm_86) or a .toml file"
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("devices", help="list the GPUs, or show one's figures")
     parser.add_argument("device", nargs="*", help=DEVICE_HELP)
     parser.add_argument("--sources", action="store_true", help="say where each figure comes from")

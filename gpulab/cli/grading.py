@@ -3,12 +3,11 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import Any
 
 from gpulab.cli.timeouts import add_timeout
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("handout", help="write the students' copy of a lesson, without its answers")
     parser.add_argument("lesson", type=Path, help="your own notebook, which is left as it is")
     parser.add_argument(

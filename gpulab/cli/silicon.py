@@ -8,7 +8,7 @@ import re
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gpulab import silicon
 from gpulab.devices import device as find_device
@@ -24,7 +24,7 @@ SET_HELP = f"{', '.join(silicon.SETS)}, or a folder of the same form"
 PICTURES = (".png", ".svg", ".pdf")
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("validate", help="compare the model with what real GPUs measured")
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument(

@@ -76,7 +76,9 @@ def _spelled(dtype: np.dtype) -> str:
     return f"np.{dtype.base.name}"
 
 
-def _write_argument(parameter: Parameter, name: str, value: Any, buffer: np.ndarray, pointers: list[_Pointer]) -> None:
+def _write_argument(
+    parameter: Parameter, name: str, value: object, buffer: np.ndarray, pointers: list[_Pointer]
+) -> None:
     dtype = parameter.dtype
     if parameter.pointer:
         if value is not None:
@@ -130,7 +132,7 @@ def _checked_array(value: object, dtype: np.dtype | None) -> Array:
     return value if isinstance(value, LazyArray) else np.asarray(value)
 
 
-def _write_value(dtype: np.dtype, name: str, value: Any, buffer: np.ndarray, pointers: list[_Pointer]) -> None:
+def _write_value(dtype: np.dtype, name: str, value: object, buffer: np.ndarray, pointers: list[_Pointer]) -> None:
     if dtype.names or dtype.subdtype:
         _write_aggregate(dtype, name, value, buffer, pointers)
     elif "." in name and dtype.itemsize == 8 and dtype.kind == "u" and isinstance(value, (np.ndarray, LazyArray)):
@@ -139,7 +141,7 @@ def _write_value(dtype: np.dtype, name: str, value: Any, buffer: np.ndarray, poi
         buffer[:] = np.frombuffer(_number(dtype, name, value).tobytes(), np.uint8)
 
 
-def _write_aggregate(dtype: np.dtype, name: str, value: Any, buffer: np.ndarray, pointers: list[_Pointer]) -> None:
+def _write_aggregate(dtype: np.dtype, name: str, value: object, buffer: np.ndarray, pointers: list[_Pointer]) -> None:
     """A struct is a NumPy record, or a tuple or dict of its members. A member that is a pointer takes an array."""
     if isinstance(value, (np.ndarray, np.generic)) and value.nbytes == dtype.itemsize and _fits(value.dtype, dtype):
         buffer[:] = np.frombuffer(value.tobytes(), np.uint8)

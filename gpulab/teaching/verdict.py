@@ -6,14 +6,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from gpulab import jupyter
-from gpulab.teaching import markup
+from gpulab.teaching import author_text
 
 Status = Literal["passed", "failed", "unanswered", "recorded"]
 HEADINGS = {
-    "passed": ("Correct", markup.RIGHT),
-    "failed": ("Not yet", markup.WRONG),
-    "unanswered": ("Not answered", markup.NEUTRAL),
-    "recorded": ("Not judged here", markup.NEUTRAL),
+    "passed": ("Correct", author_text.RIGHT),
+    "failed": ("Not yet", author_text.WRONG),
+    "unanswered": ("Not answered", author_text.NEUTRAL),
+    "recorded": ("Not judged here", author_text.NEUTRAL),
 }
 OUTDATED = "The code has changed since it was checked. Run this cell again."
 
@@ -59,7 +59,9 @@ class Verdict:
 
     def _repr_html_(self) -> str:
         heading, colour = HEADINGS[self.status]
-        return markup.card(heading, "".join(map(_point_html, self.points)) + markup.prose(self.explanation), colour)
+        return author_text.card(
+            heading, "".join(map(_point_html, self.points)) + author_text.prose(self.explanation), colour
+        )
 
     @property
     def _ipython_display_(self) -> Callable[[], None] | None:
@@ -78,10 +80,12 @@ class Verdict:
 def withdraw(source: str) -> None:
     """Take every verdict on this source off the page, since its cell now holds something else."""
     for output in _on_page.pop(source, ()):
-        output.update({"text/plain": OUTDATED, "text/html": markup.card(OUTDATED, "", markup.NEUTRAL)}, raw=True)
+        output.update(
+            {"text/plain": OUTDATED, "text/html": author_text.card(OUTDATED, "", author_text.NEUTRAL)}, raw=True
+        )
 
 
 def _point_html(point: Point) -> str:
-    mark, colour = ("✓", markup.RIGHT) if point.passed else ("✗", markup.WRONG)
-    detail = markup.preformatted(point.detail) if point.detail else ""
-    return f'<div><b style="color:{colour}">{mark}</b> {markup.inline(point.summary)}{detail}</div>'
+    mark, colour = ("✓", author_text.RIGHT) if point.passed else ("✗", author_text.WRONG)
+    detail = author_text.preformatted(point.detail) if point.detail else ""
+    return f'<div><b style="color:{colour}">{mark}</b> {author_text.inline(point.summary)}{detail}</div>'

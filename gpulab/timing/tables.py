@@ -4,11 +4,14 @@ They are NumPy records, so that the loops compiled by timing.jit can read them b
 """
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 NONE = -1
+
+Record = Any  # one row of a table, whose fields only its dtype knows
 
 
 class Pipe(IntEnum):

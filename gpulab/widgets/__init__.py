@@ -27,7 +27,7 @@ LABS: dict[str, str] = {
     "LoadsLab": "scheduling.loads",
     "ChainsLab": "scheduling.chains",
     "RegisterLab": "scheduling.registers",
-    "StreamsLab": "transfers.streams",
+    "StreamsLab": "transfers.overlap",
     "HierarchyLab": "memory.hierarchy",
     "SectorsLab": "memory.sectors",
     "LayoutLab": "memory.sectors",

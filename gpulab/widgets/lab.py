@@ -22,7 +22,7 @@ from gpulab.charts.render.live import as_text, styled
 from gpulab.charts.render.sheet import Sheet
 from gpulab.errors import CompileError, Error, KernelError, LaunchError, LessonError, stoppable
 from gpulab.timing.profile import Profile
-from gpulab.widgets import panel, progress
+from gpulab.widgets import panel, waiting
 from gpulab.widgets.controls import Code, Control, ControlError
 from gpulab.widgets.editing import Edits
 from gpulab.widgets.vetting import IdleControl, Unsound
@@ -64,7 +64,7 @@ class Lab(Sheet):
             setattr(self, name, self._start[name] if edit is None else edit)
             control.move(self._widgets[name], getattr(self, name))
             self._connect(name)
-        with progress.notice():
+        with waiting.notice():
             self._redraw()
 
     def draw(self) -> Rows:
@@ -238,7 +238,7 @@ class Lab(Sheet):
             self._say("Simulating")
             self.add_class("gl-busy")
             try:
-                with stoppable(), progress.reporting(self._say):
+                with stoppable(), waiting.reporting(self._say):
                     yield
             except KeyboardInterrupt:
                 self._fail(Error("It was stopped before it had finished. Move a control to go on."))

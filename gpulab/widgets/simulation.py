@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache, wraps
 from typing import Any, NamedTuple
@@ -12,8 +13,12 @@ import gpulab
 from gpulab import silicon
 from gpulab.charts import Color, Line, Points
 from gpulab.devices import DeviceLike, occupancy
+from gpulab.frontends import Arguments
+from gpulab.kernel import Shape
 from gpulab.silicon.library import OVERLAY_VARIABLE
 from gpulab.timing.profile import Profile
+
+Timed = Profile | silicon.Measurement  # both have `seconds`, `counters` and `stalls`
 
 
 class Simulation(NamedTuple):
@@ -23,9 +28,9 @@ class Simulation(NamedTuple):
 
 def simulate(
     kernel: gpulab.Kernel,
-    grid: Any,
-    block: Any,
-    args: Sequence[Any],
+    grid: Shape,
+    block: Shape,
+    args: Arguments,
     *,
     shared_bytes: int = 0,
     device: DeviceLike = "H100",
@@ -57,12 +62,17 @@ def measured_kernel(name: str, max_registers: int | None = None, **defines: obje
     return gpulab.Kernel(silicon.source(name), defines=defines, max_registers=max_registers)
 
 
-def microseconds(run: Profile | silicon.Measurement) -> float:
+def thread_count(run: Timed) -> int:
+    launch = run if isinstance(run, Profile) else run.launch
+    return math.prod(launch.grid) * math.prod(launch.block)
+
+
+def microseconds(run: Timed) -> float:
     return run.seconds * 1e6
 
 
 def curve(
-    label: str, runs: Mapping[Any, Simulation], figure: Callable[[Any], float], color: Color = Color.MODEL
+    label: str, runs: Mapping[Any, Simulation], figure: Callable[[Timed], float], color: Color = Color.MODEL
 ) -> list[Line | Points]:
     """A simulated curve, then each GPU's points on it. `figure` reads a Profile or a Measurement alike."""
     points: dict[str, dict[float, float]] = {}

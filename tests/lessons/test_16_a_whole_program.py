@@ -8,7 +8,7 @@ import pytest
 
 from gpulab.host import run_source
 from gpulab.widgets import StreamsLab
-from gpulab.widgets.labs.transfers.streams import measured
+from gpulab.widgets.labs.transfers.overlap import measured
 
 LESSON = Path(__file__).parents[2] / "lessons" / "16-a-whole-program.ipynb"
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gpulab.errors import LessonError
 from gpulab.frontends.cuda.source import code_only
-from gpulab.teaching import markup
+from gpulab.teaching import author_text
 from gpulab.teaching.judging.functions import Values, call_with
 from gpulab.teaching.verdict import Point, Verdict
 
@@ -65,12 +65,12 @@ def verdict_of(outcomes: Iterable[Outcome], source: str, mistakes: Mistakes, exp
     outcomes = list(outcomes)
     points = tuple(outcome.point for outcome in outcomes)
     if all(point.passed for point in points):
-        return Verdict("passed", markup.tidy(explanation), points)
+        return Verdict("passed", author_text.tidy(explanation), points)
     code, texts = code_only(source), []
     for name, facts in (cause for outcome in outcomes if not outcome.point.passed for cause in outcome.causes):
         applying = (each for each in _choices(mistakes.get(name, ())) if each._applies({**facts, "code": code}))
         if advice := next(applying, None):
-            texts.append(markup.tidy(advice.text))
+            texts.append(author_text.tidy(advice.text))
     return Verdict("failed", "\n\n".join(dict.fromkeys(texts)), points)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.devices import WARP_SIZE
-from gpulab.teaching.judging.launches import Launch
+from gpulab.teaching.judging.launches import PlannedLaunch
 
 MOST_WARPS = 64  # a larger launch is judged by a sample of its blocks
 MOST_STEPS = 1000  # of each warp
@@ -22,7 +22,7 @@ class Shares(NamedTuple):
     block: float  # the busiest block's part of all accesses
 
 
-def shares(launch: Launch) -> Shares:
+def shares(launch: PlannedLaunch) -> Shares:
     counts = accesses(launch)
     if not counts.any():
         return Shares(1, 1, 1)
@@ -31,7 +31,7 @@ def shares(launch: Launch) -> Shares:
     return Shares(busiest.max() / total, busiest.sum(axis=1).max() / total, total / counts.sum())
 
 
-def accesses(launch: Launch) -> NDArray[np.int64]:
+def accesses(launch: PlannedLaunch) -> NDArray[np.int64]:
     """[block of the sample, warp, lane]. The sample has the first block and the last."""
     blocks, warps = _count(launch.options["grid"]), -(-_count(launch.options["block"]) // WARP_SIZE)
     sample = np.linspace(0, blocks - 1, min(blocks, max(MOST_WARPS // warps, 2))).astype(int).tolist()

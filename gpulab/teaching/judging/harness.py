@@ -12,7 +12,7 @@ from gpulab.devices import DeviceLike, device
 from gpulab.errors import LessonError
 from gpulab.teaching.judging.comparing import change, difference
 from gpulab.teaching.judging.functions import Values, call_with
-from gpulab.teaching.judging.launches import Call, Launch, Shape, afresh, copied, is_lazy, launch_options
+from gpulab.teaching.judging.launches import Call, PlannedLaunch, Shape, afresh, copied, is_lazy, launch_options
 from gpulab.teaching.judging.signatures import signatures
 
 Inputs = Callable[[np.random.Generator], Values | Iterable[Values]]  # one case, or many
@@ -95,12 +95,12 @@ class Harness:
             return [Call(name, list(arguments), grid=self.grid, block=self.block, shared_bytes=self.shared_bytes)]
         return _checked_calls(call_with(self.calls, {**settings, **arguments}) if callable(self.calls) else self.calls)
 
-    def _launches(self, kernel: "gpulab.Kernel", arguments: Values, settings: Values) -> list[Launch]:
+    def _launches(self, kernel: "gpulab.Kernel", arguments: Values, settings: Values) -> list[PlannedLaunch]:
         kernel, calls = afresh(kernel), self._calls(arguments, settings)
         kernels = {name: kernel.sibling(name) if self.calls else kernel for name in {call.kernel: 0 for call in calls}}
-        return [Launch(kernels[call.kernel], launch_options(call, arguments, settings)) for call in calls]
+        return [PlannedLaunch(kernels[call.kernel], launch_options(call, arguments, settings)) for call in calls]
 
-    def _in_turn(self, kernel: "gpulab.Kernel", arguments: Values, settings: Values) -> Iterator[Launch]:
+    def _in_turn(self, kernel: "gpulab.Kernel", arguments: Values, settings: Values) -> Iterator[PlannedLaunch]:
         """Each launch, to check or to profile, with the arrays as the launches before it leave them."""
         runs = bool(self.calls) and not is_lazy(arguments)  # a LazyArray forgets what is written to it
         *earlier, last = self._launches(kernel, copied(arguments) if runs else arguments, settings)

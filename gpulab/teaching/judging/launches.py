@@ -25,7 +25,7 @@ class Call:
     shared_bytes: int | Callable[..., int] = 0
 
 
-class Launch(NamedTuple):
+class PlannedLaunch(NamedTuple):
     kernel: "gpulab.Kernel"
     options: dict[str, Any]  # for any method of the kernel: grid, block, shared_bytes and args
 

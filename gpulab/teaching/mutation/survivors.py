@@ -8,7 +8,7 @@ import gpulab
 from gpulab.errors import CompileError
 from gpulab.teaching.judging import cooperation
 from gpulab.teaching.judging.functions import Values
-from gpulab.teaching.judging.launches import Launch
+from gpulab.teaching.judging.launches import PlannedLaunch
 from gpulab.teaching.mutation.mutants import BARRIER_DROPPED, SERIAL, Mutant, is_in_loop, mutants
 from gpulab.teaching.questions.exercises import KernelExercise
 from gpulab.teaching.questions.programs import ProgramExercise
@@ -100,7 +100,7 @@ def _takes_more_steps(
     return more > fewer
 
 
-def _launches(exercise: KernelExercise, kernel: "gpulab.Kernel", settings: Values) -> Iterator[Launch]:
+def _launches(exercise: KernelExercise, kernel: "gpulab.Kernel", settings: Values) -> Iterator[PlannedLaunch]:
     for case in exercise._first_cases():
         yield from exercise._in_turn(kernel, case, settings)
 

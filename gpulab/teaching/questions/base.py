@@ -20,7 +20,7 @@ from gpulab.failed_cell import FailedCell
 from gpulab.frontends.cuda import read_source
 from gpulab.host.results import ProgramRun
 from gpulab.kernel import Kernel
-from gpulab.teaching import markup
+from gpulab.teaching import author_text
 from gpulab.teaching.verdict import Point, Verdict
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ class Question:
         return int(verdict.passed)
 
     def _hints(self) -> list[str]:
-        return [markup.tidy(hint) for hint in ([self.hints] if isinstance(self.hints, str) else self.hints)]
+        return [author_text.tidy(hint) for hint in ([self.hints] if isinstance(self.hints, str) else self.hints)]
 
     def _items(self) -> list[str]:
         """What is listed under the text: the choices, or the conditions for passing."""
@@ -127,11 +127,15 @@ class Question:
         return None
 
     def __repr__(self) -> str:
-        return "\n".join([f"{self._heading}: {markup.tidy(self.text)}", *(f"  {item}" for item in self._items())])
+        return "\n".join([f"{self._heading}: {author_text.tidy(self.text)}", *(f"  {item}" for item in self._items())])
 
     def _repr_html_(self) -> str:
-        body = markup.prose(markup.tidy(self.text)) + markup.listed(self._items()) + markup.folded_hints(self._hints())
-        return markup.card(self._heading, body, markup.ASKED)
+        body = (
+            author_text.prose(author_text.tidy(self.text))
+            + author_text.listed(self._items())
+            + author_text.folded_hints(self._hints())
+        )
+        return author_text.card(self._heading, body, author_text.ASKED)
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
         form = self._widget()
@@ -140,9 +144,9 @@ class Question:
     def _asked(self) -> "Asked":
         from gpulab.teaching.questions.forms import Asked
 
-        text = f"<b>{self._heading}</b>{markup.prose(markup.tidy(self.text))}"
+        text = f"<b>{self._heading}</b>{author_text.prose(author_text.tidy(self.text))}"
         slot = kept.slot("question", self.text, *self._items())
-        return Asked(text, markup.folded_hints(self._hints()), self._verdict_on, slot)
+        return Asked(text, author_text.folded_hints(self._hints()), self._verdict_on, slot)
 
 
 def _as_source(answer: Any) -> Any:

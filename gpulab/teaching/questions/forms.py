@@ -11,12 +11,13 @@ from traitlets import TraitError
 from gpulab import kept
 from gpulab.charts.render.connection import Connection
 from gpulab.errors import LessonError
-from gpulab.teaching import markup
+from gpulab.teaching import author_text
 from gpulab.teaching.verdict import Verdict
 
 # ipywidgets gives each radio button one line of a narrow column; a choice may be a sentence.
 STYLE = f"""<style>
-.gpulab-question {{ border-left: 4px solid {markup.ASKED}; padding: 4px 12px; max-width: 860px; overflow: visible; }}
+.gpulab-question {{ border-left: 4px solid {author_text.ASKED}; padding: 4px 12px; max-width: 860px;
+  overflow: visible; }}
 .gpulab-question .widget-html-content {{ line-height: 1.5; font-size: var(--jp-content-font-size1, 14px); }}
 .gpulab-question .widget-radio-box {{ height: auto !important; margin-bottom: 4px; }}
 .gpulab-question .widget-radio-box label {{
@@ -88,8 +89,8 @@ class Form(widgets.VBox):
         try:
             verdict = self._judge(self.entry.value)
         except Exception as error:  # in a callback, it would be invisible
-            self.feedback.value = markup.card(
-                "This question is broken", markup.preformatted(repr(error)), markup.NEUTRAL
+            self.feedback.value = author_text.card(
+                "This question is broken", author_text.preformatted(repr(error)), author_text.NEUTRAL
             )
             return ""
         self.feedback.value = _announced(verdict._repr_html_())
@@ -108,7 +109,7 @@ class Form(widgets.VBox):
 
     def _say(self, words: str, *, is_problem: bool) -> None:
         if is_problem:
-            self.note.value = f'<small role="alert" style="color:{markup.WRONG}">{escape(words)}</small>'
+            self.note.value = f'<small role="alert" style="color:{author_text.WRONG}">{escape(words)}</small>'
         else:
             self.note.value = words and f'<small style="opacity:.7">{words} the folder {kept.FOLDER}</small>'
 

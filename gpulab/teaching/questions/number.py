@@ -8,7 +8,7 @@ from types import EllipsisType
 from typing import Any
 
 from gpulab.errors import LessonError
-from gpulab.teaching import markup
+from gpulab.teaching import author_text
 from gpulab.teaching.questions.base import WITHHELD, Question
 from gpulab.teaching.questions.quantities import NotANumber, not_a_number, other_units, read_number
 from gpulab.teaching.verdict import Verdict
@@ -40,7 +40,7 @@ class NumberExercise(Question):
             return WITHHELD
         right = self.answer() if callable(self.answer) else self.answer
         if self._is_close(number, right):
-            return Verdict("passed", markup.tidy(self.explanation))
+            return Verdict("passed", author_text.tidy(self.explanation))
         # Where two explanations fit, the nearer one is the likelier; the author's wins a tie.
         slips = {
             right / size: f"That is the right figure in {name}. Give it in {self.unit}."
@@ -49,7 +49,7 @@ class NumberExercise(Question):
         causes = [*self.mistakes.items(), *slips.items()]
         if fitting := [(value, why) for value, why in causes if self._is_close(number, value)]:
             _, why = min(fitting, key=lambda cause: round(abs(number - cause[0]) / (abs(number) or 1), 2))
-            return Verdict("failed", markup.tidy(why))
+            return Verdict("failed", author_text.tidy(why))
         amount = f"{number:,.10g}{'' if self.unit in ('', '%') else ' '}{self.unit}"
         return Verdict("failed", f"{amount} is too {'high' if number > right else 'low'}.")
 

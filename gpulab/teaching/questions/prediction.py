@@ -7,7 +7,7 @@ from types import EllipsisType
 from typing import Any, ClassVar
 
 from gpulab.errors import LessonError
-from gpulab.teaching import markup
+from gpulab.teaching import author_text
 from gpulab.teaching.questions.base import WITHHELD, Question
 from gpulab.teaching.verdict import Verdict
 
@@ -38,9 +38,9 @@ class Prediction(Question):
             return Verdict("unanswered", f"Give a letter from A to {LETTERS[len(self.choices) - 1]}, in quotes.")
         if self.answer is ...:
             return WITHHELD
-        why = markup.tidy(self.choices[choice])
+        why = author_text.tidy(self.choices[choice])
         if choice == self.answer:
-            return Verdict("passed", f"{why}\n\n{markup.tidy(self.explanation)}".strip())
+            return Verdict("passed", f"{why}\n\n{author_text.tidy(self.explanation)}".strip())
         return Verdict("failed", why)
 
     def _items(self) -> list[str]:

@@ -1,7 +1,6 @@
 """Which global memory the traced blocks touched, in the pieces that DRAM moves, and which of them touched it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,7 @@ from gpulab.launch import Launch
 from gpulab.launch.coalescing import LINE_BYTES
 from gpulab.timing.jit import compiled, step
 from gpulab.timing.sampling.tracing import Trace
-from gpulab.timing.tables import NONE, Access, Records, Space, record
+from gpulab.timing.tables import NONE, Access, Record, Records, Space, record
 
 PIECE_BYTES = 64
 
@@ -46,7 +45,7 @@ def footprint(trace: Trace, launch: Launch) -> Footprint:
 
 
 @compiled
-def number_lines(requests: Any, touches: Any, table: Any, lines: Any) -> int:
+def number_lines(requests: np.ndarray, touches: np.ndarray, table: np.ndarray, lines: np.ndarray) -> int:
     """`table` is a hash table from a line to its number. Returns how many lines there are."""
     count, last = 0, len(table) - 1
     for request in requests:
@@ -64,7 +63,7 @@ def number_lines(requests: Any, touches: Any, table: Any, lines: Any) -> int:
 
 
 @compiled
-def survey(requests: Any, touches: Any, block_warps: int, pieces: Any) -> None:
+def survey(requests: np.ndarray, touches: np.ndarray, block_warps: int, pieces: np.ndarray) -> None:
     for request in requests:
         if request.space != Space.GLOBAL:
             continue
@@ -82,7 +81,7 @@ def survey(requests: Any, touches: Any, block_warps: int, pieces: Any) -> None:
 
 
 @step
-def note_visitor(piece: Any, request: Any, block: int) -> None:
+def note_visitor(piece: Record, request: Record, block: int) -> None:
     if piece.visitors == 0 or (
         piece.visitors == 1 and block == piece.last_visitor and request.visit < piece.first_visit
     ):

@@ -5,7 +5,7 @@ instruction in a stream has a weight: how many it stands for.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from gpulab.devices import WARP_SIZE
 from gpulab.timing.jit import compiled, step
 from gpulab.timing.lowering import Machine
 from gpulab.timing.sampling.tracing import Trace
-from gpulab.timing.tables import NONE, STEP, Action, Records, record
+from gpulab.timing.tables import NONE, STEP, Action, Record, Records, record
 
 UNEVEN = 1.25  # trips that differ by less are alike
 
@@ -36,18 +36,18 @@ class Counts:
 
 
 class _Walk(NamedTuple):
-    ops: Any
-    blocks: Any
-    visits: Any
-    lanes: Any
-    skips: Any
-    skipped_trips: Any
-    requests: Any
-    first_requests: Any  # [warp]
-    path: Any  # the rest is room to work in
-    stand_ins: Any  # [skip]
-    request_of: Any  # [trip, access]
-    lanes_in: Any  # [block]
+    ops: np.ndarray
+    blocks: np.ndarray
+    visits: np.ndarray
+    lanes: np.ndarray
+    skips: np.ndarray
+    skipped_trips: np.ndarray
+    requests: np.ndarray
+    first_requests: np.ndarray  # [warp]
+    path: np.ndarray  # the rest is room to work in
+    stand_ins: np.ndarray  # [skip]
+    request_of: np.ndarray  # [trip, access]
+    lanes_in: np.ndarray  # [block]
 
 
 def count(trace: Trace, machine: Machine) -> Counts:
@@ -80,7 +80,9 @@ def _walk(trace: Trace, machine: Machine) -> _Walk:
 
 
 @compiled
-def follow(walk: _Walk, warps: Any, stream: Any, ends: Any, counts: Any, work: Any) -> None:
+def follow(
+    walk: _Walk, warps: np.ndarray, stream: np.ndarray, ends: np.ndarray, counts: np.ndarray, work: np.ndarray
+) -> None:
     """Go with each warp from region to region, counting. If `stream` has room, write the instructions there."""
     written = 0
     for rank in range(len(warps)):
@@ -165,7 +167,7 @@ def stand_in(walk: _Walk, length: int, skip: int, skipped: float) -> None:
 
 
 @step
-def interpolate_uneven_trips(walk: _Walk, length: int, loop: Any, before: Any) -> None:
+def interpolate_uneven_trips(walk: _Walk, length: int, loop: Record, before: Record) -> None:
     """Where trips grow or shrink, as over a triangle, the one after the gap stands for half of those in it."""
     first = before.end
     while first < length and walk.path[first].block != loop.first:
@@ -191,7 +193,7 @@ def interpolate_uneven_trips(walk: _Walk, length: int, loop: Any, before: Any) -
 
 
 @step
-def end_of_trip(walk: _Walk, at: int, length: int, region: Any) -> int:
+def end_of_trip(walk: _Walk, at: int, length: int, region: Record) -> int:
     at += 1
     while at < length and walk.path[at - 1].block < walk.path[at].block <= region.last:
         at += 1
@@ -199,7 +201,7 @@ def end_of_trip(walk: _Walk, at: int, length: int, region: Any) -> int:
 
 
 @step
-def plan_trips(walk: _Walk, at: int, length: int, region: Any) -> tuple[int, int, int]:
+def plan_trips(walk: _Walk, at: int, length: int, region: Record) -> tuple[int, int, int]:
     """Each lane does its left-over trips first, so lanes that differ in their number make the warp do the most of both.
 
     Returns where the loop ends in the path, the trips that run one at a time, and how many that adds to the warp's.
@@ -215,7 +217,7 @@ def plan_trips(walk: _Walk, at: int, length: int, region: Any) -> tuple[int, int
 
 
 @step
-def longest_version(walk: _Walk, at: int, length: int, region: Any, padding: int) -> int:
+def longest_version(walk: _Walk, at: int, length: int, region: Record, padding: int) -> int:
     """The version of the region that runs the most of the trips that follow one another from here."""
     trips, version = padding, region.versions - 1
     while trips < region.trips[version] and at < length and walk.path[at].block == region.first:
@@ -227,7 +229,7 @@ def longest_version(walk: _Walk, at: int, length: int, region: Any, padding: int
 
 
 @step
-def collect(walk: _Walk, at: int, end: int, passage: Any, trip: int) -> int:
+def collect(walk: _Walk, at: int, end: int, passage: Record, trip: int) -> int:
     """Note the requests made up to this passage, so that their instructions can find them."""
     while at < end and walk.requests[at].visit <= passage.visit:
         request = walk.requests[at]

@@ -3,14 +3,14 @@
 Global and local memory move in 32-byte sectors, four to a line, so a request costs what it touches, not what it uses.
 """
 
-from typing import Any
+import numpy as np
 
 from gpulab.devices import WARP_SIZE
 from gpulab.launch.banks import Addresses, asked_before, count_wavefronts, paired
 from gpulab.launch.coalescing import LINE_BYTES, SECTOR_BYTES
 from gpulab.launch.lanes import Mask
 from gpulab.timing.jit import compiled, step, wrapped
-from gpulab.timing.tables import Access, Space
+from gpulab.timing.tables import Access, Record, Space
 
 WORD_BYTES = 4
 TAG_BANKS = 4
@@ -21,7 +21,14 @@ for rule in (count_wavefronts, paired, asked_before):
 
 @compiled
 def coalesce(
-    addresses: Addresses, mask: Mask, size: int, like: Any, requests: Any, touches: Any, used: Any, scratch: Any
+    addresses: Addresses,
+    mask: Mask,
+    size: int,
+    like: Record,
+    requests: np.ndarray,
+    touches: np.ndarray,
+    used: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """Append a request for each warp with an active lane. `used` counts the requests and the touches."""
     first_warp, visit, access, space, kind = like
@@ -57,14 +64,14 @@ def coalesce(
 
 
 @step
-def touch_global(request: Any, active: Addresses, size: int, touches: Any) -> None:
+def touch_global(request: Record, active: Addresses, size: int, touches: np.ndarray) -> None:
     for address in active:
         if address >= 0:
             touch(request, address, size, touches)
 
 
 @step
-def touch_local(request: Any, active: Addresses, size: int, touches: Any) -> None:
+def touch_local(request: Record, active: Addresses, size: int, touches: np.ndarray) -> None:
     """Local memory is interleaved: each word of the stack is a line, which holds that word of all 32 lanes."""
     for word in range(max(size // WORD_BYTES, 1)):
         for lane in range(WARP_SIZE):
@@ -75,7 +82,7 @@ def touch_local(request: Any, active: Addresses, size: int, touches: Any) -> Non
 
 
 @step
-def touch(request: Any, address: int, size: int, touches: Any) -> None:
+def touch(request: Record, address: int, size: int, touches: np.ndarray) -> None:
     line, sector = address // LINE_BYTES, 1 << address % LINE_BYTES // SECTOR_BYTES
     end = request.first_touch + request.touches
     at = end - 1
@@ -91,7 +98,7 @@ def touch(request: Any, address: int, size: int, touches: Any) -> None:
 
 
 @step
-def count_tag_cycles(request: Any, touches: Any, depth: Any) -> int:
+def count_tag_cycles(request: Record, touches: np.ndarray, depth: np.ndarray) -> int:
     """Each bank of L1's tags looks up a line a cycle. Neighbours are in different banks; others fall by a hash."""
     depth[:TAG_BANKS] = 0
     deepest = 0
@@ -114,7 +121,7 @@ def distinct(active: Addresses) -> int:
 
 
 @step
-def count_passes(request: Any, active: Addresses, touches: Any, depth: Any) -> None:
+def count_passes(request: Record, active: Addresses, touches: np.ndarray, depth: np.ndarray) -> None:
     """L2 updates a sector at a time, and each word of it once. Lanes that share a word need a pass each."""
     words = SECTOR_BYTES // WORD_BYTES
     for at in range(request.first_touch, request.first_touch + request.touches):

@@ -6,11 +6,13 @@ a smaller share of each shared level's bandwidth, and as lines that another SM h
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from gpulab.launch.coalescing import LINE_BYTES, SECTOR_BYTES
 from gpulab.timing.jit import step
-from gpulab.timing.tables import NONE, Access, Space, record
+from gpulab.timing.tables import NONE, Access, Record, Space, record
 
 LINE = record(
     newer="i4",  # L1 keeps its lines in a list, in order of use
@@ -77,17 +79,17 @@ LOAD_MEMORY_CYCLES = 2000.0  # DRAM's utilisation is averaged over about this lo
 
 
 class Memory(NamedTuple):
-    figures: Any  # one record: see sm_figures.py
-    clocks: Any  # one CLOCKS
-    touches: Any
-    lines: Any  # the global lines, then a stack for each warp slot
-    buffers: Any
-    miss_ends: Any  # when each of the sectors that L1 can be waiting for arrives
-    write_ends: Any  # the same for those on their way to L2
+    figures: np.ndarray  # one record: see sm_figures.py
+    clocks: np.ndarray  # one CLOCKS
+    touches: np.ndarray
+    lines: np.ndarray  # the global lines, then a stack for each warp slot
+    buffers: np.ndarray
+    miss_ends: np.ndarray  # when each of the sectors that L1 can be waiting for arrives
+    write_ends: np.ndarray  # the same for those on their way to L2
 
 
 @step
-def serve(memory: Memory, request: Any, stack: int, now: float, traffic: Any) -> tuple[float, float]:
+def serve(memory: Memory, request: Record, stack: int, now: float, traffic: Record) -> tuple[float, float]:
     """Send one request through the L1 pipe. Returns when it has left the pipe, and when it is complete."""
     if request.space == Space.SHARED:
         return serve_shared(memory, request, now, traffic)
@@ -117,7 +119,7 @@ def serve(memory: Memory, request: Any, stack: int, now: float, traffic: Any) ->
 
 
 @step
-def same_sectors(memory: Memory, request: Any, other: Any) -> bool:
+def same_sectors(memory: Memory, request: Record, other: Record) -> bool:
     if request.space != other.space or request.touches != other.touches:
         return False
     differing = 0
@@ -128,7 +130,7 @@ def same_sectors(memory: Memory, request: Any, other: Any) -> bool:
 
 
 @step
-def merge_store(memory: Memory, request: Any, now: float, traffic: Any) -> float:
+def merge_store(memory: Memory, request: Record, now: float, traffic: Record) -> float:
     """A store that goes to L2 as a part of the one before it only passes through L1. Returns when it has."""
     traffic.l1_sectors += request.sectors
     traffic.l1_hits += request.sectors
@@ -136,7 +138,7 @@ def merge_store(memory: Memory, request: Any, now: float, traffic: Any) -> float
 
 
 @step
-def serve_shared(memory: Memory, request: Any, now: float, traffic: Any) -> tuple[float, float]:
+def serve_shared(memory: Memory, request: Record, now: float, traffic: Record) -> tuple[float, float]:
     """An atomic that the hardware lacks is a loop, in which one of the lanes that collide wins each time round."""
     figures = memory.figures[0]
     retries = request.wavefronts - 1 if request.kind == Access.RETRIED_ATOMIC else 0
@@ -145,7 +147,7 @@ def serve_shared(memory: Memory, request: Any, now: float, traffic: Any) -> tupl
 
 
 @step
-def pass_through_l1(memory: Memory, shared: bool, cycles: float, now: float, traffic: Any) -> float:
+def pass_through_l1(memory: Memory, shared: bool, cycles: float, now: float, traffic: Record) -> float:
     """Shared and global requests take turns, so neither queue waits for all of the other. Returns when it is done."""
     clocks = memory.clocks[0]
     traffic.l1_cycles += cycles
@@ -158,7 +160,7 @@ def pass_through_l1(memory: Memory, shared: bool, cycles: float, now: float, tra
 
 
 @step
-def read(memory: Memory, number: int, sectors: int, now: float, traffic: Any) -> float:
+def read(memory: Memory, number: int, sectors: int, now: float, traffic: Record) -> float:
     """When the sectors of one line are in L1. A line that is on its way is not asked for again."""
     figures, clocks, line = memory.figures[0], memory.clocks[0], memory.lines[number]
     missing = sectors & ~in_l1(memory, number)
@@ -179,7 +181,7 @@ def read(memory: Memory, number: int, sectors: int, now: float, traffic: Any) ->
 
 
 @step
-def fetch(memory: Memory, line: Any, sectors: int, now: float, traffic: Any) -> float:
+def fetch(memory: Memory, line: Record, sectors: int, now: float, traffic: Record) -> float:
     """When sectors come back from L2, or through it from DRAM, which delivers them in pairs."""
     figures, buffer = memory.figures[0], memory.buffers[line.buffer]
     age_in_l2(memory, line)
@@ -200,7 +202,7 @@ def fetch(memory: Memory, line: Any, sectors: int, now: float, traffic: Any) -> 
 
 
 @step
-def write(memory: Memory, number: int, touch: Any, kind: int, now: float, traffic: Any) -> float:
+def write(memory: Memory, number: int, touch: Record, kind: int, now: float, traffic: Record) -> float:
     """Stores go through L1 to L2, where atomics are done. DRAM is charged when a clean sector becomes dirty."""
     figures, clocks, line = memory.figures[0], memory.clocks[0], memory.lines[number]
     buffer, sectors = memory.buffers[line.buffer], count(touch.sectors)
@@ -240,7 +242,9 @@ def write(memory: Memory, number: int, touch: Any, kind: int, now: float, traffi
 
 
 @step
-def use_dram(memory: Memory, buffer: Any, size: int, share: float, writing: bool, now: float, traffic: Any) -> float:
+def use_dram(
+    memory: Memory, buffer: Record, size: int, share: float, writing: bool, now: float, traffic: Record
+) -> float:
     """Take a turn on the DRAM bus for this SM's share of `size` bytes. Returns when the turn comes."""
     figures, clocks = memory.figures[0], memory.clocks[0]
     cycles = max(size, buffer.access_bytes) * share * figures.dram_byte_cycles
@@ -255,7 +259,7 @@ def use_dram(memory: Memory, buffer: Any, size: int, share: float, writing: bool
 
 
 @step
-def dram_latency(memory: Memory, line: Any) -> float:
+def dram_latency(memory: Memory, line: Record) -> float:
     """Most lines come quickly and a few slowly, the more so when DRAM is busy or turns round for writes."""
     figures, clocks = memory.figures[0], memory.clocks[0]
     load = min(clocks.load, 1.0)
@@ -265,7 +269,7 @@ def dram_latency(memory: Memory, line: Any) -> float:
 
 
 @step
-def age_in_l2(memory: Memory, line: Any) -> None:
+def age_in_l2(memory: Memory, line: Record) -> None:
     """A line is gone from L2 when about a cacheful of other data has entered since it was last used."""
     entered = memory.clocks[0].l2_entered_bytes
     if entered - line.l2_age > memory.figures[0].l2_share_bytes * (0.5 + line.random_draw):
@@ -274,13 +278,13 @@ def age_in_l2(memory: Memory, line: Any) -> None:
 
 
 @step
-def room_at(ring: Any, oldest: int, places: int) -> float:
+def room_at(ring: np.ndarray, oldest: int, places: int) -> float:
     """When so many places of a ring are free."""
     return ring[(oldest + places - 1) % len(ring)]
 
 
 @step
-def take_room(ring: Any, oldest: int, places: int, until: float) -> int:
+def take_room(ring: np.ndarray, oldest: int, places: int, until: float) -> int:
     for _ in range(places):
         ring[oldest] = until
         oldest = oldest + 1 if oldest + 1 < len(ring) else 0
@@ -288,7 +292,7 @@ def take_room(ring: Any, oldest: int, places: int, until: float) -> int:
 
 
 @step
-def packets(touch: Any) -> int:
+def packets(touch: Record) -> int:
     return max(count(touch.sectors), touch.passes)
 
 
@@ -319,7 +323,7 @@ def keep_in_l1(memory: Memory, number: int, sectors: int) -> None:
 
 
 @step
-def unlink(memory: Memory, line: Any) -> None:
+def unlink(memory: Memory, line: Record) -> None:
     if line.newer == NONE:
         memory.clocks[0].newest = line.older
     else:

@@ -9,7 +9,6 @@ The loop jumps over cycles in which nothing can change, and charges a wait to it
 """
 
 import math
-from typing import Any
 
 from gpulab.timing.jit import compiled, step
 from gpulab.timing.sm.block_slots import first_free_block, fits_at, release_slot, take_slot
@@ -17,7 +16,7 @@ from gpulab.timing.sm.memory_system import Memory, merge_store, pass_through_l1,
 from gpulab.timing.sm.state import NEVER, SM, Work
 from gpulab.timing.sm.statistics import Statistics, advance_clocks, charge, charge_waits, count_issue
 from gpulab.timing.states import State
-from gpulab.timing.tables import NONE, Access, Action, Queue, Space
+from gpulab.timing.tables import NONE, Access, Action, Queue, Record, Space
 
 
 @compiled
@@ -77,7 +76,7 @@ def goes_first(sm: SM, slot: int, older: int, last: int) -> bool:
 
 
 @step
-def obstacle(sm: SM, op: Any, index: int, now: int) -> tuple[int, int]:
+def obstacle(sm: SM, op: Record, index: int, now: int) -> tuple[int, int]:
     """What keeps an instruction whose operands are ready from issuing, and until when. NOT_SELECTED means nothing."""
     if op.queue != Queue.NONE:
         until = sm.queue_ends[index, op.queue, sm.queue_next[index, op.queue]]
@@ -185,7 +184,7 @@ def dispatch(sm: SM, memory: Memory, work: Work, stats: Statistics, index: int, 
 
 
 @step
-def joins_last_store(memory: Memory, work: Work, warp: Any, at: int, now: int) -> bool:
+def joins_last_store(memory: Memory, work: Work, warp: Record, at: int, now: int) -> bool:
     """Two stores in a row to the same sectors, such as a struct's x and y, go to L2 as one."""
     request, last = work.requests[at], warp.open_store
     stores = request.kind == Access.STORE and request.space == Space.GLOBAL
@@ -206,13 +205,13 @@ def consult_scoreboard(sm: SM, work: Work, slot: int) -> None:
 
 
 @step
-def hold(warp: Any, state: int, until: int) -> None:
+def hold(warp: Record, state: int, until: int) -> None:
     warp.held_by, warp.held_until = state, until
     warp.ready_at = latest_wait(warp)
 
 
 @step
-def latest_wait(warp: Any) -> int:
+def latest_wait(warp: Record) -> int:
     return max(warp.fixed_until, warp.held_until, warp.fetch_until, warp.short_until, warp.long_until)
 
 

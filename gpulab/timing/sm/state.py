@@ -1,6 +1,8 @@
 """The state of the simulated SM, as NumPy records that the compiled loops read by field name."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from gpulab.timing.tables import record
 
@@ -55,23 +57,23 @@ PROGRESS = record(
 class Work(NamedTuple):
     """What the SM is to run."""
 
-    ops: Any
-    waits: Any
-    stream: Any  # every warp's instructions, in order
-    requests: Any
-    spans: Any  # [block, warp] -> where its stream starts and ends
+    ops: np.ndarray
+    waits: np.ndarray
+    stream: np.ndarray  # every warp's instructions, in order
+    requests: np.ndarray
+    spans: np.ndarray  # [block, warp] -> where its stream starts and ends
 
 
 class SM(NamedTuple):
-    figures: Any
-    progress: Any
-    warps: Any
-    blocks: Any
-    schedulers: Any
-    by_age: Any  # [scheduler, n] -> slot, oldest warp first
-    room_at: Any  # [scheduler, n]: when it has room for n + 1 more warps; the last is NEVER
-    pipe_free: Any  # [scheduler, pipe]
-    queue_ends: Any  # [scheduler, queue, place]: when the instruction in that place leaves
-    queue_next: Any  # [scheduler, queue]: the place that has been taken longest
-    queue_depths: Any
-    scoreboard: Any  # [slot, entry]: when a result arrives; negative if it comes from shared memory or the like
+    figures: np.ndarray
+    progress: np.ndarray
+    warps: np.ndarray
+    blocks: np.ndarray
+    schedulers: np.ndarray
+    by_age: np.ndarray  # [scheduler, n] -> slot, oldest warp first
+    room_at: np.ndarray  # [scheduler, n]: when it has room for n + 1 more warps; the last is NEVER
+    pipe_free: np.ndarray  # [scheduler, pipe]
+    queue_ends: np.ndarray  # [scheduler, queue, place]: when the instruction in that place leaves
+    queue_next: np.ndarray  # [scheduler, queue]: the place that has been taken longest
+    queue_depths: np.ndarray
+    scoreboard: np.ndarray  # [slot, entry]: when a result arrives; negative if it comes from shared memory or the like

@@ -1,6 +1,8 @@
 """What the simulated SM counts as it runs. Every cycle of every resident warp is charged to exactly one state."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from gpulab.timing.jit import step
 from gpulab.timing.sm.state import SM
@@ -13,13 +15,13 @@ ELAPSED = record(cycles="f8", active_cycles="f8", warp_cycles="f8")
 class Statistics(NamedTuple):
     """What the SM reports. Each instruction counts by its weight, and so does the time that led up to it."""
 
-    cycles: Any  # [phase, op, state]
-    traffic: Any  # [phase, field of TRAFFIC]
-    spent: Any  # one TRAFFIC, for the instruction at hand, and the same memory seen as numbers
-    spent_fields: Any
-    clocks: Any  # [phase]: an ELAPSED
-    timeline_states: Any  # [slot, cycle]
-    timeline_ops: Any
+    cycles: np.ndarray  # [phase, op, state]
+    traffic: np.ndarray  # [phase, field of TRAFFIC]
+    spent: np.ndarray  # one TRAFFIC, for the instruction at hand, and the same memory seen as numbers
+    spent_fields: np.ndarray
+    clocks: np.ndarray  # [phase]: an ELAPSED
+    timeline_states: np.ndarray  # [slot, cycle]
+    timeline_ops: np.ndarray
 
 
 @step

@@ -8,7 +8,7 @@ limits       what to say when none of those gains much
 """
 
 from gpulab.charts.kinds.panels import Verdict
-from gpulab.charts.profiles.diagnosis import arithmetic, limits, memory, parallelism
+from gpulab.charts.profiles.diagnosis import accesses, arithmetic, limits, parallelism
 from gpulab.charts.profiles.diagnosis.figures import active_lanes, sectors, state_shares
 from gpulab.charts.profiles.diagnosis.gain import Demands
 from gpulab.charts.profiles.diagnosis.limits import UNITS
@@ -30,5 +30,5 @@ def diagnose(profile: Profile) -> Verdict:
 def gains(profile: Profile) -> list[tuple[float, Verdict]]:
     """Each change that applies to this launch, with its estimated time before ÷ time after. The largest is first."""
     demands = Demands(profile)
-    changes = (change for family in (memory, arithmetic, parallelism) for change in family.changes(profile, demands))
+    changes = (change for family in (accesses, arithmetic, parallelism) for change in family.changes(profile, demands))
     return sorted(((demands.gain(change), change.verdict) for change in changes), key=lambda each: -each[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from pathlib import Path as FilePath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from gpulab.devices import WARP_SIZE, Device, device
 from gpulab.timing.profile import Profile
 from gpulab.widgets import DeviceChoice, Lab, Steps, Switch
 from gpulab.widgets.labs.parts.replay import bars, replay
-from gpulab.widgets.simulation import Simulation, remembered, simulate
+from gpulab.widgets.simulation import Simulation, Timed, remembered, simulate
 
 BLOCK, STEPS = 1024, 512  # a block for each SM
 PRICED = {  # a measured launch, and how many of the operation each of its threads makes
@@ -170,7 +170,7 @@ def _lanes(pipe: Pipe, y: float) -> list[Shape]:
     return [*([feed] if pipe.instructions else []), *squares, amount]
 
 
-def cycles_per_operation(name: str, run: Any) -> float:
+def cycles_per_operation(name: str, run: Timed) -> float:
     """What one warp's operation costs its scheduler on an H100, from a Profile or a Measurement."""
     launch_id, operations = PRICED[name]
     launch, gpu = silicon.launch(launch_id), device("H100")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gpulab.charts import (
     FULL_WIDTH,
     Axis,
@@ -25,6 +23,7 @@ from gpulab.charts.kinds.chart import NARROW_WIDTH
 from gpulab.devices import WARP_SIZE
 from gpulab.widgets import Lab, Steps
 from gpulab.widgets.labs.parts.replay import bars, replay
+from gpulab.widgets.simulation import Timed
 
 KERNELS = {
     "FP32 tiles": "matmul_tiled/n=1024,tile=32",
@@ -70,7 +69,7 @@ class TensorLab(Lab):
         ]
 
 
-def tflops(name: str, run: Any) -> float:
+def tflops(name: str, run: Timed) -> float:
     """Of a Profile or a Measurement of that kernel."""
     return max(replay(KERNELS[name]).profile.flops.values()) / run.seconds / 1e12
 

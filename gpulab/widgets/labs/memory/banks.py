@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -34,7 +33,7 @@ from gpulab.launch.coalescing import Access
 from gpulab.widgets import Lab, Steps
 from gpulab.widgets.labs.parts import landing
 from gpulab.widgets.labs.parts.replay import bars
-from gpulab.widgets.simulation import Simulation, curve, measured_kernel, remembered, simulate
+from gpulab.widgets.simulation import Simulation, Timed, curve, measured_kernel, remembered, simulate
 
 STRIDES = (0, 1, 2, 3, 4, 8, 16, 32, 33)
 BLOCKS, BLOCK, STEPS = 1056, 256, 512  # as measured
@@ -66,7 +65,7 @@ class BanksLab(Lab):
         ]
 
 
-def _arguments(stride: int, steps: int) -> list[Any]:
+def _arguments(stride: int, steps: int) -> list[object]:
     return [LazyArray(BLOCKS * BLOCK, np.float32), stride, steps]
 
 
@@ -75,8 +74,7 @@ def _bank_stride(stride: int) -> Simulation:
     return simulate(measured_kernel("bank_stride", WORD="float"), BLOCKS, BLOCK, _arguments(stride, STEPS))
 
 
-def turns_per_load(run: Any) -> float:
-    """Of a Profile or a Measurement."""
+def turns_per_load(run: Timed) -> float:
     wavefronts = run.counters["l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum"]
     return wavefronts / run.counters["smsp__inst_executed_op_shared_ld.sum"]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,7 @@ from gpulab.devices import device
 from gpulab.launch.coalescing import SECTOR_BYTES
 from gpulab.timing.profile import Profile
 from gpulab.widgets import Lab, Steps
-from gpulab.widgets.simulation import Simulation, curve, measured_kernel, remembered, simulate
+from gpulab.widgets.simulation import Simulation, Timed, curve, measured_kernel, remembered, simulate
 
 KIB = 1024
 FOOTPRINTS_KIB = (32, 128, 1024, 8192, 32768, 131072)
@@ -101,7 +101,7 @@ def measured_latency_cycles(level: str) -> float:
     return (long.microseconds - short.microseconds) * device("H100").clock_mhz / (steps[1] - steps[0])
 
 
-def _tb_per_s(run: Any) -> float:
+def _tb_per_s(run: Timed) -> float:
     return LOADED_BYTES / run.seconds / 1e12
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
 
 from gpulab import silicon
 from gpulab.charts import FULL_WIDTH, Axis, Box, Color, Diagram, Path, Readout, Readouts, Rows, Shape, Text, profiles
@@ -13,7 +12,7 @@ from gpulab.launch.coalescing import Access
 from gpulab.widgets import Lab, Steps, Switch
 from gpulab.widgets.labs.parts import landing
 from gpulab.widgets.labs.parts.replay import bars, replay
-from gpulab.widgets.simulation import measured_kernel
+from gpulab.widgets.simulation import Timed, measured_kernel
 
 BINS = (1, 16, 256)
 KINDS = ("global", "shared")
@@ -62,7 +61,7 @@ def _rates() -> Rows:
     """The two kernels were measured on different numbers of values, so their times are not comparable."""
     ids = {f"{kind}, {plural(bins, 'bin')}": _id(kind, bins) for kind in KINDS for bins in BINS}
 
-    def per_ns(name: str, run: Any) -> float:
+    def per_ns(name: str, run: Timed) -> float:
         return silicon.launch(ids[name]).args[-1]["value"] / run.seconds / 1e9
 
     runs = {name: replay(launch_id) for name, launch_id in ids.items()}

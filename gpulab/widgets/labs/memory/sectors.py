@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,7 @@ from gpulab.launch.coalescing import SECTOR_BYTES, Access
 from gpulab.widgets import Lab, Slider, Steps, Switch
 from gpulab.widgets.labs.parts import landing
 from gpulab.widgets.labs.parts.replay import bars, replay
-from gpulab.widgets.simulation import Simulation, curve, measured_kernel, microseconds, remembered, simulate
+from gpulab.widgets.simulation import Simulation, Timed, curve, measured_kernel, microseconds, remembered, simulate
 
 STRIDES = (1, 2, 3, 4, 8, 16, 32)
 WORD_FLOATS = {"float": 1, "float2": 2, "float4": 4}
@@ -93,7 +92,7 @@ def _kernel(floats: int) -> Kernel:
     return Kernel(silicon.source("strided_read").replace("float", word))
 
 
-def _arguments(stride: int, offset: int, floats: int) -> list[Any]:
+def _arguments(stride: int, offset: int, floats: int) -> list[object]:
     return [LazyArray(FLOATS * stride + offset * floats, np.float32), LazyArray(FLOATS, np.float32), stride, offset]
 
 
@@ -102,8 +101,7 @@ def _strided_read(stride: int, offset: int, floats: int) -> Simulation:
     return simulate(_kernel(floats), FLOATS // floats // BLOCK, BLOCK, _arguments(stride, offset, floats))
 
 
-def sectors_per_load(run: Any) -> float:
-    """Of a Profile or a Measurement."""
+def sectors_per_load(run: Timed) -> float:
     sectors, requests = (run.counters[f"l1tex__t_{n}_pipe_lsu_mem_global_op_ld.sum"] for n in ("sectors", "requests"))
     return sectors / requests
 

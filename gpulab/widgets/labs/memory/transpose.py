@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -56,7 +55,7 @@ def _kernel(padding: int | None) -> Kernel:
     return measured_kernel("transpose_direct") if padding is None else measured_kernel("transpose_tiled", PAD=padding)
 
 
-def _arguments() -> list[Any]:
+def _arguments() -> list[object]:
     return [LazyArray(N * N, np.float32), LazyArray(N * N, np.float32), N]
 
 

@@ -10,7 +10,7 @@ from gpulab import LazyArray
 from gpulab.charts import Axis, Color, Listing, Plot, Points, Rule, profiles
 from gpulab.devices import WARP_SIZE, Device
 from gpulab.timing.profile import Profile
-from gpulab.widgets.simulation import Simulation, curve, measured_kernel, microseconds, remembered, simulate
+from gpulab.widgets.simulation import Simulation, Timed, curve, measured_kernel, microseconds, remembered, simulate
 
 BLOCK = 256  # threads, as most launches were measured
 ELEMENTS = 2**24
@@ -55,8 +55,7 @@ def loads_source(profile: Profile, count: int, dependent: bool) -> Listing:
     return Listing("Source", profile.source, kernel="loads", note=defines, remarks=profiles.waits(profile))
 
 
-def gb_per_s(run: Any) -> float:
-    """Of a Profile or a Measurement."""
+def gb_per_s(run: Timed) -> float:
     return (run.counters["dram__bytes_read.sum"] + run.counters["dram__bytes_write.sum"]) / run.seconds / 1e9
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from gpulab import silicon
 from gpulab.charts import HALF_WIDTH, Axis, Bars, Series, profiles
 from gpulab.devices import DeviceLike
-from gpulab.widgets.simulation import Simulation, measured_kernel, microseconds, remembered, simulate
+from gpulab.widgets.simulation import Simulation, Timed, measured_kernel, microseconds, remembered, simulate
 
 TIME = Axis("Time (µs)")
 
@@ -26,7 +25,7 @@ def bars(
     title: str,
     runs: Mapping[str, Simulation],
     axis: Axis = TIME,
-    figure: Callable[[str, Any], float] = lambda _, run: microseconds(run),
+    figure: Callable[[str, Timed], float] = lambda _, run: microseconds(run),
     *,
     width: int = HALF_WIDTH,
 ) -> Bars:

@@ -14,7 +14,7 @@ from gpulab.devices import WARP_SIZE, device
 from gpulab.timing.profile import Profile
 from gpulab.widgets import Lab, Steps, simulate
 from gpulab.widgets.labs.parts import close_up
-from gpulab.widgets.simulation import Simulation, curve, measured_kernel, remembered
+from gpulab.widgets.simulation import Simulation, Timed, curve, measured_kernel, remembered, thread_count
 
 WARPS = (1, 2, 4, 16)  # per scheduler, as measured
 CHAINS = {1: Color.ALTERNATIVE, 2: Color.COMPUTE, 4: Color.MODEL}
@@ -64,10 +64,9 @@ def _run(chains: int, warps: int) -> Simulation:
     return simulate(measured_kernel("fma_chains", CHAINS=chains), grid, block, args)
 
 
-def _share_of_peak(alone: Profile, run: Any) -> float:
+def _share_of_peak(alone: Profile, run: Timed) -> float:
     """In per cent, of a Profile or a Measurement whose threads each do the same work as those of `alone`."""
-    launch = getattr(run, "launch", run)
-    flops = alone.flops["fp32"] * (launch.grid[0] * launch.block[0]) / (alone.grid[0] * alone.block[0])
+    flops = alone.flops["fp32"] * thread_count(run) / thread_count(alone)
     return 100 * flops / run.seconds / alone.device.peak_fp32_flops
 
 

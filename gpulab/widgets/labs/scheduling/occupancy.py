@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 from gpulab.charts import (
     FULL_WIDTH,
@@ -217,7 +217,7 @@ def _against_block_size(now: Profile) -> list[Plot]:
         Color.MUTED,
         dashed=True,
     )
-    achieved = curve("achieved", runs, lambda run: 100 * run.achieved_occupancy, Color.WARPS)
+    achieved = curve("achieved", runs, lambda run: 100 * cast(float, run.achieved_occupancy), Color.WARPS)
     y = Axis("Occupancy (%)", high=108, ticks=range(0, 101, 25))
     times = [*curve("simulated", runs, microseconds), Points.now(threads, microseconds(now), label="")]
     return [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from gpulab.execution import Steps as Walk
 from gpulab.widgets import Choice, Lab
 from gpulab.widgets.labs.parts.interleaving import ORDERS, Event, interleave
 from gpulab.widgets.labs.parts.replay import bars, replay
+from gpulab.widgets.simulation import Timed
 
 SOURCE = """\
 __global__ void pass_along(int* out) {
@@ -185,7 +186,7 @@ def _arrow(write: Event, read: Event, turn: float, color: Color, *, dashed: bool
 
 
 def _cost() -> Bars:
-    def cycles(_name: str, run: Any) -> float:
+    def cycles(_name: str, run: Timed) -> float:
         return run.seconds * device("H100").clock_mhz * 1e6 / BARRIERS_TIMED
 
     runs = {f"{name} on an SM": replay(f"barrier_chain/grid={shape}") for name, shape in TIMED.items()}

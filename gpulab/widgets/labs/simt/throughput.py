@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -35,7 +35,7 @@ from gpulab.timing.profile import Profile
 from gpulab.widgets import Lab, Steps, simulate
 from gpulab.widgets.labs.parts import floorplan
 from gpulab.widgets.labs.parts.replay import replay
-from gpulab.widgets.simulation import Simulation, curve, measured_kernel, microseconds, remembered
+from gpulab.widgets.simulation import Simulation, Timed, curve, measured_kernel, microseconds, remembered, thread_count
 
 GPU = device("H100")
 LANES = GPU.sm_count * GPU.fp32_lanes
@@ -83,14 +83,8 @@ def _run(threads: int) -> Simulation:
     return simulate(measured_kernel("fma_chains", CHAINS=CHAINS), *LAUNCHES[threads], args)
 
 
-def _threads(run: Any) -> int:
-    """Of a Profile or a Measurement."""
-    launch = getattr(run, "launch", run)
-    return launch.grid[0] * launch.block[0]
-
-
-def _teraflops(run: Any) -> float:
-    return 2 * FMAS * _threads(run) / run.seconds / 1e12
+def _teraflops(run: Timed) -> float:
+    return 2 * FMAS * thread_count(run) / run.seconds / 1e12
 
 
 def _verdict(threads: int) -> Verdict:
@@ -130,8 +124,8 @@ def _curves(now: Profile) -> tuple[Plot, Plot]:
     x = Axis("Threads", log=True, ticks={1: "1", 32: "32", 1024: "1,024", LANES: f"{LANES:,}", 270_336: "270,336"})
     least = [FMAS * max(threads / LANES, 1) / GPU.clock_mhz for threads in runs]
     formula = Line("formula", list(runs), least, Color.MUTED, dashed=True)
-    times = [formula, *curve("simulated", runs, microseconds), Points.now(_threads(now), microseconds(now), "")]
-    speeds = [*curve("simulated", runs, _teraflops), Points.now(_threads(now), _teraflops(now), "")]
+    times = [formula, *curve("simulated", runs, microseconds), Points.now(thread_count(now), microseconds(now), "")]
+    speeds = [*curve("simulated", runs, _teraflops), Points.now(thread_count(now), _teraflops(now), "")]
     peak = Rule("lanes × clock × 2", y=GPU.peak_fp32_flops / 1e12)
     return (
         Plot("Time", x, Axis("Time (µs)"), times),
@@ -140,10 +134,12 @@ def _curves(now: Profile) -> tuple[Plot, Plot]:
 
 
 def _against_the_peaks() -> tuple[Bars, Bars]:
-    def gb_per_s(run: Any) -> float:
-        return 12 * _threads(run) / run.seconds / 1e9  # a thread reads two floats and writes one
+    def gb_per_s(run: Timed) -> float:
+        return 12 * thread_count(run) / run.seconds / 1e9  # a thread reads two floats and writes one
 
-    def bars(title: str, note: str, unit: str, color: Color, peak: float, run: Simulation, figure: Any) -> Bars:
+    def bars(
+        title: str, note: str, unit: str, color: Color, peak: float, run: Simulation, figure: Callable[[Timed], float]
+    ) -> Bars:
         rates = {"Formula": peak, "Simulated": figure(run.profile)}
         rates |= {"Real H100": figure(run.measured[-1])}
         series = Series("", list(rates.values()), [Color.MUTED, color, Color.INK][: len(rates)])

@@ -4,7 +4,7 @@ import html
 
 import pytest
 
-from gpulab.teaching import markup
+from gpulab.teaching import author_text
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ from gpulab.teaching import markup
     ],
 )
 def test_marks_become_html(text, expected):
-    assert markup.inline(text) == expected
+    assert author_text.inline(text) == expected
 
 
 @pytest.mark.parametrize(
@@ -37,10 +37,10 @@ def test_marks_become_html(text, expected):
     ],
 )
 def test_code_and_html_outside_backticks_stay_text(text):
-    assert markup.prose(text) == f'<div style="margin:4px 0">{html.escape(text)}</div>'
+    assert author_text.prose(text) == f'<div style="margin:4px 0">{html.escape(text)}</div>'
 
 
 def test_paragraphs_and_fenced_code():
-    page = markup.prose("One\r\n\r\nTwo:\n```c++\n*a* < b\n\nc\n```\nThree")
+    page = author_text.prose("One\r\n\r\nTwo:\n```c++\n*a* < b\n\nc\n```\nThree")
     assert page.count("<div") == 3
-    assert markup.preformatted("*a* < b\n\nc") in page
+    assert author_text.preformatted("*a* < b\n\nc") in page
