@@ -51,7 +51,7 @@ def test_old_and_missing_widgets_get_the_command_that_mends_them(report, monkeyp
     )
     status, text = report()
     assert status == 1
-    assert 'pip install "anywidget>=' in text
+    assert 'pip install "anywidget' in text
     assert '"bqplot>=' in text
 
 

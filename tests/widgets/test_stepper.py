@@ -6,7 +6,7 @@ import pytest
 import gpulab
 from gpulab.charts import Box, Color
 from gpulab.charts.render import markup
-from gpulab.charts.render.live import WIDGET_VIEW
+from gpulab.charts.render.output import WIDGET_VIEW
 from gpulab.widgets import WarpStepper
 
 SOURCE = """__global__ void gather(const float* in, float* out) {

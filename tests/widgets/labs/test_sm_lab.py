@@ -52,7 +52,7 @@ def test_a_launch_that_cannot_fit_says_why_and_recovers(lab):
     lab.set(block_size=1024, registers=65)
     assert lab.profile is None
     assert "No block fits" in repr(lab)
-    assert "fewer registers" in repr(lab)
+    assert "Lower “Registers per thread” to 64" in repr(lab)
     lab.registers = 64
     assert lab.profile.occupancy.blocks_per_sm == 1
 
