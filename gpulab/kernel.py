@@ -16,6 +16,7 @@ from gpulab.execution import Findings, ProgressBar, Steps, check, run, steps
 from gpulab.execution.checking.checker import check_sample
 from gpulab.frontends import Arguments, Build, Defines, FrontEnd
 from gpulab.frontends.cuda import CudaFrontEnd, read_source
+from gpulab.frontends.ptx import PtxFrontEnd, known_counts
 from gpulab.launch import Launch, Variables, make_launch
 from gpulab.launch.configuration import is_whole
 from gpulab.ptx.features import require_features
@@ -97,6 +98,26 @@ class Kernel:
             raise CompileError(f"Kernel.from_file takes the path of a .cu file, not a {type(path).__name__}.")
         folders = [Path(path).parent, *_folders(include_dirs)]
         return cls(read_source(path), name, defines, max_registers, include_dirs=folders, filename=Path(path).name)
+
+    @classmethod
+    @_short_traceback
+    def from_ptx(
+        cls,
+        ptx: str | bytes,
+        name: str | None = None,
+        max_registers: int | None = None,
+        *,
+        source: str | None = None,
+        registers: int | None = None,
+        spill_bytes: int = 0,
+    ) -> Kernel:
+        """A kernel of PTX from any compiler. Its lines are those of the PTX, or of the `source` that `.loc` refers to.
+
+        `registers` and `spill_bytes` are a thread's, if NVIDIA's assembler has told them. They replace the estimates.
+        """
+        kernel = cls.__new__(cls)
+        kernel._load(PtxFrontEnd(ptx, name, source, known_counts(registers, spill_bytes)), max_registers)
+        return kernel
 
     def sibling(self, name: str) -> Kernel:
         """Another kernel of the same source. The two share their `variables`."""

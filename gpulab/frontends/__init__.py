@@ -1,4 +1,8 @@
-"""From source to a Program, with one folder for each language. Each gives `Kernel` a FrontEnd."""
+"""From source to a Program, with one folder for each language. Each gives `Kernel` a FrontEnd.
+
+A language whose own compiler writes PTX builds on `ptx/`: `read_program` reads that PTX, and an entry's `assembler`
+supplies the real counts of registers and spills.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

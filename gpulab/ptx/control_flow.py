@@ -6,6 +6,7 @@ follows the loop. That is loop-aware reverse post-order.
 """
 
 import itertools
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from gpulab.ptx.program import BasicBlock, Instruction, Loop
@@ -30,7 +31,7 @@ class _Node:
     successors: list["_Node"] = field(default_factory=list)
 
 
-def build_blocks(listing: Listing, rolled_lines: set[int]) -> tuple[list[BasicBlock], list[Loop]]:
+def build_blocks(listing: Listing, rolled_lines: Container[int]) -> tuple[list[BasicBlock], list[Loop]]:
     """The reachable blocks in order, and the loops among them, outer ones first."""
     entry = _cut(listing)
     order: list[_Node] = []
@@ -42,7 +43,7 @@ def build_blocks(listing: Listing, rolled_lines: set[int]) -> tuple[list[BasicBl
     _fill_lines(blocks)
     for loop in loops:
         if order[loop.first].place in listing.not_unrolled:
-            blocks[loop.first].rolled = not rolled_lines.isdisjoint(_steering_lines(blocks, loop))
+            blocks[loop.first].rolled = any(line in rolled_lines for line in _steering_lines(blocks, loop))
     return blocks, loops
 
 

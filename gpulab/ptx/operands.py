@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Mapping
 
+import numpy as np
+
 from gpulab.ptx.program import Address, Immediate, Operand, Register, Symbol, Variable
 
 GROUP = re.compile(r"\{[^}]*\}|\([^)]*\)|\[[^\]]*\]|[^,\s][^,]*")
@@ -74,6 +76,9 @@ def read_variable(statement: str) -> Variable | None:
     align = None if ".ptr" in attributes else re.search(r"\.align\s+(\d+)", attributes)
     symbol, align_bytes = parts["symbol"], int(align[1]) if align else element_bytes
     variable = Variable(symbol, symbol, parts["space"], count * element_bytes, align_bytes)
+    if re.fullmatch(r"[su](16|32|64)|f(32|64)", kind):  # an array of bytes may hold anything
+        variable.dtype = np.dtype(f"{kind[0].replace('s', 'i')}{element_bytes}")
+        variable.shape = (count,) if parts["extents"] else ()
     if parts["values"]:
         _initialise(variable, parts["values"].strip("{} \n").split(","), element_bytes)
     return variable

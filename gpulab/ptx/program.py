@@ -9,6 +9,7 @@ Instructions, blocks and functions compare by identity, so later stages can use 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -62,6 +63,7 @@ class Instruction:
     inputs: tuple[Operand, ...]
     guard: Register | None = None
     line: int = 0  # in the user's source, also for code inlined from a header
+    ptx_line: int = 0  # in Program.ptx; 0 for an instruction that gpulab added
 
 
 @dataclass(eq=False)
@@ -121,6 +123,18 @@ class Parameter:
     read_only: bool = False
 
 
+@dataclass(frozen=True)
+class RegisterUse:
+    """What NVIDIA's assembler gave each thread of a kernel."""
+
+    registers: int
+    spill_bytes: int = 0  # of local memory
+
+
+# Asked with a compute capability and a cap on registers. Where it answers None, gpulab makes its own estimate.
+Assembler = Callable[[str, int | None], RegisterUse | None]
+
+
 @dataclass(eq=False)
 class Entry:
     """A kernel: a function that the host can launch."""
@@ -135,6 +149,8 @@ class Entry:
     source: str = ""  # the text that its lines refer to: the program's, or that of the header which defines it
     unset_reads: tuple[tuple[int, str], ...] = ()  # (line, name) of plain variables that are read but never set before
     requested_as: str | None = None  # the caller's own spelling of a template instance
+    max_registers: int | None = None  # .maxnreg
+    assembler: Assembler | None = None  # from a front end that knows the real counts
 
 
 @dataclass(eq=False)

@@ -7,9 +7,9 @@ reader renames those, so that each function ends up with one flat set of registe
 import itertools
 import re
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
-from typing import cast
+from typing import NamedTuple, cast
 
 from gpulab.errors import CompileError
 from gpulab.ptx.control_flow import Listing, build_blocks
@@ -20,7 +20,8 @@ from gpulab.toolchain.clang import Deadline
 COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 STATEMENT = re.compile(
     r"""\s*(?:
-        (?P<directive> \.(?:loc|file|version|target|address_size|section)\b[^\n]* )
+        (?P<section> \.section\b [^{\n]* \s* \{ [^}]* \}? )
+      | (?P<directive> \.(?:loc|file|version|target|address_size|section)\b[^\n]* )
       | (?P<brace> [{}] )
       | (?P<label> [\w$%]+ ) \s* :(?!:)
       | (?P<header> (?:\.\w+\s+)? \.(?:entry|func)\b [^{;]* ) ;?
@@ -32,9 +33,18 @@ STATEMENT = re.compile(
 HEADER = re.compile(r"\.(?:entry|func)\s*(?:\((?P<returns>[^)]*)\))?\s*(?P<symbol>[\w$]+)\s*(?:\((?P<takes>[^)]*)\))?")
 INSTRUCTION = re.compile(r"(?:@\s*(?P<guard>!?\s*[\w$%]+)\s+)?(?P<name>[a-z][\w.:]*)(?P<operands>.*)", re.DOTALL)
 ELSEWHERE = re.compile(r"\.extern\s+\.(global|const)")  # a variable that some other file defines
+FILE = re.compile(r'\.file\s+(\d+)\s+"([^"]*)"')
 WITHOUT_OUTPUT = {"brx", "nanosleep", "watch", "stackrestore"}
 MOST_REGISTERS = 10**6  # in one declaration
 LONGEST_QUOTE = 300
+
+Location = tuple[str, ...]  # a file's number, a line and a column, as `.loc` writes them
+
+
+class Statement(NamedTuple):
+    kind: str  # a group of STATEMENT
+    text: str
+    ptx_line: int
 
 
 @dataclass
@@ -44,44 +54,65 @@ class Assembly:
     functions: dict[str, Function] = field(default_factory=dict)
     variables: dict[str, Variable] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)  # each function's text before its body
+    files: dict[str, str] = field(default_factory=dict)  # the paths of the source files, by number
+    file_numbers: dict[str, str | None] = field(default_factory=dict)  # the file that each function's lines are in
 
 
-def read_ptx(text: str, rolled_lines: set[int], deadline: Deadline) -> Assembly:
+class UnreadablePtx(CompileError):
+    """Worded for inline assembly. A front end that was given the PTX itself words it again from these parts."""
+
+    quoted: str
+    ptx_line: int
+
+
+def read_ptx(text: str, rolled_lines: Container[int], deadline: Deadline) -> Assembly:
+    """`rolled_lines` are the source lines of the loops whose `.pragma "nounroll"` is to be obeyed."""
     assembly = Assembly()
     statements = _statements(text, deadline)
     header = ""
-    for kind, statement in statements:
+    for kind, statement, ptx_line in statements:
         try:
             if kind == "header":
                 header = statement
             elif statement == "{":
-                function = _FunctionReader(header).read(statements, rolled_lines)
+                reader = _FunctionReader(header)
+                function = reader.read(statements, rolled_lines)
                 assembly.functions[function.symbol] = function
                 assembly.headers[function.symbol] = header
+                assembly.file_numbers[function.symbol] = reader.file
+            elif kind == "directive" and (file := FILE.match(statement)):
+                assembly.files[file[1]] = file[2]
             elif kind == "plain" and not ELSEWHERE.match(statement) and (variable := read_variable(statement)):
                 assembly.variables[variable.symbol] = variable
         except (ValueError, RecursionError):
-            raise _unreadable(f"{header} {{" if statement == "{" else statement) from None
+            raise _unreadable(f"{header} {{" if statement == "{" else statement, ptx_line) from None
     return assembly
 
 
-def _unreadable(statement: str, line: int | None = None) -> CompileError:
+def _unreadable(statement: str, ptx_line: int, line: int | None = None) -> UnreadablePtx:
     """Only a statement in a function's body has a line of source."""
     quoted = " ".join(statement.split())[:LONGEST_QUOTE]
-    if line is None:
-        return CompileError(f"gpulab cannot read the PTX `{quoted}`. Check the names, types and values in it.")
-    return CompileError(
-        f"Line {line}: cannot read the inline PTX `{quoted}`. Check that each instruction ends with a semicolon, and "
-        "that its registers and labels are declared."
+    error = UnreadablePtx(
+        f"gpulab cannot read the PTX `{quoted}`. Check the names, types and values in it."
+        if line is None
+        else f"Line {line}: cannot read the inline PTX `{quoted}`. Check that each instruction ends with a semicolon, "
+        "and that its registers and labels are declared."
     )
+    error.quoted, error.ptx_line = quoted, ptx_line
+    return error
 
 
-def _statements(text: str, deadline: Deadline) -> Iterator[tuple[str, str]]:
-    for found in STATEMENT.finditer(COMMENT.sub(r"\1", text).rstrip()):
+def _statements(text: str, deadline: Deadline) -> Iterator[Statement]:
+    code = COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text).rstrip()
+    ptx_line, counted = 1, 0
+    for found in STATEMENT.finditer(code):
         if not deadline.seconds_left():
             raise deadline.missed()
         kind = str(found.lastgroup)
-        yield kind, found[kind].strip()
+        ptx_line += code.count("\n", counted, found.start(kind))
+        counted = found.start(kind)
+        if kind != "section":  # tables for a debugger
+            yield Statement(kind, found[kind].strip(), ptx_line)
 
 
 def _parameters(text: str | None) -> list[Variable]:
@@ -103,18 +134,19 @@ class _FunctionReader:
         self.numbers = itertools.count()
         self.last_label = ""
         self.file: str | None = None
-        self.line = 0
+        self.own_lines: dict[Location, int] = {}  # the line of that file which each location counts as
+        self.line = self.ptx_line = 0
 
-    def read(self, statements: Iterator[tuple[str, str]], rolled_lines: set[int]) -> Function:
-        for kind, statement in statements:
+    def read(self, statements: Iterator[Statement], rolled_lines: Container[int]) -> Function:
+        for kind, statement, self.ptx_line in statements:
             if statement == "}" and len(self.names.maps) == 1:
                 break
             try:
                 self._take(kind, statement)
             except (ValueError, RecursionError):
-                raise _unreadable(statement, self.line) from None
+                raise _unreadable(statement, self.ptx_line, self.line) from None
         for place, (label, labels) in self.branches.items():
-            self.listing.targets[place] = self._places(label, labels, self.listing.instructions[place].line)
+            self.listing.targets[place] = self._places(label, labels, self.listing.instructions[place])
         self.function.blocks, self.function.loops = build_blocks(self.listing, rolled_lines)
         return self.function
 
@@ -136,9 +168,7 @@ class _FunctionReader:
     def _directive(self, statement: str) -> None:
         words = statement.replace(",", " ").split()
         if words[0] == ".loc":
-            file, line = words[1:3]
-            self.file = self.file or file  # a function's first location is its own
-            self.line = int(line) if file == self.file else 0
+            self._locate(words)
         elif words[0] == ".pragma" and "nounroll" in statement:
             self.listing.not_unrolled.add(len(self.listing.instructions))
         elif words[0] == ".branchtargets":
@@ -152,6 +182,15 @@ class _FunctionReader:
             self.function.variables.append(variable)
         elif words[0] not in (".callprototype", ".pragma"):
             raise ValueError(statement)
+
+    def _locate(self, words: list[str]) -> None:
+        """Code that was inlined from another file takes the line of the call, which may itself have been inlined."""
+        here = tuple(words[1:4])
+        call = tuple(words[words.index("inlined_at") + 1 :][:3]) if "inlined_at" in words else here
+        self.file = self.file or "".join(call[:1])  # a function's first location is its own
+        file, line = (here if here[:1] == (self.file,) else call)[:2]
+        self.line = int(line) if file == self.file else 0 if call is here else self.own_lines.get(call, 0)
+        self.own_lines[here] = self.line
 
     def _declare_registers(self, kind: str, declared: list[str]) -> None:
         for item in declared:
@@ -182,13 +221,14 @@ class _FunctionReader:
         guard = read_operands(parts["guard"], self.names)[0][0] if parts["guard"] else None
         if not (guard is None or isinstance(guard, Register)):
             raise ValueError(statement)
-        self.listing.instructions.append(Instruction(opcode, tuple(modifiers), outputs, inputs, guard, self.line))
+        instruction = Instruction(opcode, tuple(modifiers), outputs, inputs, guard, self.line, self.ptx_line)
+        self.listing.instructions.append(instruction)
 
-    def _places(self, label: str, labels: ChainMap[str, int | list[str]], line: int) -> list[int]:
+    def _places(self, label: str, labels: ChainMap[str, int | list[str]], branch: Instruction) -> list[int]:
         target = labels.get(label, [])
         places = [target] if isinstance(target, int) else [labels.get(entry) for entry in target]
         if not places or not all(isinstance(place, int) for place in places):
-            raise _unreadable(f"bra {label}", line)
+            raise _unreadable(f"bra {label}", branch.ptx_line, branch.line)
         return cast(list[int], places)
 
 

@@ -42,6 +42,8 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
     lowered = [(each.function, find_regions(each), each.widths) for each in selections]
 
     needs, least, limit = {}, 0, _register_limit(entry, device, cap)
+    if known := entry.assembler and entry.assembler(device.compute_capability, cap):
+        limit = known.registers
     for selection, (function, regions, widths) in zip(selections, lowered, strict=True):
         find_live_out(regions, function)
         for region in regions:
@@ -63,6 +65,9 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
         live = (live for region in regions for live in pressures(region.ops, region.live_out, widths))
         peaks.append(min(reserved + max(live, default=0), max(budget, least)))
 
+    if known:
+        peaks = [min(peak, limit) for peak in peaks]
+        peaks[0] = limit + known.spill_bytes // 4
     registers = min(max(peaks), limit) if given is None else given
     spill_words = 0
     for peak, (function, regions, widths) in zip(peaks, lowered, strict=True):
@@ -74,6 +79,8 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
                 region.ops, region.first >= min(function.blocks[region.last].successors, default=math.inf)
             )
             region.ops = stalls.set_stalls(region.ops, device)
+    if known and given is None:
+        spill_words = known.spill_bytes // 4
     stack_bytes = sum(each.size_bytes for function in functions for each in function.variables if each.space == "local")
     machine = pack(Machine(registers, max(peaks), spill_words, -(-stack_bytes // 4)), lowered, device)
     costly = find_costly(functions, entry, entry.source or program.source)
@@ -87,5 +94,6 @@ def _register_limit(entry: Entry, device: Device, cap: int | None) -> int:
     """__launch_bounds__ promises that blocks of some size fit, and overrides the cap."""
     if entry.max_threads:
         cap = register_room(device, entry.max_threads, entry.min_blocks_per_sm or 1)
+    cap = entry.max_registers or cap
     most = device.max_registers_per_thread
     return most if cap is None else min(max(cap, FEWEST_REGISTERS), most)
