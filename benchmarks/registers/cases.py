@@ -74,14 +74,20 @@ def _random_program(chance: random.Random, kind: str) -> str:
         "{0} + {1} * tile[(threadIdx.x + {k}) % THREADS]",
         "{1} > {2} ? {0} : {1} + 1",
         "{0} + __shfl_xor_sync(~0u, {1}, 1)",
-        *(["{0} ^ ({1} >> 3)", "{0} + {1} / n"] if kind == "int" else ["{0} + sqrt({1})", "{0} / {1}", "{0} * exp({1})"]),
+        *(
+            ["{0} ^ ({1} >> 3)", "{0} + {1} / n"]
+            if kind == "int"
+            else ["{0} + sqrt({1})", "{0} / {1}", "{0} * exp({1})"]
+        ),
     ]
     forms = 3 * plain + chance.sample(extras, chance.randrange(4))
     lines = [f"REAL {value} = in[t + {number} * n];" for number, value in enumerate(values)]
     lines += ["__shared__ REAL tile[THREADS];", "tile[threadIdx.x] = v0;", "__syncthreads();"]
     for _ in range(chance.randint(1, 3)):
         busy = chance.sample(values, max(3, round(len(values) * chance.choice([0.3, 0.6, 1]))))
-        lines.append(chance.choice(3 * ["for (int s = 0; s < steps; ++s) {"] + ["{ int s = steps;", "if (int s = t & 3) {"]))
+        lines.append(
+            chance.choice(3 * ["for (int s = 0; s < steps; ++s) {"] + ["{ int s = steps;", "if (int s = t & 3) {"])
+        )
         for target in busy:
             operands = target, *chance.sample(busy, 2)
             lines.append(f"{target} = {chance.choice(forms).format(*operands, k=chance.randrange(40))};")

@@ -45,7 +45,10 @@ class Answer(NamedTuple):
     spill_bytes: int
 
     def has_right_blocks(self) -> bool:
-        shared_bytes, counted = static_shared_bytes(*self.question.build), (self.registers, self.question.real.registers)
+        shared_bytes, counted = (
+            static_shared_bytes(*self.question.build),
+            (self.registers, self.question.real.registers),
+        )
         ours, theirs = (gpulab.occupancy(H100, self.question.threads, each, shared_bytes) for each in counted)
         return ours.blocks_per_sm == theirs.blocks_per_sm
 
