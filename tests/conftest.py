@@ -29,7 +29,7 @@ def same_speed_on_every_machine():
         patch.setattr("gpulab.execution.progress.time", Clock(0))
         patch.setattr("gpulab.execution.interpreter.loops.endless.time", Clock(0.02))
         patch.setattr("gpulab.host.runtime.context.NOTICE_SECONDS", math.inf)
-        patch.setattr("gpulab.host.runtime.dispatch.NOTICEABLE_SECONDS", math.inf)  # host code takes no time
+        patch.setattr("gpulab.host.child.COUNTS_HOST_WORK", False)  # host code takes no time
         patch.setattr(gpulab.limits, "compile_seconds", 3600)
         yield
 

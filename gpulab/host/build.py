@@ -22,6 +22,9 @@ STUB = Path(__file__).with_name("stub.cpp")
 CPP_LIBRARY_SYMBOL = re.compile(
     r"undefined symbol: .*(std::|__cxa_|__cxxabi|__gxx_|_Unwind_|operator (new|delete)|dynamic_cast|typeinfo|__Z)"
 )
+TIME_SYMBOL = re.compile(  # the functions through which a program can tell the time
+    rb"cuda(EventElapsedTime|EventQuery|StreamQuery)|_clock3now|(clock|times?|gettimeofday|timespec_get|getrusage)\0"
+)
 KERNEL_SYNTAX = re.compile(r"__global__|<<<")
 
 
@@ -89,7 +92,7 @@ def build(units: Sequence[SourceFile], folder: Path, target: str) -> Executable:
         _link(objects, path, units[0].flags.linker, target)
     except clang.Rejected as rejection:
         raise _explain_link(str(rejection)) from None
-    reads_times = any(re.search(rb"cuda(EventElapsedTime|EventQuery)", each.read_bytes()) for each in objects)
+    reads_times = any(TIME_SYMBOL.search(each.read_bytes()) for each in objects)
     return Executable(path, units, reads_times)
 
 
@@ -97,7 +100,7 @@ def _link(objects: Sequence[Path], executable: Path, options: Sequence[str], tar
     """Without the C++ library, which takes long to build, if the program can do without it."""
 
     def link_with(language: str, *defines: str) -> None:
-        stub_options = ["-O1", "-g0", "-fno-exceptions", *defines]
+        stub_options = ["-O1", "-g0", "-fno-exceptions", f"-I{STUB.parent}", *defines]
         stub = native.compile_object(STUB.read_text(encoding="utf-8"), STUB.name, stub_options, target)
         libraries = linker.runtime_libraries(language, target, announce_if_watched if language == "C" else announce)
         linker.link([*objects, stub], executable, options, libraries)

@@ -28,8 +28,9 @@ Bytes = NDArray[np.uint8]
 
 STAGING_BYTES = 2 * 2**20
 SHARED_BYTES = 256 * 2**30  # of addresses; only the pages that are used take memory
+COUNTS_HOST_WORK = True  # if not, no time that a program sees depends on the speed of this computer
 MESSAGE = struct.Struct("56s Q Q q Q 24q")
-ORDER = struct.Struct("5Q")
+ORDER = struct.Struct("5Q q")
 Action = enum.IntEnum("Action", "RETURN READ WRITE PRINT CALL MAP PROTECT", start=0)
 
 
@@ -52,7 +53,7 @@ class Call:
     name: str
     thread: int
     caller: int
-    busy_seconds: float
+    clock_seconds: float  # the simulated time at which it was made: see simulated_clock.h
     arguments: tuple[int, ...]
 
 
@@ -65,6 +66,7 @@ class Child:
         self.process = process
         self.on_output: Callable[[str], object] = print  # for a program whose output is captured
         self.on_call: Callable[[Call], int] = lambda call: 0
+        self.clock: Callable[[], float] = lambda: 0.0  # the simulated seconds at which the latest call returns
         self._channel = channel
         self._shared_file = shared_file
         self._staging = np.frombuffer(mmap.mmap(shared_file, STAGING_BYTES), np.uint8)
@@ -96,8 +98,9 @@ class Child:
         for _, size_bytes in self._staged(np.frombuffer(text.encode(errors="replace"), np.uint8)):
             self._order(Action.PRINT, 0, size_bytes)
 
-    def call(self, function: int, *arguments: int) -> None:
-        self._order(Action.CALL, function, *arguments)
+    def call(self, function: int, *arguments: int, start_seconds: float) -> float:
+        """Runs a function of the program's, as if at that time. Returns the time at which it ends."""
+        return self._order(Action.CALL, function, *arguments, seconds=start_seconds) / 1e9
 
     def share_memory(self) -> tuple[int, mmap.mmap]:
         """Memory that both processes see, and its address in the program. The first STAGING_BYTES are taken."""
@@ -117,18 +120,19 @@ class Child:
             self._staging[: len(part)] = part
             yield start, len(part)
 
-    def _order(self, action: Action, *words: int) -> int:
-        self._send(action, *words)
+    def _order(self, action: Action, *words: int, seconds: float = 0.0) -> int:
+        self._send(action, *words, seconds=seconds)
         while (reply := self._receive()).name != "done":  # a crash on the way, or a call from a callback
             self._answer(reply)
         return reply.arguments[0]
 
     def _answer(self, call: Call) -> None:
-        self._send(Action.RETURN, 0, self.on_call(call))
+        code = self.on_call(call)
+        self._send(Action.RETURN, 0, code, COUNTS_HOST_WORK, seconds=self.clock())
 
-    def _send(self, *words: int) -> None:
+    def _send(self, *words: int, seconds: float) -> None:
         try:
-            self._channel.sendall(ORDER.pack(*(word % 2**64 for word in (*words, 0, 0, 0)[:5])))
+            self._channel.sendall(ORDER.pack(*(word % 2**64 for word in (*words, 0, 0, 0)[:5]), round(seconds * 1e9)))
         except ConnectionError:
             raise ProgramEnded from None
 
@@ -142,8 +146,8 @@ class Child:
             raise ProgramEnded from None
         if len(message) < MESSAGE.size:
             raise ProgramEnded
-        name, thread, caller, busy_ns, count, *words = MESSAGE.unpack(message)
-        return Call(name.rstrip(b"\0").decode(errors="replace"), thread, caller, busy_ns / 1e9, tuple(words[:count]))
+        name, thread, caller, clock_ns, count, *words = MESSAGE.unpack(message)
+        return Call(name.rstrip(b"\0").decode(errors="replace"), thread, caller, clock_ns / 1e9, tuple(words[:count]))
 
     def _pass_on_output(self) -> None:
         data = os.read(self._output[0], 2**16)

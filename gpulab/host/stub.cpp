@@ -13,7 +13,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <time.h>
 #include <unistd.h>
 #if __has_include(<execinfo.h>)
 #include <execinfo.h>
@@ -24,6 +23,8 @@ static int backtrace(void**, int) { return 0; }
 #include <sys/prctl.h>
 #endif
 
+#include "clock_functions.h"
+
 namespace {
 
 constexpr int MOST_WORDS = 24;
@@ -32,7 +33,7 @@ struct Message {
     char name[56];
     uint64_t thread;
     uint64_t caller;   // the address that the call returns to
-    int64_t busy_ns;   // how long the program has computed since its last call
+    int64_t clock_ns;  // the simulated time
     uint64_t count;
     int64_t words[MOST_WORDS];
 };
@@ -42,25 +43,13 @@ enum Action : uint64_t { RETURN, READ, WRITE, PRINT, CALL, MAP, PROTECT };
 struct Order {
     Action action;
     uint64_t address, a, b, c;
+    int64_t clock_ns;  // the simulated time of a RETURN, or of the start of a CALL
 };
 
 int channel = -1, shared_file;
 char* staging;  // shared with gpulab, for the bytes that READ, WRITE and PRINT move
 pthread_mutex_t turn;
 pthread_once_t once = PTHREAD_ONCE_INIT;
-thread_local int64_t left_wall_ns, left_cpu_ns;
-
-int64_t now_ns(clockid_t clock) {
-    timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * 1000000000LL + time.tv_nsec;
-}
-
-// The smaller of two clocks: waiting for a core stretches one, and coarse ticks make the other jump.
-int64_t busy_ns() {
-    int64_t wall = now_ns(CLOCK_MONOTONIC) - left_wall_ns, cpu = now_ns(CLOCK_THREAD_CPUTIME_ID) - left_cpu_ns;
-    return wall < cpu ? wall : cpu;
-}
 
 void send_message(const Message& message) {
     while (send(channel, &message, sizeof message, 0) < 0) {
@@ -83,7 +72,7 @@ int64_t obey(const Order& order) {
         case READ: memcpy(staging, address, order.a); return 0;
         case WRITE: memcpy(address, staging, order.a); return 0;
         case PRINT: fwrite(staging, 1, order.a, stdout); return fflush(stdout);
-        case CALL: ((void (*)(uint64_t, uint64_t, uint64_t))address)(order.a, order.b, order.c); return fflush(stdout);
+        case CALL: return simulated_clock::call_back(order.clock_ns, address, order.a, order.b, order.c);
         case MAP: return (int64_t)mmap(nullptr, order.a, PROT_READ | PROT_WRITE, MAP_SHARED, shared_file, 0);
         case PROTECT: return mprotect(address, order.a, order.b ? PROT_READ | PROT_WRITE : PROT_NONE);
         default: abort();
@@ -92,14 +81,14 @@ int64_t obey(const Order& order) {
 
 int converse(Message& message) {
     message.thread = (uint64_t)pthread_self();
-    message.busy_ns = busy_ns();
+    message.clock_ns = simulated_clock::pause(message.name, message.caller);
     fflush(stdout);  // so that gpulab's remarks appear after what was printed before them
     pthread_mutex_lock(&turn);
     send_message(message);
     Order order;
     while ((order = next_order()).action != RETURN) send_message({"done", 0, 0, 0, 1, {obey(order)}});
     pthread_mutex_unlock(&turn);
-    left_wall_ns = now_ns(CLOCK_MONOTONIC), left_cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    simulated_clock::resume(order.clock_ns, order.b);
     return order.a;
 }
 
@@ -133,7 +122,8 @@ void connect_to_gpulab() {
         _exit(1);
     }
     fcntl(channel, F_SETFD, FD_CLOEXEC);
-    setvbuf(stdout, nullptr, _IOLBF, 0);  // as on a terminal, so that a notebook shows each line when it is printed
+    // As on a terminal, so that a notebook shows each line when it is printed.
+    setvbuf(stdout, simulated_clock::stdout_buffer, _IOLBF, sizeof simulated_clock::stdout_buffer);
     staging = (char*)obey({MAP, 0, staging_bytes});
     pthread_mutexattr_t recursive;
     pthread_mutexattr_init(&recursive);

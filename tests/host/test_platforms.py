@@ -27,7 +27,8 @@ def test_host_code_compiles_and_registers_every_kernel(target):
     assert len(kernels) == 11
     assert {device_symbol(name, kernels) for name in registered} >= kernels
     assert "_Z10unsigned64Pm" in registered
-    assert b"cudaMallocManaged" in native.compile_object(STUB.read_text(), STUB.name, [], target).read_bytes()
+    stub = native.compile_object(STUB.read_text(), STUB.name, [f"-I{STUB.parent}"], target)
+    assert b"cudaMallocManaged" in stub.read_bytes()
 
 
 def test_a_program_links_for_a_mac(tmp_path):

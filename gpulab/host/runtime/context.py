@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mmap
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -45,6 +46,7 @@ class Settings:
 class Event:
     timed: bool
     seconds: float | None = None  # when it happens, once it has been recorded
+    recorded_at: int = 0  # the address of that call
 
 
 class Context:
@@ -55,6 +57,7 @@ class Context:
         self.device = settings.device
         self.memory = Memory(child, settings.device.dram_bytes)
         self.schedule = Schedule(link(settings.device))
+        child.clock = lambda: self.schedule.host_seconds
         self.call = Call("", 0, 0, 0.0, ())  # the one being answered
 
         self.modules: dict[str, Module] = {}  # by their unit's key
@@ -66,7 +69,7 @@ class Context:
         self.handles_made = 0
         self.streams_made = 0
         self.limits: dict[int, int] = {}
-        self.is_timing = False  # whether the lengths of kernels matter from now on
+        self.polls: Counter[float] = Counter()  # how often the host has asked too early for work that ends then
 
         self.last_errors: dict[int, int] = {}  # by thread
         self.pending_fault = 0  # the code of a kernel's fault, until the host waits for the kernel

@@ -8,17 +8,15 @@ from gpulab.host.runtime.api import ERROR_NAMES, HANDLERS, WORK_AFTER_A_FAULT, C
 from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.copies import NULL_PAGE_BYTES
 
-NOTICEABLE_SECONDS = 2e-3  # the host's own computing goes on the schedule from this length on
 RESUME, TERMINATE = 0, 1
 
 
 def answer(context: Context, call: Call) -> int:
     """The call's error code."""
+    context.schedule.wait_until(call.clock_seconds)
     if call.name == "fault":
         return _explain_crash(context, *call.arguments)
     outer, context.call = context.call, call
-    if call.caller and call.busy_seconds > NOTICEABLE_SECONDS:
-        context.schedule.host_seconds += call.busy_seconds
     try:
         if context.sticky_fault and call.name not in WORK_AFTER_A_FAULT:
             raise CallFailed(context.sticky_fault)

@@ -1,4 +1,4 @@
-"""Streams, events and callbacks. Their times are those of the schedule, so they are simulated."""
+"""Streams, events and callbacks. Their times are those of the schedule, so they are simulated, as the host's are."""
 
 import numpy as np
 
@@ -7,7 +7,8 @@ from gpulab.host.runtime.context import Context, Event
 
 FIRST_HANDLE = 0x5100_0000
 PRIORITIES = (0, -5)  # the least and the greatest; they are accepted, and change nothing
-POLLS_UNTIL_READY = 8  # each poll that is too early brings the host this much nearer, so that a spin soon ends
+POLL_SECONDS = 1.5e-6  # what asking takes the host
+EXACT_POLLS, POLL_GROWTH = 256, 1.05  # later polls for the same work each last so much longer, so a spin soon ends
 
 
 def _new_handle(context: Context, out: int) -> int:
@@ -25,13 +26,23 @@ def _event(context: Context, handle: int) -> Event:
 
 
 def _poll(context: Context, ready_seconds: float) -> int | None:
-    schedule = context.schedule
-    early_seconds = ready_seconds - schedule.host_seconds
+    early_seconds = ready_seconds - context.schedule.host_seconds
+    context.schedule.host_seconds += POLL_SECONDS
     if early_seconds <= 0:
+        context.polls.pop(ready_seconds, None)
         context.learn_outcome()
         return None
-    schedule.host_seconds += early_seconds / POLLS_UNTIL_READY + schedule.link.launch_seconds / POLLS_UNTIL_READY + 1e-9
+    context.polls[ready_seconds] += 1
+    longer_seconds = POLL_SECONDS * (POLL_GROWTH ** max(context.polls[ready_seconds] - EXACT_POLLS, 0) - 1)
+    context.schedule.wait_until(min(context.schedule.host_seconds + longer_seconds, ready_seconds))
     return Code.NotReady
+
+
+def _call_back(context: Context, stream: int, function: int, *arguments: int) -> None:
+    """The function runs when its stream gets there, and holds up that stream and not the host."""
+    context.hand_over_results()
+    end_seconds = context.child.call(function, *arguments, start_seconds=context.schedule.record(stream))
+    context.schedule.hold(stream, end_seconds)
 
 
 @handles("cudaStreamCreate", "cudaStreamCreateWithFlags", "cudaStreamCreateWithPriority")
@@ -73,18 +84,14 @@ def wait_for_event(context: Context, stream: int, event: int) -> None:
 
 @handles("cudaStreamAddCallback")
 def add_callback(context: Context, stream: int, callback: int, data: int) -> None:
-    context.stream(stream)
-    status = context.pending_fault
-    context.hand_over_results()
-    context.child.call(callback, stream, status, data)
+    _call_back(context, context.stream(stream), callback, stream, context.pending_fault, data)
 
 
 @handles("cudaLaunchHostFunc")
 def launch_host_function(context: Context, stream: int, function: int, data: int) -> None:
-    context.stream(stream)
+    number = context.stream(stream)
     if not context.pending_fault:
-        context.hand_over_results()
-        context.child.call(function, data)
+        _call_back(context, number, function, data)
 
 
 @handles("cudaEventCreate", "cudaEventCreateWithFlags")
@@ -100,8 +107,8 @@ def destroy_event(context: Context, event: int) -> None:
 
 @handles("cudaEventRecord")
 def record_event(context: Context, event: int, stream: int) -> None:
-    _event(context, event).seconds = context.schedule.record(context.stream(stream))
-    context.is_timing = context.executable.reads_times
+    recorded = _event(context, event)
+    recorded.seconds, recorded.recorded_at = context.schedule.record(context.stream(stream)), context.call.caller
 
 
 @handles("cudaEventSynchronize")
@@ -124,12 +131,15 @@ def elapsed_time(context: Context, out: int, start_handle: int, end_handle: int)
         raise CallFailed(
             Code.InvalidResourceHandle, "got an event that was never recorded. Call cudaEventRecord on both."
         )
-    early_seconds = max(start.seconds, end.seconds) - context.schedule.host_seconds
-    if early_seconds > context.schedule.link.launch_seconds:
+    last, last_seconds = (end, end.seconds) if end.seconds >= start.seconds else (start, start.seconds)
+    if last_seconds > context.schedule.host_seconds:
+        event = f"the event recorded at {where}" if (where := context.where(last.recorded_at)) else "the event"
         message = (
-            "cudaEventElapsedTime gives no time, since the event has not happened yet. Call cudaEventSynchronize first."
+            f"cudaEventElapsedTime gives no time, since the GPU has not yet reached {event}. cudaEventRecord only "
+            "queues it, and returns at once. Wait for it first: call cudaEventSynchronize on the "
+            f"{'second' if last is end else 'first'} event. [cudaErrorNotReady]"
         )
         context.report("not_ready", "error", message)
-        return _poll(context, max(start.seconds, end.seconds))
+        return _poll(context, last_seconds)
     context.store_result(out, (end.seconds - start.seconds) * 1e3, np.float32)
     return None

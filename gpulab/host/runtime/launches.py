@@ -22,7 +22,7 @@ from gpulab.timing.profile import Profile
 
 CHECKING_COST = 6  # in plain runs
 MANY_LAUNCHES = 10
-MOST_TIMINGS = 100  # launches of one kernel that are profiled only because events time them
+MOST_TIMINGS = 100  # launches of one kernel that are profiled only because the program can tell the time
 
 
 @handles("cudaLaunchKernel")
@@ -62,7 +62,7 @@ def _check_profile_and_run(
         profile = None
         if wants_profile and not (is_idle and request in request.function.profiles):
             profile = _profile(context, request, launch)
-        elif wants_profile or context.is_timing:
+        elif wants_profile or context.executable.reads_times:
             profile = _timing(context, request, launch)
         if runs:
             _run(context, request, launch)
