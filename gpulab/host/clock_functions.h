@@ -7,7 +7,9 @@
 #include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/time.h>
+#ifdef __linux__
 #include <sys/times.h>
+#endif
 
 #include "simulated_clock.h"
 
@@ -141,12 +143,6 @@ REPLACE(time_t, time, time_t* copy) {
 
 REPLACE(clock_t, clock, void) { return shown_ns(CLOCK_PROCESS_CPUTIME_ID, SITE) / (SECOND / CLOCKS_PER_SEC); }
 
-REPLACE(clock_t, times, tms* used) {
-    int64_t tick_ns = SECOND / sysconf(_SC_CLK_TCK);
-    if (used) *used = {(clock_t)(shown_ns(CLOCK_PROCESS_CPUTIME_ID, SITE) / tick_ns)};
-    return shown_ns(CLOCK_MONOTONIC, SITE) / tick_ns;
-}
-
 REPLACE(int, nanosleep, const timespec* length, timespec* left) { return fail_with(sleep_for(length, left, SITE)); }
 REPLACE(int, usleep, useconds_t length) { return fail_with(sleep_ns(length * MICROSECOND, SITE) ? EINTR : 0); }
 REPLACE(unsigned, sleep, unsigned seconds) { return (sleep_ns(seconds * SECOND, SITE) + SECOND - 1) / SECOND; }
@@ -155,6 +151,12 @@ REPLACE(unsigned, sleep, unsigned seconds) { return (sleep_ns(seconds * SECOND, 
 REPLACE(int, clock_nanosleep, clockid_t clock, int flags, const timespec* time, timespec* left) {
     if (!(flags & TIMER_ABSTIME) || !is_valid(time)) return sleep_for(time, left, SITE);
     return sleep_ns(until_ns(clock, time, begin_wait(SITE)), SITE) ? EINTR : 0;
+}
+
+REPLACE(clock_t, times, tms* used) {
+    int64_t tick_ns = SECOND / sysconf(_SC_CLK_TCK);
+    if (used) *used = {(clock_t)(shown_ns(CLOCK_PROCESS_CPUTIME_ID, SITE) / tick_ns)};
+    return shown_ns(CLOCK_MONOTONIC, SITE) / tick_ns;
 }
 
 REPLACE(int, getrusage, int who, rusage* usage) {
