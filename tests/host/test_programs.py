@@ -1,4 +1,4 @@
-"""Whole programs against what they printed on an H100 under CUDA 13.0. programs/confirm.sh writes the .out files."""
+"""Whole programs against what they printed on an H100 (`clocks`: an H200) under CUDA 13.0: see programs/confirm.sh."""
 
 from pathlib import Path
 
@@ -19,12 +19,14 @@ def line_of(text):
     return f"mistakes.cu:{1 + next(index for index, line in enumerate(lines) if text in line)}"
 
 
-@pytest.mark.parametrize("name", ["c_style", "cpp_style", "memory", "streams", "device", "error_codes", "lifetimes"])
+@pytest.mark.parametrize(
+    "name", ["c_style", "cpp_style", "memory", "streams", "device", "error_codes", "lifetimes", "clocks"]
+)
 def test_it_prints_what_the_gpu_printed(name):
     result = run(name)
     assert result.output == (PROGRAMS / f"{name}.out").read_text()
     assert result.exit_code == (7 if name == "c_style" else 0)
-    assert bool(result.mistakes) == (name in ("device", "error_codes", "lifetimes"))
+    assert bool(result.mistakes) == (name in ("device", "error_codes", "lifetimes", "clocks"))
 
 
 @pytest.mark.parametrize("name", ["cpp_style", "memory"])

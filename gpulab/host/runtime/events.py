@@ -7,8 +7,8 @@ from gpulab.host.runtime.context import Context, Event
 
 FIRST_HANDLE = 0x5100_0000
 PRIORITIES = (0, -5)  # the least and the greatest; they are accepted, and change nothing
-POLL_SECONDS = 1.5e-6  # what asking takes the host
-EXACT_POLLS, POLL_GROWTH = 256, 1.05  # later polls for the same work each last so much longer, so a spin soon ends
+POLL_SECONDS = 0.25e-6  # what asking takes the host, as measured beside an H200
+EXACT_POLLS, POLL_GROWTH = 256, 1.1  # later polls for the same work each last so much longer, so a spin soon ends
 
 
 def _new_handle(context: Context, out: int) -> int:
