@@ -115,6 +115,13 @@ class _Recorder(Observer):
         self.seen.add(instruction)
         return known
 
+    def grid_barrier(self, instruction: Instruction) -> None:
+        if not self.batch.is_whole_launch:
+            raise KernelError(
+                f"The steps end at grid.sync() on line {instruction.line}: only one block is run here, so what the"
+                " others write is not known. Step through a grid of one block to see the rest."
+            )
+
     def access(self, access: MemoryAccess) -> None:
         for region, piece, lanes, _ in access.regions:
             ours = (lanes >= self.lanes.start) & (lanes < self.lanes.stop)

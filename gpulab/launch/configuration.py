@@ -33,6 +33,7 @@ class Launch:
     parameters: tuple[bytes, ...]
     memory: GlobalMemory
     variables: Variables
+    is_cooperative: bool = True  # it may call grid.sync(), which a program's <<<...>>> may not
 
     @property
     def block_count(self) -> int:

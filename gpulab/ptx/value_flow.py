@@ -62,6 +62,11 @@ def feeding(
     return list(found)
 
 
+def is_grid_barrier(instruction: Instruction) -> bool:
+    """PTX has no such instruction. gpulab's grid.sync() makes up `barrier.grid.aligned`."""
+    return instruction.opcode == "barrier" and "grid" in instruction.modifiers
+
+
 def sees_other_threads(instruction: Instruction) -> bool:
     """Whether it reads memory in a way that is meant to notice what another thread has just written."""
     bypasses_cache = not ORDERED.isdisjoint(instruction.modifiers) or not {"cg", "cv"}.isdisjoint(instruction.modifiers)

@@ -132,6 +132,9 @@ class Checker(Observer):
             self.barriers.passed(self.batch, arrivals, present)
         self.ordering.barrier(present)
 
+    def grid_barrier(self, instruction: Instruction) -> None:
+        self.ordering.grid_synced = self.ordering.now
+
     def warp_barrier(self, arrival: Arrival, members: Value) -> None:
         self.barriers.passed_in_warp(self.batch, arrival, members)
         self.ordering.warp_barrier(arrival.mask, members)

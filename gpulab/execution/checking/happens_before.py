@@ -3,7 +3,7 @@
 A record is one integer: when, by which thread, and by which instruction, from the top bits down. Time moves on only
 when threads synchronise, so "before the block's last barrier" is a comparison of two integers.
 
-An access comes before another thread's if a barrier of their block or their warp lies between the two, or a hand-off:
+An access comes before another thread's if a barrier of their warp, block or grid lies between the two, or a hand-off:
 the first thread passes a fence and then signals with an atomic, and the second later reads a signal. Which address
 the two signal through is not compared, so a kernel that takes the wrong lock passes.
 """
@@ -57,6 +57,7 @@ class HappensBefore:
         self.tick = 2 ** (SITE_BITS + self.launch_lanes.bit_length())
         self.thread_bits = self.tick - 1 - SITE_MASK
         self.now = self.threads_begun = 0
+        self.grid_synced = 1  # the time of the last grid.sync(), or else just after "never"
         self.hands_off = hands_off
         self.published: dict[str, list[Releases]] = {}  # by the fence's scope, "block" or "grid"
 
@@ -90,7 +91,7 @@ class HappensBefore:
 
     def unordered(self, earlier: Records, later: Records, *, shared: bool) -> Index:
         """The positions at which nothing makes the earlier access come first."""
-        settled = self.all_synced if shared else 1
+        settled = self.all_synced if shared else self.grid_synced
         if earlier.max() < settled:
             return NOBODY
         at = (((earlier ^ later) & self.thread_bits != 0) & (earlier >= settled)).nonzero()[0]

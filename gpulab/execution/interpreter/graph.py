@@ -75,6 +75,7 @@ class LoopPlan:
     polls: bool  # it may be waiting for another thread
     polled: list[Instruction]  # the loads and atomics that would show it that thread's write
     self_contained: bool  # nothing but its own registers decides when it ends
+    waits_for_grid: bool  # it holds a grid.sync(), and only what it reads can end it
     waits_for_clock: bool  # it waits for the clock
     independent_lanes: bool  # no lane in it depends on another, so it can run narrowed
     branchless: bool  # it has no branches inside

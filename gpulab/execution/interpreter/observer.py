@@ -81,6 +81,9 @@ class Observer:
     def barrier(self, arrivals: list[Arrival], whole_block: bool) -> None:
         """The lanes pass a block's barrier together. It is not for the `whole_block` if it gives a thread count."""
 
+    def grid_barrier(self, instruction: Instruction) -> None:
+        """The barrier that the lanes have just passed was grid.sync(), so it was one for all blocks."""
+
     def warp_barrier(self, arrival: Arrival, members: Value) -> None:
         """Each lane has waited for the lanes of its warp that its `members` name."""
 

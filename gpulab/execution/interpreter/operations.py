@@ -23,7 +23,7 @@ from gpulab.ptx.value_flow import spelling
 class Sync:
     """Whom an operation's lanes must wait for. The numbers are places among its inputs."""
 
-    scope: str  # "warp", "block", or "none" for one that only needs to see whole warps
+    scope: str  # "warp", "block", "grid", or "none" for one that only needs to see whole warps
     members: int | None = None  # a warp's member mask, or a barrier's thread count; None for everyone
 
 

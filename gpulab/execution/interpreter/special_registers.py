@@ -52,6 +52,7 @@ SPECIALS: dict[str, Special] = {
     "%clock": lambda batch: _clock(batch).astype(np.int32),
     "%clock64": _clock,
     "%globaltimer": lambda batch: _clock(batch) // 2,
+    "%is_cooperative": lambda batch: np.int32(batch.launch.is_cooperative),  # made up, for grid.is_valid()
     "%gridid": lambda batch: np.int64(1),
 }
 WIDE_SPECIALS = ("%clock64", "%globaltimer", "%gridid")

@@ -1,4 +1,4 @@
-"""Lanes that wait for each other: at a block's barrier, or at an instruction that names lanes of their warp.
+"""Lanes that wait for each other: at a barrier, or at an instruction that names lanes of their warp.
 
 Threads that have ended are never waited for. Lanes may wait at different instructions, as they may on a GPU since
 Volta, so whether all have arrived is decided over all the groups that wait.
@@ -20,6 +20,7 @@ from gpulab.execution.interpreter.operations import Sync
 from gpulab.launch.lanes import Mask, Value
 from gpulab.ptx.program import Instruction
 
+SCOPES = ("warp", "block", "grid")  # a deadlock is blamed on the narrowest
 BARRIER_FIX = (
     "Every thread of a block must reach the same __syncthreads(). Move the barrier out of the branch or loop that"
     " differs between threads, and put only the work under the condition."
@@ -153,7 +154,10 @@ class Synchronizer:
                 kinds[kind].append(part)
         self.waiting, released = {}, []
         for (scope, key), groups in kinds.items():
-            ready = self._warps_ready(groups) if scope == "warp" else self._blocks_ready(groups, key)
+            if scope == "grid":
+                ready = np.full(self.batch.width, sum(group.count for group in groups) == self.batch.alive_count)
+            else:
+                ready = self._warps_ready(groups) if scope == "warp" else self._blocks_ready(groups, key)
             staying: list[Group] = []
             going = [part for group in groups for part in _part_of(group, ready, staying)]
             for group in staying:
@@ -165,8 +169,8 @@ class Synchronizer:
 
     def _by_what_they_wait_for(self, group: Group) -> list[tuple[tuple[str, object], Group]]:
         """Lanes wait for each other at the same barrier number, or at the same kind of warp instruction."""
-        if sync_at(group.node).scope == "warp":
-            return [(("warp", (instruction_at(group).opcode, instruction_at(group).modifiers)), group)]
+        if (scope := sync_at(group.node).scope) != "block":
+            return [((scope, (instruction_at(group).opcode, instruction_at(group).modifiers)), group)]
         return [
             (("block", number), part) for number, mask in self._by_barrier(group) for part in _part_of(group, mask, [])
         ]
@@ -192,7 +196,7 @@ class Synchronizer:
         if len(groups) > 1:
             together = together.alongside([]).cover(None, _union(groups), sum(group.count for group in groups))
         sync, everyone = sync_at(node), Arrival(instruction_at(together), together.wide_mask)
-        if sync.scope == "block":
+        if sync.scope in ("block", "grid"):
             observer.barrier(_arrivals(groups), whole_block=sync.members is None)
         elif sync.scope == "warp":
             observer.warp_barrier(everyone, _blend(groups, list(map(_members, groups))))
@@ -210,7 +214,7 @@ class Synchronizer:
 
     def deadlock(self) -> Fault:
         """Why the waiting groups can never go on."""
-        groups = sorted(map(join, self.waiting.values()), key=lambda group: sync_at(group.node).scope != "warp")
+        groups = sorted(map(join, self.waiting.values()), key=lambda group: SCOPES.index(sync_at(group.node).scope))
         lane, line = int(groups[0].wide_mask.argmax()), instruction_at(groups[0]).line
         in_warp = sync_at(groups[0].node).scope == "warp"
         span = WARP_SIZE if in_warp else self.batch.block_lanes

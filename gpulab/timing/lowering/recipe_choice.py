@@ -140,6 +140,8 @@ def _math(instruction: Instruction) -> str:
 
 
 def _barrier(instruction: Instruction) -> str:
+    if "grid" in instruction.modifiers:
+        return "grid_barrier"
     return "scalar" if "warp" in instruction.modifiers else "barrier"
 
 

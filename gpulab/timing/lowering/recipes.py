@@ -85,6 +85,7 @@ RECIPES = {
     "count_trips": "~int*2 ~add*2 test branch branch",
     "count_lanes_trips": "~int*3 ~add*6 ~scalar*2 test branch converge branch converge",
     # Warps and blocks
+    "grid_barrier": "~fence*4 barrier",  # the fences stand for the trips to L2 of an atomic counter and its polling
     "warp_reduce": "shuffle add",
     "gather_lanes": "~constant ~scalar*2 shuffle add int",  # before an atomic that all lanes aim at one address
     "retry": "~scalar load_shared fadd",

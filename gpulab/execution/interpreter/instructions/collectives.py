@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gpulab.devices import WARP_SIZE
+from gpulab.execution.faults import coordinates
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.operations import Form, Operation, Row, Sync, unsupported
 from gpulab.execution.interpreter.values import PRED, S32, select
@@ -143,10 +144,32 @@ BLOCK_VOTES: dict[str, Callable[[Group, Value], Value]] = {
 }
 
 
+def _grid_barrier(form: Form) -> Operation:
+    line = form.instruction.line
+
+    def pass_together(group: Group) -> None:
+        batch = group.batch
+        if not batch.launch.is_cooperative:
+            fix = "Launch the kernel with cudaLaunchCooperativeKernel, which puts all its blocks on the GPU at once."
+            raise group.error("trap", line, "calls grid.sync(), but the launch is not a cooperative one.", fix)
+        ended = np.flatnonzero(~batch.alive.reshape(-1, batch.block_lanes).any(axis=1))
+        if not batch.is_whole_launch:
+            batch.execution.approximate_addresses = True  # the blocks outside the sample have written nothing
+        elif ended.size:
+            what = f"waits for ever at grid.sync(): block {coordinates(int(ended[0]), batch.launch.grid)} has ended."
+            fix = "Every block must make the same calls of grid.sync(). Put only the work under the condition."
+            raise group.error("divergent_barrier", line, what, fix)
+        group.observer.grid_barrier(form.instruction)
+
+    return Operation(pass_together, (), (), True, 1, Sync("grid"))
+
+
 def _barrier(form: Form) -> Operation:
     """A block barrier's inputs are its number, perhaps a thread count, and for a vote the predicate."""
     if form.has("cluster"):
         raise unsupported(form.instruction, "thread block clusters")
+    if form.has("grid"):
+        return _grid_barrier(form)
     if form.has("warp"):
         return Operation(lambda group, members: None, (S32,), (), True, 1, Sync("warp", 0))
     numbers = (S32,) * (len(form.instruction.inputs) - form.has("red"))

@@ -11,7 +11,15 @@ from gpulab.execution.interpreter.instructions.collectives import COLLECTIVES
 from gpulab.execution.interpreter.values import DTYPES
 from gpulab.ptx.program import Function, Instruction, Loop
 from gpulab.ptx.slicing import touches_memory
-from gpulab.ptx.value_flow import feeding, instructions_in, registers_in, sees_other_threads, space_of, writers
+from gpulab.ptx.value_flow import (
+    feeding,
+    instructions_in,
+    is_grid_barrier,
+    registers_in,
+    sees_other_threads,
+    space_of,
+    writers,
+)
 
 LINEAR = frozenset(("mov", "add", "sub", "mul", "mad", "fma", "shl", "neg", "cvt", "cvta", "or"))
 PREDICATE_LOGIC = frozenset(("and", "or", "xor", "not", "mov"))
@@ -74,6 +82,7 @@ def plan_loop(
     steering = feeding(conditions(leaving if tests else branches), written_by)
     everything = feeding(conditions(branches), written_by)
     calls = any(node.kind == "call" for node in nodes)
+    waits_for_grid = not tests and any(map(is_grid_barrier, instructions_in(blocks)))
     endings = [node.instruction for node in leaving if node.instruction] or blocks[-1].instructions
     waits_for_clock = any(map(_reads_clock, everything))
     return LoopPlan(
@@ -81,9 +90,10 @@ def plan_loop(
         line=endings[-1].line if endings else 0,
         tests=tests,
         counted=bool(tests) and not waits_for_clock and sum(test.exact for test in tests) == len(comparisons),
-        polls=any(map(sees_other_threads, steering)) or (calls and communicates and not tests),
+        polls=any(map(sees_other_threads, steering)) or (calls and communicates and not tests) or waits_for_grid,
         polled=list(filter(sees_other_threads, steering)),
         self_contained=not calls and (not leaving or not any(map(_looks_outside, everything))),
+        waits_for_grid=waits_for_grid,
         waits_for_clock=waits_for_clock,
         independent_lanes=not calls and all(node.kind != "sync" for node in nodes),
         branchless=len(branches) == len(leaving),

@@ -42,6 +42,8 @@ class Watchdog:
         trips, over_budget = registers[plan.trips_slot], batch.work > batch.execution.budget
         too_early_to_skip = trips < TRIPS_BEFORE_SKIPPING and batch.work < 2 * batch.execution.budget
         action: LoopAction = "go"
+        if plan.waits_for_grid and plan.exit is not None and batch.execution.budget < math.inf:
+            return "leave" if over_budget else "go"  # a sample lacks the blocks whose results may end it
         if len(past) > 1 and not plan.waits_for_clock and is_spinning(group, past[-2]):
             action = self.spinners.spin(group, plan, sleepers)
         elif plan.polls:
