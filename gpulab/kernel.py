@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar
 from gpulab import devices
 from gpulab.devices import Device, DeviceLike
 from gpulab.errors import CompileError, Error, stoppable
-from gpulab.execution import Findings, ProgressBar, Steps, check, run, steps
+from gpulab.execution import Choice, Findings, ProgressBar, Steps, check, run, steps
 from gpulab.execution.checking.checker import check_sample
 from gpulab.frontends import Arguments, Build, Defines, FrontEnd
 from gpulab.frontends.cuda import CudaFrontEnd, read_source
@@ -81,6 +81,7 @@ class Kernel:
             raise CompileError(f"max_registers must be a whole number up to {MOST_REGISTERS}, not {max_registers!r}.")
         self._front_end, self._include_dirs = front_end, front_end.include_dirs
         self._max_registers = None if max_registers is None else int(max_registers)
+        self._choice = Choice()
         self._variables = Variables(front_end.fast_build().program)
 
     @classmethod
@@ -163,7 +164,7 @@ class Kernel:
         """Run every thread. The arrays then hold the results; after an error, they hold what they held before."""
         launch = self._launch(grid, block, args, shared_bytes, devices.device(RUN_DEVICE))
         with ProgressBar(f"Running {self.name}", launch) as progress:
-            run(launch, progress=progress)
+            run(launch, choice=self._choice, progress=progress)
 
     @_short_traceback
     def check(self, grid: Shape, block: Shape, args: Arguments, shared_bytes: int = 0) -> Findings:

@@ -5,6 +5,14 @@ import numpy as np
 import pytest
 
 import gpulab
+from gpulab.execution import choice, run
+from gpulab.ptx.value_flow import instructions_in
+
+APPROXIMATE = {"math", "sin", "cos", "ex2", "lg2", "tanh"}  # each back end has its own maths library
+
+
+def pytest_addoption(parser):
+    parser.addoption("--both-back-ends", action="store_true", help="make each Kernel.run compare the two back ends")
 
 
 class Clock:
@@ -20,6 +28,8 @@ class Clock:
     def thread_time(self):
         self.cpu_seconds += self.step_seconds
         return self.cpu_seconds
+
+    process_time = thread_time
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -64,3 +74,68 @@ def run_correct():
         kernel.run(grid, block, args, shared_bytes)
 
     return run
+
+
+@pytest.fixture
+def always_compile(monkeypatch):
+    monkeypatch.setattr(choice.Choice, "repays", lambda *_: True)
+
+
+@pytest.fixture
+def both_back_ends(monkeypatch, always_compile):
+    """Each Kernel.run is interpreted, undone and run natively, and the two must agree.
+
+    Gives, for each launch, why it could not stay in native code, or "".
+    """
+    reasons = []
+
+    def run_twice(launch, *, choice, **options):
+        arrays = [each.data for each in launch.memory.allocations if each.writable]
+        arrays = [each for each in arrays if isinstance(each, np.ndarray)]
+        before = [each.copy() for each in arrays]
+        interpreted, printed, error = outcome(launch, arrays)
+        for array, contents in zip(arrays, before, strict=True):
+            array[:] = contents
+        native, also_printed, same_error = outcome(launch, arrays, choice=choice, **options)
+        reasons.append(choice.reason)
+        assert str(same_error) == str(error)
+        if not may_differ(launch):
+            assert also_printed == printed
+            for ours, theirs in zip(native, interpreted, strict=True):
+                assert_same_bits(ours, theirs)
+        print(also_printed, end="")
+        if same_error:
+            raise same_error
+
+    monkeypatch.setattr("gpulab.kernel.run", run_twice)
+    return reasons
+
+
+@pytest.fixture(autouse=True)
+def _both_back_ends_if_asked(request):
+    if request.config.getoption("--both-back-ends") and "slow_machine" not in request.fixturenames:
+        request.getfixturevalue("both_back_ends")
+
+
+def outcome(launch, arrays, **options):
+    printed, error = [], None
+    try:
+        run(launch, output=printed.append, **options)
+    except gpulab.Error as raised:
+        error = raised
+    return [each.copy() for each in arrays], "".join(printed), error
+
+
+def may_differ(launch):
+    """With library maths, or atomics whose order shows. Then the test's own assertions judge the native results."""
+    code = [each for f in launch.program.reachable(launch.entry.function) for each in instructions_in(f.blocks)]
+    read = {operand for each in code for operand in each.inputs}
+    atomics = [each for each in code if each.opcode in ("atom", "red")]
+    order_shows = any(
+        "f" in each.modifiers[-1] or "exch" in each.modifiers or read & set(each.outputs) for each in atomics
+    )
+    return order_shows or any(each.opcode in APPROXIMATE for each in code)
+
+
+def assert_same_bits(ours, theirs):
+    np.testing.assert_array_equal(ours, theirs)

@@ -1,6 +1,6 @@
 """What a launch computes. It knows nothing of the GPU's time. There is one function for each purpose:
 
-run     every thread, for the results
+run     every thread, for the results: interpreted, or compiled where that repays
 check   every thread, for the bugs that a GPU may hide
 trace   a sample of the blocks, for the timing model
 steps   one warp, a source line at a time
@@ -9,6 +9,7 @@ The last three watch the interpreter through an Observer.
 """
 
 from gpulab.execution.checking import Finding, Findings, check
+from gpulab.execution.choice import Choice
 from gpulab.execution.estimates import estimate
 from gpulab.execution.faults import Fault, FaultHandler, raise_fault
 from gpulab.execution.interpreter.batch import LANES_PER_WORK, Batch
@@ -21,6 +22,7 @@ __all__ = [
     "ALL_SPACES",
     "LANES_PER_WORK",
     "Batch",
+    "Choice",
     "Fault",
     "FaultHandler",
     "Finding",

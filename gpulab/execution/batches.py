@@ -1,5 +1,7 @@
 """Giving a launch's blocks to the interpreter, a batch at a time."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,29 +26,44 @@ np.empty(2**24, np.uint8)
 
 
 def run_batches(
-    execution: Execution, observer: Observer, blocks: NDArray[np.int64] | None = None, progress: Progress | None = None
+    execution: Execution,
+    observer: Observer,
+    blocks: NDArray[np.int64] | range | None = None,
+    progress: Progress | None = None,
+    on_work: Callable[[float], None] = lambda expected_work: None,
 ) -> None:
-    """Run these blocks, given by their linear indices in the grid, or all of them."""
+    """Run these blocks, given by their linear indices in the grid, or all of them.
+
+    Now and then `on_work` is told how much Batch.work they will take at the least, if all are like those so far.
+    """
+    blocks = range(execution.launch.block_count) if blocks is None else blocks
     kernel = decoded_for(execution, observer)
-    total, size = execution.launch.block_count if blocks is None else len(blocks), _blocks_per_batch(execution, kernel)
+    total, size = len(blocks), blocks_per_batch(execution, kernel)
     done, expected_steps = 0, 0.0
 
     def tick(batch: Batch) -> None:
         nonlocal expected_steps
+        on_work(batch.work * total / (done + len(batch.blocks)))
         if progress is not None:
             expected_steps = expected_steps or estimate(execution.launch).steps
             progress((done + len(batch.blocks) * min(batch.steps / max(expected_steps, 1), 0.99)) / total)
 
     for done in range(0, total, size):
         end = min(done + size, total)
-        batch = Batch(execution, np.arange(done, end) if blocks is None else blocks[done:end])
+        batch = Batch(execution, _as_array(blocks[done:end]))
         Interpreter(batch, kernel, observer, tick).run()
         execution.work, expected_steps = batch.work, batch.steps
+        if end < total:
+            on_work(batch.work * total / end)
         if progress is not None:
             progress(end / total)
 
 
-def _blocks_per_batch(execution: Execution, kernel: Decoded) -> int:
+def _as_array(blocks: NDArray[np.int64] | range) -> NDArray[np.int64]:
+    return np.arange(blocks.start, blocks.stop) if isinstance(blocks, range) else blocks
+
+
+def blocks_per_batch(execution: Execution, kernel: Decoded) -> int:
     launch, block_lanes = execution.launch, execution.launch.block_warps * WARP_SIZE
     lanes = BATCH_LANES
     if kernel.waits or kernel.recurses:

@@ -37,11 +37,15 @@ class ProgressBar:
     def __init__(self, label: str, launch: Launch) -> None:
         threads = launch.block_count * launch.block_threads
         self.label = f"{label}, {threads:,} thread{'s' * (threads > 1)}"
-        self.started, self.cpu_started = time.monotonic(), time.thread_time()
-        self.next_draw = self.started + QUIET_SECONDS
-        self.share = 0.0
+        self.restart()
         self.display: Any = None
         self.drawn_characters = 0
+
+    def restart(self, reason: str = "") -> None:
+        """Shares count afresh from now. `reason` is why the launch is interpreted, though it is long."""
+        self.started, self.cpu_started = time.monotonic(), time.process_time()
+        self.next_draw = self.started + QUIET_SECONDS
+        self.share, self.reason = 0.0, reason
 
     def __enter__(self) -> Self:
         return self
@@ -56,10 +60,11 @@ class ProgressBar:
         now, is_stuck, self.share = time.monotonic(), share == self.share, share
         if now < self.next_draw or not 0 < share < 1:
             return
-        self._refuse_if_too_long((time.thread_time() - self.cpu_started) / share)
+        self._refuse_if_too_long((time.process_time() - self.cpu_started) / share)
         text = f"{self.label}: {share:.0%}, about {spoken_duration((now - self.started) * (1 - share) / share)} left"
         if is_stuck:
             text = f"{self.label}: {spoken_duration(now - self.started)} so far, and its end cannot be foreseen"
+        text += f" (interpreted, since {self.reason})" if self.reason else ""
         self.next_draw = now + REDRAW_SECONDS
         if in_notebook():
             self._draw_in_notebook(share, text)
@@ -77,6 +82,7 @@ class ProgressBar:
                 f"{self.label}: on this CPU that would take about {spoken_duration(seconds)}, and"
                 f" gpulab.limits.run_seconds is {limits.run_seconds:,g}. Use a smaller problem, or `profile`, which"
                 " samples a launch of any size, or raise the limit."
+                + (f" It runs in the slower interpreter, since {self.reason}." if self.reason else "")
             )
 
     def _draw_in_notebook(self, share: float, text: str) -> None:

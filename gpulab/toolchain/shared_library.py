@@ -30,6 +30,14 @@ PRELUDE = r"""
 #ifdef _WIN32
 #define EXPORT __declspec(dllexport)
 int _DllMainCRTStartup(void *library, unsigned reason, void *reserved) { return 1; }
+// Windows grows a stack only page by page, so a function with a large frame first has each of its pages touched.
+#ifdef __x86_64__
+__asm__(".globl ___chkstk_ms; ___chkstk_ms: push %rax; push %rcx; lea 24(%rsp), %rcx;"
+        "1: sub $4096, %rcx; test %cl, (%rcx); sub $4096, %rax; jg 1b; pop %rcx; pop %rax; ret");
+#else
+__asm__(".globl __chkstk\n __chkstk: lsl x16, x15, #4\n mov x17, sp\n"
+        "1: sub x17, x17, #4096\n ldr xzr, [x17]\n subs x16, x16, #4096\n b.gt 1b\n ret");
+#endif
 #else
 #define EXPORT __attribute__((visibility("default")))
 #endif

@@ -54,7 +54,7 @@ def _reinterpreter(source: np.dtype, target: np.dtype) -> Callable[[Value], Valu
 
 
 @cache
-def _constant(value: int | float, dtype: np.dtype) -> Value:
+def constant(value: int | float, dtype: np.dtype) -> Value:
     if dtype == PRED or isinstance(value, float):
         return dtype.type(value)
     return UNSIGNED[dtype.itemsize].type(value % 2 ** (8 * dtype.itemsize)).view(dtype)
@@ -90,7 +90,7 @@ class Operands:
         base = bare(operand)
         if isinstance(base, Immediate):
             name = f"{dtype.char} {base.value!r}"
-            self.constants[name] = _constant(base.value, dtype)
+            self.constants[name] = constant(base.value, dtype)
             return name
         assert not isinstance(base, Address)
         if isinstance(base, Register) and base.name in self.types:

@@ -21,6 +21,7 @@ from gpulab.limits import limits
 from gpulab.timing.profile import Profile
 
 CHECKING_COST = 6  # in plain runs
+NATIVE_SPEEDUP = 10  # over the interpreter, in CPU time, for the kernels that gain much
 MANY_LAUNCHES = 10
 MOST_TIMINGS = 100  # launches of one kernel that are profiled only because the program can tell the time
 
@@ -87,6 +88,8 @@ def _require_within_time_limit(context: Context, request: LaunchRequest, launch:
         return
     request.function.estimated_sizes.add((request.grid, request.block))
     seconds = estimate(launch).seconds * (CHECKING_COST if context.settings.check else 1)
+    if seconds > limits.run_seconds and not context.settings.check and request.function.choice.can_compile(launch):
+        seconds /= NATIVE_SPEEDUP
     if seconds > limits.run_seconds:
         raise LaunchError(
             f"{context.where() or launch.entry.filename}: {request.text} would take about {spoken_duration(seconds)} "
@@ -107,7 +110,14 @@ def _run(context: Context, request: LaunchRequest, launch: Launch) -> None:
     with ProgressBar(f"Running {launch.entry.name}", launch) as progress:
         uses = context.repeats.run(
             request,
-            lambda: run(launch, undo=False, on_fault=on_fault, progress=progress, output=context.printed.append),
+            lambda: run(
+                launch,
+                choice=request.function.choice,
+                undo=False,
+                on_fault=on_fault,
+                progress=progress,
+                output=context.printed.append,
+            ),
         )
     buffers = {buffer: wrote for each, wrote in uses.items() if (buffer := context.memory.live.get(each.base))}
     if len(context.printed) > printed_before or any(buffer.kind != "device" or buffer.variable for buffer in buffers):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gpulab.devices import WARP_SIZE, Device, Occupancy, occupancy
+from gpulab.execution import Choice
 from gpulab.frontends.cuda.source import code_only
 from gpulab.host.build import SourceFile
 from gpulab.host.child import Child
@@ -79,6 +80,7 @@ class RegisteredKernel:
     device: Device
     max_dynamic_shared_bytes: int
     carveout_percent: int = -1
+    choice: Choice = field(default_factory=Choice)
     estimated_sizes: set[Hashable] = field(default_factory=set)  # the sizes of launch whose cost has been estimated
     profiles: dict[Hashable, Profile] = field(default_factory=dict)  # the latest of each request
 

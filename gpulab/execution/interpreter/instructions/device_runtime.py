@@ -30,8 +30,12 @@ def _string(group: Group, lane: int, address: int) -> str:
     return peek(group, lane, address, MAX_STRING_BYTES).partition(b"\0")[0].decode("latin-1")
 
 
-def _readable(text: str) -> str:
+def readable(text: str) -> str:
     return text.encode("latin-1").decode(errors="replace")
+
+
+def limit_notice() -> str:
+    return f"\n[printf stops here, after gpulab.limits.printf_bytes = {limits.printf_bytes:,}]\n"
 
 
 def _print(group: Group, instruction: Instruction, templates: np.ndarray, buffers: np.ndarray) -> Value:
@@ -46,14 +50,14 @@ def _print(group: Group, instruction: Instruction, templates: np.ndarray, buffer
         pieces.append(text)
         execution.printed_bytes += len(text)
         if execution.printed_bytes > limits.printf_bytes:
-            pieces.append(f"\n[printf stops here, after gpulab.limits.printf_bytes = {limits.printf_bytes:,}]\n")
+            pieces.append(limit_notice())
     if pieces and execution.output is not None:
-        execution.output(_readable("".join(pieces)))
+        execution.output(readable("".join(pieces)))
     return counts
 
 
 def _fail_assertion(group: Group, instruction: Instruction, conditions: np.ndarray) -> None:
-    condition = _readable(_string(group, int(group.batch_lanes(group.active)[0]), int(conditions[0])))
+    condition = readable(_string(group, int(group.batch_lanes(group.active)[0]), int(conditions[0])))
     what = f"fails the assertion `{condition}`.{and_others(group.count, group.batch.is_whole_launch)}"
     raise group.error("assert", instruction.line, what, "Print the values in it to see why.")
 

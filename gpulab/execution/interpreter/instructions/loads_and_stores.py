@@ -175,13 +175,13 @@ def _load_at_most(site: Site, group: Group, pointer: Value, limit: np.ndarray) -
     return data.view(WORDS[site.size])[:, 0]
 
 
-def _window(form: Form) -> int:
+def window_of(form: Form) -> int:
     space = _space(form)
     return WINDOWS["const" if space == "param" else space or "global"]
 
 
 def _convert_address(form: Form) -> Operation:
-    window = _window(form)
+    window = window_of(form)
     if window == 0:
         return form.on(S64, lambda pointer: pointer, 0)
     shift = -window if form.has("to") else window
@@ -189,7 +189,7 @@ def _convert_address(form: Form) -> Operation:
 
 
 def _is_in_space(form: Form) -> Operation:
-    window = _window(form) >> WINDOW_SHIFT
+    window = window_of(form) >> WINDOW_SHIFT
     return Operation(lambda pointer: (pointer >> WINDOW_SHIFT) == window, (S64,), (PRED,))
 
 

@@ -74,7 +74,7 @@ class Tiling:
         return FORMATS[self.type].decode(matrices) if self.type in FORMATS else matrices.astype(F64)
 
 
-def _tiling(form: Form, operand: str, type_name: str) -> Tiling:
+def tiling_of(form: Form, operand: str, type_name: str) -> Tiling:
     shape = next(filter(None, (re.fullmatch(r"m(\d+)n(\d+)k(\d+)", each) for each in form.instruction.modifiers)))
     m, n, k = map(int, shape.groups())
     if operand in "cd":
@@ -85,7 +85,7 @@ def _tiling(form: Form, operand: str, type_name: str) -> Tiling:
 def _transfer(form: Form) -> Operation:
     """wmma.load and wmma.store. The lanes move tiles of the matrix as it lies in memory."""
     operand, loads = form.choice(("a", "b", "c", "d")), form.has("load")
-    held = _tiling(form, operand, form.type)
+    held = tiling_of(form, operand, form.type)
     transposed = form.has("col") != (operand == "b")
     stored = replace(held, rows=held.columns, columns=held.rows) if transposed else held
     size = stored.run * stored.dtype.itemsize
@@ -127,7 +127,7 @@ def _transfer(form: Form) -> Operation:
 def _multiply(form: Form) -> Operation:
     """D = A B + C."""
     types = form.types if len(form.types) == 4 else [form.types[0], "f16", "f16", form.types[-1]]
-    d, a, b, c = (_tiling(form, operand, name) for operand, name in zip("dabc", types, strict=True))
+    d, a, b, c = (tiling_of(form, operand, name) for operand, name in zip("dabc", types, strict=True))
     padded = form.instruction.opcode == "wmma" and a.type == "f16"
     a_end = 8 if padded else a.register_count
     b_end = a_end + (8 if padded else b.register_count)

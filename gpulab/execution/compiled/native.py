@@ -1,0 +1,153 @@
+"""Builds a kernel, and runs its blocks on worker threads while the calling thread shows progress and hears Ctrl-C."""
+
+import contextlib
+import ctypes
+import functools
+import os
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+import numpy as np
+from numpy._core._multiarray_umath import __cpu_features__
+
+from gpulab.execution.compiled.arrays import Arrays, Usage
+from gpulab.execution.compiled.instructions.floats import IMPORTS
+from gpulab.execution.compiled.printing import Callback, Printer
+from gpulab.execution.compiled.source import translate
+from gpulab.execution.compiled.values import NotCompiled
+from gpulab.execution.progress import ProgressBar
+from gpulab.launch import Launch
+from gpulab.launch.layout import WIDEST_ACCESS_BYTES, round_up, shared_layout
+from gpulab.limits import limits
+from gpulab.toolchain import shared_library
+
+X86_FEATURES = ("AVX2", "FMA3", "F16C")
+NEXT_BLOCK, END_BLOCK, STEP_LIMIT, FIRST_SILENT_BLOCK = range(4)  # Control, in runtime/memory.h
+BLOCKS_DONE, FAILED_BLOCK = -2, -1  # the last members of Launch there
+LOOK_SECONDS = 0.1
+TURNS_A_CORE = 32  # so that the cores finish together, though blocks differ
+# Why a block was given up, by its status.
+REASONS = (
+    "",
+    "a thread faults",
+    "a loop seems endless",
+    "threads wait for a later block",
+    "threads wait for each other at different places",
+    "its calls go very deep",
+)
+
+
+@dataclass
+class Attempt:
+    """A run of a launch's first blocks. Unless it has a `reason`, they all ran and their results are in the arrays."""
+
+    arrays: Arrays
+    printer: Printer
+    failed_block: int = 0
+    reason: str = ""
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.lru_cache(maxsize=64)
+def _library(text: str, name: str) -> ctypes.CDLL | None:
+    library = shared_library.load(text, name)
+    if library is not None:
+        (ctypes.c_void_p * len(IMPORTS)).in_dll(library, "library")[:] = list(map(shared_library.c_function, IMPORTS))
+        library.work.argtypes = [ctypes.c_void_p] * 2
+        library.scratch_bytes.argtypes, library.scratch_bytes.restype = [ctypes.c_int64] * 2, ctypes.c_int64
+        library.peek.argtypes = [ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64]
+        library.peek.restype = ctypes.c_int64
+    return library
+
+
+class NativeKernel:
+    def __init__(self, launch: Launch) -> None:
+        """Raises NotCompiled if the kernel has to be interpreted."""
+        if shared_library.this_target().startswith("x86") and not all(map(__cpu_features__.get, X86_FEATURES)):
+            raise NotCompiled("this CPU lacks AVX2")
+        source = translate(launch)
+        self.usage, self._text, self._name = Usage(source), source.text, launch.entry.name
+        self._has_collided = False  # the result is the same on one core, so later launches need not try more
+
+    @functools.cached_property
+    def _built(self) -> ctypes.CDLL | None:
+        return _library(self._text, self._name)
+
+    def arrays_for(self, launch: Launch, cores: int) -> Arrays:
+        """Raises NotCompiled if this launch has to be interpreted."""
+        arrays = Arrays(launch, self.usage, 1 if self._has_collided else min(cores, launch.block_count))
+        if self._built is None:
+            raise NotCompiled("native code cannot be built or loaded here")
+        return arrays
+
+    def attempt(
+        self, launch: Launch, arrays: Arrays, end: int, blocks_per_batch: int, progress: ProgressBar | None
+    ) -> Attempt:
+        """Run the blocks before `end`. If that does not succeed, the arrays are as they were."""
+        if progress is not None:
+            progress.restart()
+        try:
+            attempt = self._run(launch, arrays, end, blocks_per_batch, progress)
+            has_collided = arrays.cores_collided()
+            arrays.add_up_shares()
+        except BaseException:
+            arrays.undo()
+            raise
+        if attempt.reason or has_collided:
+            arrays.undo()
+        if has_collided:
+            self._has_collided = True
+            return self.attempt(launch, self.arrays_for(launch, 1), end, blocks_per_batch, progress)
+        return attempt
+
+    def _run(
+        self, launch: Launch, arrays: Arrays, end: int, blocks_per_batch: int, progress: ProgressBar | None
+    ) -> Attempt:
+        library = self._built
+        assert library is not None
+        control = np.array([0, end, min(limits.steps, 2**62), end], np.int64)
+        printer = Printer(library.peek, blocks_per_batch, functools.partial(control.put, FIRST_SILENT_BLOCK))
+        callback = Callback(printer.print)
+        parameters = np.frombuffer(b"".join(map(_padded, launch.parameters)), np.uint8)
+        layout, dynamic = shared_layout(launch.program, launch.entry), launch.dynamic_shared_bytes
+        shared_bytes = layout.dynamic_start + dynamic if dynamic else layout.static_bytes
+        common = [
+            *(control.ctypes.data, *launch.grid, *launch.block),
+            *(shared_bytes, dynamic, launch.shared_bytes, min(limits.call_depth, 2**31)),
+            max(end // (TURNS_A_CORE * arrays.cores), 1),
+            *(parameters.ctypes.data, ctypes.cast(callback, ctypes.c_void_p).value),
+        ]
+        launches = [
+            np.array([*common, table.ctypes.data, len(arrays.allocations), arrays.slots.ctypes.data, 0, end], np.int64)
+            for table in arrays.tables
+        ]
+        scratches = [np.empty(library.scratch_bytes(launch.block_threads, shared_bytes), np.uint8) for _ in launches]
+        workers: list[Future[int]] = []
+        pool = ThreadPoolExecutor(arrays.cores, "gpulab")
+        try:
+            for own, scratch in zip(launches, scratches, strict=True):
+                workers.append(pool.submit(library.work, own.ctypes.data, scratch.ctypes.data))
+            while wait(workers, LOOK_SECONDS).not_done:
+                if progress is not None:
+                    progress(min((sum(int(own[BLOCKS_DONE]) for own in launches) + arrays.cores / 2) / end, 0.99))
+        finally:
+            control[STEP_LIMIT] = -1
+            _wait_for(pool)
+        block, status = min(
+            (int(own[FAILED_BLOCK]), each.result()) for own, each in zip(launches, workers, strict=True)
+        )
+        return Attempt(arrays, printer, block, REASONS[status])
+
+
+def _padded(parameter: bytes) -> bytes:
+    return parameter.ljust(round_up(len(parameter), WIDEST_ACCESS_BYTES), b"\0")
+
+
+def _wait_for(pool: ThreadPoolExecutor) -> None:
+    """The workers have been told to stop. Their memory must outlive them, however often Ctrl-C is pressed."""
+    while True:
+        with contextlib.suppress(KeyboardInterrupt):
+            return pool.shutdown()
