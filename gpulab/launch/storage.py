@@ -42,7 +42,7 @@ class Storage:
         return view
 
     def read(self, offsets: Value, dtype: np.dtype) -> Value:
-        return self.view(dtype)[offsets >> SHIFTS[dtype.itemsize]]
+        return self.view(dtype).take(offsets >> SHIFTS[dtype.itemsize], mode="wrap")  # the fastest mode
 
     def open(self, offsets: Value, dtype: np.dtype) -> tuple[np.ndarray, Value]:
         """An array that may be written, and where in it the offsets are."""

@@ -4,21 +4,19 @@ Nearly always all lanes fall inside one region, and a single OR over their offse
 misaligned. Only otherwise are the lanes sorted out region by region.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from gpulab.execution.faults import Fault, and_others
 from gpulab.execution.interpreter.batch import Batch
-from gpulab.execution.interpreter.fast_access import find_directly
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.observer import MemoryAccess, RegionAccess
 from gpulab.execution.interpreter.operations import Site
 from gpulab.execution.interpreter.scratch import Scratch
 from gpulab.launch.address_space import FAR_BYTES, WINDOW_SHIFT, WINDOWS, AddressSpace, Allocation, Region
 from gpulab.launch.lanes import Index, Mask, Value
-from gpulab.launch.storage import Piece
+from gpulab.launch.storage import Overlay, Piece
 
 SPACE_OF_WINDOW = {window >> WINDOW_SHIFT: space for space, window in WINDOWS.items()}
 
@@ -27,33 +25,26 @@ def part(value: Value, positions: Index | None) -> Value:
     return value if positions is None or value.ndim == 0 else value[positions]
 
 
-def _lanes_to_read(group: Group, pointer: Value) -> Iterator[Index | None]:
-    """Where most lanes are active it is cheaper to read for all, if the others' addresses happen to be good too."""
-    if 2 * group.count > group.width or pointer.ndim == 0:
-        yield None
-    if group.mask is not None:
-        yield group.active
-
-
-def _gather(array: np.ndarray, index: Value) -> Value:
-    if isinstance(index, np.ndarray):
-        return array.take(index, mode="wrap")  # the fastest mode; nothing is out of bounds
-    return array[index].copy() if isinstance(index, slice) else array[index]
-
-
-def _is_unwatched(site: Site, group: Group) -> bool:
-    return site.space in WINDOWS and site.space not in group.observer.spaces
+def _as_slice(site: Site, group: Group, pointer: Value, dtype: np.dtype) -> np.ndarray | None:
+    """The elements, in the commonest case: each lane takes the next in a global array, and no observer watches."""
+    if site.space != "global" or "global" in group.observer.spaces or group.mask is not None or not pointer.ndim:
+        return None
+    first, size, count = int(pointer[0]) + site.offset, site.size, len(pointer)
+    region = group.batch.launch.memory.nearest(first)
+    if region is None or first % size or region.base % size or not (site.verb == "reads" or region.writable):
+        return None
+    start, storage = first - region.base, group.batch.contents[region]
+    if isinstance(storage, Overlay) or not 0 <= start <= region.size_bytes - count * size:
+        return None
+    if np.count_nonzero(pointer[1:] - pointer[:-1] != size):
+        return None
+    array = storage.view(dtype) if site.verb == "reads" else storage.open(0, dtype)[0]
+    return array[start // size :][:count]
 
 
 def load(site: Site, group: Group, pointer: Value, dtype: np.dtype) -> Value:
-    for positions in _lanes_to_read(group, pointer) if _is_unwatched(site, group) else ():
-        if found := find_directly(site, group, pointer, dtype, positions):
-            values = _gather(*found)
-            if positions is None or values.ndim == 0:
-                return values
-            spread = np.zeros(group.width, dtype)
-            spread[positions] = values
-            return spread
+    if (elements := _as_slice(site, group, pointer, dtype)) is not None:
+        return elements.copy()
     pieces = locate(site, group, pointer)
     if len(pieces) == 1:
         storage, offsets, positions = pieces[0]
@@ -67,8 +58,8 @@ def load(site: Site, group: Group, pointer: Value, dtype: np.dtype) -> Value:
 
 def store(site: Site, group: Group, pointer: Value, values: Value) -> None:
     group.batch.stores += 1
-    if _is_unwatched(site, group) and (found := find_directly(site, group, pointer, values.dtype, group.active)):
-        _scatter(*found, part(values, group.active))
+    if (elements := _as_slice(site, group, pointer, values.dtype)) is not None:
+        elements[:] = values
         return
     for storage, offsets, positions in locate(site, group, pointer, values):
         _scatter(*storage.open(offsets, values.dtype), part(values, positions))
@@ -76,7 +67,7 @@ def store(site: Site, group: Group, pointer: Value, values: Value) -> None:
 
 def _scatter(array: np.ndarray, index: Value, values: Value) -> None:
     """Of lanes that write one element, the last wins."""
-    array[index] = values[-1] if values.ndim and not isinstance(index, np.ndarray | slice) else values
+    array[index] = values[-1] if values.ndim and not isinstance(index, np.ndarray) else values
 
 
 def locate(site: Site, group: Group, pointer: Value, stored: Value = None) -> list[Piece]:

@@ -6,7 +6,6 @@ Each block is padded to whole warps, so lanes 32 w to 32 w + 31 are always one w
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,16 +45,6 @@ class Execution:
         return self.contents.writes == "sampled"
 
 
-class AddressRange(NamedTuple):
-    """The addresses of some lanes: their range, and how many elements each lies above the lowest."""
-
-    pointer: np.ndarray
-    positions: Index | None
-    lowest: int
-    highest: int
-    steps: Index | slice | None  # None if they are not whole elements apart
-
-
 @dataclass(frozen=True)
 class _Lanes:
     numbers: Index
@@ -85,7 +74,6 @@ class Batch:
     def __init__(self, execution: Execution, blocks: NDArray[np.int64]) -> None:
         self.execution, self.launch, self.blocks = execution, execution.launch, blocks
         self.contents = execution.contents
-        self.address_ranges: dict[object, AddressRange] = {}  # of the pointers used last
         self.block_lanes = self.launch.block_warps * WARP_SIZE
         self.width = len(blocks) * self.block_lanes
         lanes = _lanes(len(blocks), self.launch.block_threads, self.block_lanes)

@@ -51,7 +51,6 @@ def enter(group: Group, function: Function, kernel: Decoded, serial: int) -> Non
         what = f"overflows its stack, {depth:,} calls deep in a recursion."
         raise group.error("stack_overflow", instruction_at(group).line, what, fix)
     group.batch.local.reserve(top)
-    group.batch.address_ranges.clear()  # the stacks may have moved
     frame = Frame(code, start, (*caller.path, group.node.index, serial), caller, group.node, group.registers)
     for symbol, parameter in zip(_passed(frame), function.parameters, strict=False):
         _copy(group, parameter, (caller, symbol), (frame, parameter.symbol))
