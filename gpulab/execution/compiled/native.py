@@ -130,9 +130,12 @@ class NativeKernel:
         try:
             for own, scratch in zip(launches, scratches, strict=True):
                 workers.append(pool.submit(library.work, own.ctypes.data, scratch.ctypes.data))
+            told = 0
             while wait(workers, LOOK_SECONDS).not_done:
-                if progress is not None:
-                    progress(min((sum(int(own[BLOCKS_DONE]) for own in launches) + arrays.cores / 2) / end, 0.99))
+                done = sum(int(own[BLOCKS_DONE]) for own in launches)
+                if progress is not None and (done > told or not done):
+                    progress(min((done or arrays.cores / 2) / end, 0.99))
+                told = done
         finally:
             control[STEP_LIMIT] = -1
             _wait_for(pool)
