@@ -23,6 +23,7 @@ LANES_PER_MICROSECOND = 2048  # of one simple NumPy call; the call itself takes 
 class Estimate(NamedTuple):
     steps: float  # the instructions that one batch runs
     seconds: float  # of CPU time, for the whole launch
+    has_ended: bool  # if not, the sample was stopped in a loop whose end cannot be foreseen, or at a fault
 
 
 class _OutOfTime(Exception):
@@ -41,8 +42,10 @@ def estimate(launch: Launch) -> Estimate:
         if batch.work > LONGEST_ESTIMATE:
             raise _OutOfTime
 
+    has_ended = False
     with suppress(_OutOfTime, KernelError):  # the real run will report a fault
         Interpreter(batch, decoded_for(execution, observer), observer, stop).run()
+        has_ended = True
     batches = -(-launch.block_count * batch.block_lanes // BATCH_LANES)
     microseconds = batches * batch.calls + scale * batch.lane_calls / LANES_PER_MICROSECOND
-    return Estimate(batch.steps, microseconds * 1e-6)
+    return Estimate(batch.steps, microseconds * 1e-6, has_ended)

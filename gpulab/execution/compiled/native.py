@@ -15,6 +15,7 @@ from gpulab.execution.compiled.instructions.floats import IMPORTS
 from gpulab.execution.compiled.printing import Callback, Printer
 from gpulab.execution.compiled.source import translate
 from gpulab.execution.compiled.values import NotCompiled
+from gpulab.execution.estimates import estimate
 from gpulab.execution.progress import ProgressBar
 from gpulab.launch import Launch
 from gpulab.launch.layout import WIDEST_ACCESS_BYTES, round_up, shared_layout
@@ -22,15 +23,16 @@ from gpulab.limits import limits
 from gpulab.toolchain import shared_library
 
 X86_FEATURES = ("AVX2", "FMA3", "F16C")
-NEXT_BLOCK, END_BLOCK, STEP_LIMIT, FIRST_SILENT_BLOCK = range(4)  # Control, in runtime/memory.h
+NEXT_BLOCK, END_BLOCK, STEP_LIMIT, WORK_LIMIT, FIRST_SILENT_BLOCK = range(5)  # Control, in runtime/memory.h
 BLOCKS_DONE, FAILED_BLOCK = -2, -1  # the last members of Launch there
 LOOK_SECONDS = 0.1
 TURNS_A_CORE = 32  # so that the cores finish together, though blocks differ
+BUSY_THREADS = 16  # unless its loops are seen to end, a block may do the work of so many threads at limits.steps
 # Why a block was given up, by its status.
 REASONS = (
     "",
     "a thread faults",
-    "a loop seems endless",
+    ENDLESS := "a loop seems endless",
     "threads wait for a later block",
     "threads wait for each other at different places",
     "its calls go very deep",
@@ -70,6 +72,7 @@ class NativeKernel:
             raise NotCompiled("this CPU lacks AVX2")
         source = translate(launch)
         self.usage, self._text, self._name = Usage(source), source.text, launch.entry.name
+        self._foreseen_work = 0.0  # the most that a block was estimated to need
         self._has_collided = False  # the result is the same on one core, so later launches need not try more
 
     @functools.cached_property
@@ -98,17 +101,27 @@ class NativeKernel:
             raise
         if attempt.reason or has_collided:
             arrays.undo()
-        if has_collided:
-            self._has_collided = True
-            return self.attempt(launch, self.arrays_for(launch, 1), end, blocks_per_batch, progress)
+        self._has_collided |= has_collided
+        if has_collided or (attempt.reason == ENDLESS and self._allow_more_work(launch)):
+            return self.attempt(launch, self.arrays_for(launch, arrays.cores), end, blocks_per_batch, progress)
         return attempt
+
+    def _work_limit(self) -> int:
+        return int(min(max(BUSY_THREADS * limits.steps, 2 * self._foreseen_work), 2**62))
+
+    def _allow_more_work(self, launch: Launch) -> bool:
+        """Whether the loops are seen to end, after more work than a block has been allowed."""
+        before, sample = self._work_limit(), estimate(launch)
+        if sample.has_ended:
+            self._foreseen_work = max(self._foreseen_work, sample.steps * launch.block_threads)
+        return self._work_limit() > before
 
     def _run(
         self, launch: Launch, arrays: Arrays, end: int, blocks_per_batch: int, progress: ProgressBar | None
     ) -> Attempt:
         library = self._built
         assert library is not None
-        control = np.array([0, end, min(limits.steps, 2**62), end], np.int64)
+        control = np.array([0, end, min(limits.steps, 2**62), self._work_limit(), end], np.int64)
         printer = Printer(library.peek, blocks_per_batch, functools.partial(control.put, FIRST_SILENT_BLOCK))
         callback = Callback(printer.print)
         parameters = np.frombuffer(b"".join(map(_padded, launch.parameters)), np.uint8)

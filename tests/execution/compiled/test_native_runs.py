@@ -122,6 +122,12 @@ def test_an_endless_loop_is_stopped(always_compile, limits, body):
     assert not x.any()
 
 
+def test_a_block_whose_long_loop_is_seen_to_end_stays_native(both_back_ends, limits):
+    x, limits.steps = np.ones(256, np.uint32), 20_000
+    kernel("unsigned* x, int n", "for (int j = 0; j < n; j++) { x[i] += j; __syncthreads(); }").run(1, 256, [x, 2000])
+    assert (x == 1 + sum(range(2000))).all() and both_back_ends == [""]
+
+
 def test_ctrl_c_stops_the_workers_and_puts_the_arrays_back(always_compile, cores, limits, monkeypatch):
     x, limits.steps = np.zeros(256, np.int32), 10**18
 

@@ -1,7 +1,6 @@
 // The scheduler: a core takes blocks in rising order, and in each it serves the earliest stop at which threads wait.
 
 #define MOST_IDLE_PASSES 10000  // then the threads must be waiting for a later block, or for ever
-#define BUSY_THREADS 128        // a block may do as much work as so many threads at the limit of steps
 
 static int run_block(Block *block) {
   Control *control = block->launch.control;
@@ -9,8 +8,7 @@ static int run_block(Block *block) {
     block->has_moved = 0;
     for (s32 stop = 0; stop < END; stop++) {
       if (!block->is_awaited[stop]) continue;
-      s64 limit = STEP_LIMIT;
-      if (block->steps > limit || block->work / BUSY_THREADS > limit) return ENDLESS;
+      if (block->steps > STEP_LIMIT || block->work > control->work_limit) return ENDLESS;
       if (stops[stop].serve) {
         int status = stops[stop].serve(block);
         if (status != OK) return status;

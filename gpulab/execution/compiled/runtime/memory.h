@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
   s64 next_block, end_block;  // a block that is given up becomes the end
   s64 step_limit;             // Python makes it negative to stop them
+  s64 work_limit;             // of a block
   s64 first_silent_block;
 } Control;
 
