@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 import gpulab
 from gpulab import silicon
 from gpulab.devices.hardware import FIGURES
-from gpulab.silicon.library import UNSEEN_SET
+from gpulab.silicon.library import UNSEEN_SETS
 from gpulab.silicon.records import Measurement
 from gpulab.timing import profiler
 
@@ -84,13 +84,13 @@ def traced(real: Measurement, device: gpulab.Device) -> Case:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--device", default="H100")
-    parser.add_argument("--sets", nargs="+", default=[name for name in silicon.SETS if name != UNSEEN_SET])
+    parser.add_argument("--sets", nargs="+", default=[name for name in silicon.SETS if name not in UNSEEN_SETS])
     parser.add_argument("--figures", nargs="+", default=FITTED)
     parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--per-kernel", type=int, default=8, help="the most launches to take of each kernel")
     options = parser.parse_args()
-    if UNSEEN_SET in options.sets:
-        parser.error(f"the set {UNSEEN_SET} is published as unseen, so nothing may be fitted to it")
+    for name in set(UNSEEN_SETS).intersection(options.sets):
+        parser.error(f"the set {name} is published as unseen, so nothing may be fitted to it")
     device, by_kernel = gpulab.device(options.device), {}
     for real in (each for name in options.sets for each in silicon.measured(name, device)):
         by_kernel.setdefault(real.launch.kernel, []).append(real)

@@ -15,12 +15,13 @@ from gpulab.devices import device as find_device
 from gpulab.errors import Error
 from gpulab.silicon import measuring, records
 from gpulab.silicon.accuracy import Comparison, compare, summarize
-from gpulab.silicon.library import MEASURED_DEVICES, UNSEEN_SET
+from gpulab.silicon.library import MEASURED_DEVICES, UNSEEN_SETS
 
 if TYPE_CHECKING:
     from gpulab.charts.profiles.accuracy import Results
 
 SET_HELP = f"{', '.join(silicon.SETS)}, or a folder of the same form"
+USUAL_SETS = ("course", *UNSEEN_SETS)
 PICTURES = (".png", ".svg", ".pdf")
 
 
@@ -28,7 +29,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("validate", help="compare the model with what real GPUs measured")
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument(
-        "-s", "--set", nargs="+", action="extend", help=f"all, {SET_HELP} (default: course and {UNSEEN_SET})"
+        "-s", "--set", nargs="+", action="extend", help=f"all, {SET_HELP} (default: {', '.join(USUAL_SETS)})"
     )
     choice.add_argument("--measurements", metavar="FILE", help="your own card's, to compare with --device")
     parser.add_argument("-d", "--device", action="append", help="may be repeated (default: H100 and H200)")
@@ -102,7 +103,7 @@ def _chosen(arguments: argparse.Namespace) -> dict[tuple[str, str], list[silicon
             raise Error("Say with --device which GPU to simulate: a name or a .toml file.")
         found = {(Path(arguments.measurements).stem, each): silicon.load(arguments.measurements) for each in devices}
     else:
-        names = silicon.SETS if arguments.set == ["all"] else arguments.set or ("course", UNSEEN_SET)
+        names = silicon.SETS if arguments.set == ["all"] else arguments.set or USUAL_SETS
         found = {(name, each): silicon.measured(name, each) for name in names for each in devices}
     if not any(found.values()):
         raise Error(

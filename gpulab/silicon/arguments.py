@@ -4,6 +4,7 @@ A value is {"dtype", "value"}. An array is {"dtype", "size", "fill"}, where the 
 element from its index. An array that a user passed has no rule, so a few of its elements stand in for it.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -26,21 +27,29 @@ def _noise(index: Any, position: int) -> Any:
     return x ^ (x >> 16)
 
 
-# Each takes uint32 indices (NumPy's or CuPy's), the number after the colon, the array's size and its position.
-FILLS: dict[str, Callable[[Any, int, int, int], Any]] = {
-    "zeros": lambda index, number, size, position: index * 0,
-    "ahead": lambda index, number, size, position: (index + number) % size,
-    "below": lambda index, number, size, position: _noise(index, position) % number,
-    "uniform": lambda index, number, size, position: (_noise(index, position) >> 8).astype(np.float32) / (1 << 24),
+# Each takes uint32 indices (NumPy's or CuPy's), the array's size, its position, and the numbers after the colon.
+FILLS: dict[str, Callable[..., Any]] = {
+    "zeros": lambda index, size, position: index * 0,
+    "uniform": lambda index, size, position: (_noise(index, position) >> 8).astype(np.float32) / (1 << 24),
+    "ahead:N": lambda index, size, position, n: (index + n) % size,
+    "below:N": lambda index, size, position, n: _noise(index, position) % n,
+    "skewed:N": lambda index, size, position, n: n // (_noise(index, position) % n + 1),
+    "rare:N,HIGH,LOW": lambda index, size, position, n, high, low: (
+        low + (_noise(index, position) % n == 0) * (high - low)
+    ),
+    "spike:AT,HIGH,LOW": lambda index, size, position, at, high, low: low + (index == at) * (high - low),
+    "starts:AT,HIGH,LOW": lambda index, size, position, at, high, low: index * low + (index > at) * (high - low),
 }
+_FILL_PATTERNS = {re.compile(re.sub("[A-Z]+", "([0-9]+)", form)): rule for form, rule in FILLS.items()}
 
 
 def elements(spec: Spec, position: int, index: Any) -> Any:
     """The array's elements at those indices."""
-    fill, _, number = spec.get("fill", "").partition(":")
-    if fill not in FILLS:
-        raise Error(f"Argument {position + 1} has the fill {fill!r}. Use zeros, uniform, below:N or ahead:N.")
-    return FILLS[fill](index.astype(np.uint32), int(number or 0), spec["size"], position).astype(spec["dtype"])
+    for pattern, rule in _FILL_PATTERNS.items():
+        if match := pattern.fullmatch(spec.get("fill", "")):
+            numbers = map(int, match.groups())
+            return rule(index.astype(np.uint32), spec["size"], position, *numbers).astype(spec["dtype"])
+    raise Error(f"Argument {position + 1} has the fill {spec.get('fill', '')!r}. Use one of {'; '.join(FILLS)}.")
 
 
 def build(specs: Sequence[Spec], xp: Any = np) -> list[Any]:

@@ -29,8 +29,8 @@ class _SetNames(tuple[str, ...]):
         return name in (*self, *OLD_NAMES)
 
 
-SETS = _SetNames(("course", "probes", "tuning_1", "tuning_2", "tuning_3", "tuning_4", "held_out"))
-UNSEEN_SET = "held_out"  # the model is never tuned on it
+UNSEEN_SETS = ("held_out", "held_out_2")  # the model is never tuned on them
+SETS = _SetNames(("course", "course_2", "probes", *(f"tuning_{number}" for number in range(1, 6)), *UNSEEN_SETS))
 MEASURED_DEVICES = ("H100", "H200")
 SETS_FOLDER = Path(__file__).parent / "sets"
 OVERLAY_VARIABLE = "GPULAB_MEASUREMENTS"

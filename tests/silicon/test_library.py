@@ -9,7 +9,7 @@ import pytest
 
 import gpulab
 from gpulab import silicon
-from gpulab.silicon import library, sources
+from gpulab.silicon import arguments, library, sources
 
 LOADS = silicon.launch("loads/loads=4,dependent=1,blocks_per_sm=8")
 
@@ -28,8 +28,14 @@ def find(launch, device="H100", args=None, look_up=None, **changes):
     return look_up(*what) if look_up else silicon.find(*what, device=device)
 
 
-@pytest.mark.parametrize("device", library.MEASURED_DEVICES)
-@pytest.mark.parametrize("name", silicon.SETS)
+ONLY_ON_THE_H200 = ("course_2", "tuning_5", "held_out_2")
+
+
+@pytest.mark.parametrize(
+    ("name", "device"),
+    [(name, "H200") for name in silicon.SETS]
+    + [(name, "H100") for name in silicon.SETS if name not in ONLY_ON_THE_H200],
+)
 def test_every_launch_was_measured_with_counters(name, device):
     measured = silicon.measured(name, device)
     lacking = {"dropout_residual/n=6000000,block=128"} if (name, device) == ("held_out", "H200") else set()
@@ -56,7 +62,21 @@ def test_a_set_answers_to_its_old_name(old, new, count):
 def test_no_kernel_is_in_two_sets():
     kernels = [{launch.kernel for launch in silicon.launches(name)} for name in silicon.SETS]
     assert len(set().union(*kernels)) == sum(map(len, kernels))
-    assert min(map(len, kernels)) >= 25
+    assert min(len(each) for name, each in zip(silicon.SETS, kernels, strict=True) if name != "course_2") >= 25
+
+
+@pytest.mark.parametrize(
+    ("fill", "expected"),
+    [("spike:2,90,3", [3, 3, 90, 3, 3]), ("starts:2,90,3", [0, 3, 6, 96, 99]), ("rare:1,7,2", [7] * 5)],
+)
+def test_a_fill_with_several_numbers(fill, expected):
+    assert arguments.build([{"dtype": "int32", "size": 5, "fill": fill}])[0].tolist() == expected
+
+
+@pytest.mark.parametrize("fill", ["spike:2", "below", "below:x", "ones"])
+def test_a_wrong_fill_is_refused_with_the_right_ones(fill):
+    with pytest.raises(gpulab.Error, match="spike:AT,HIGH,LOW"):
+        arguments.build([{"dtype": "int32", "size": 5, "fill": fill}])
 
 
 def test_every_course_launch_is_found_from_its_kernel_alone():

@@ -7,7 +7,7 @@ from gpulab.charts.kinds.chart import FULL_WIDTH, HALF_WIDTH, Table
 from gpulab.charts.kinds.plots import Axis, Line, Plot, Points
 from gpulab.charts.palette import Color
 from gpulab.silicon.accuracy import Comparison, summarize
-from gpulab.silicon.library import UNSEEN_SET
+from gpulab.silicon.library import UNSEEN_SETS
 
 BAND = 0.25  # launches further off than this are marked
 
@@ -41,7 +41,7 @@ Results = Mapping[tuple[str, str], Sequence[Comparison]]
 
 
 def heading(name: str, device: str) -> str:
-    return f"{name}{' (unseen)' if name == UNSEEN_SET else ''}, {device}"
+    return f"{name}{' (unseen)' if name in UNSEEN_SETS else ''}, {device}"
 
 
 def accuracy_table(results: Results) -> Table:
