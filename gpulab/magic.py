@@ -12,7 +12,6 @@ A cell with a main() also runs as a program, and the variable `program` then hol
 import keyword
 import shlex
 import sys
-from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +19,7 @@ import numpy as np
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, cell_magic, magics_class
-from IPython.core.magic_arguments import MagicArgumentParser
+from IPython.display import display
 
 from gpulab import host
 from gpulab.cell_variables import CellVariables
@@ -28,21 +27,52 @@ from gpulab.errors import CompileError, Error, stoppable
 from gpulab.frontends.cuda import compile_source
 from gpulab.frontends.cuda.lookup import bare_name, shortest_name
 from gpulab.frontends.cuda.source import template_kernels
+from gpulab.host.flags import Flags, parse_flags
 from gpulab.kernel import Kernel
+from gpulab.saved_text import decode_text
 from gpulab.toolchain.native import host_target
 
 __all__ = ["load_ipython_extension"]
 
 FILENAME = "cell.cu"
-OPTIONS = MagicArgumentParser(prog="%%cuda")
-OPTIONS.add_argument("-D", dest="defines", metavar="NAME[=VALUE]", action="append", default=[])
-OPTIONS.add_argument("-I", dest="include_dirs", metavar="FOLDER", action="append", default=[])
-OPTIONS.add_argument("-maxrregcount", "--maxrregcount", dest="max_registers", metavar="N", type=int)
-OPTIONS.add_argument("--device", default="H100")
-OPTIONS.add_argument("--check", action="store_true")
-OPTIONS.add_argument("--sample", action="store_true")
-OPTIONS.add_argument("--no-run", action="store_true")
-OPTIONS.add_argument("arguments", metavar="-- ARGUMENT", nargs="*")
+# The cell's own options, and whether each takes a value. All other words are nvcc's.
+OPTIONS = {
+    "--device": True,
+    "--input": True,
+    "--input-file": True,
+    "--check": False,
+    "--sample": False,
+    "--no-run": False,
+}
+# nvcc4jupyter's, so that its notebooks run as they are.
+OPTIONS |= {"--compiler-args": True, "--profiler": True, "--profiler-args": True, "--profile": False, "--timeit": False}
+SHORT_OPTIONS = {
+    "-c": "--compiler-args",
+    "-a": "--profiler-args",
+    "-p": "--profile",
+    "-t": "--timeit",
+    "<": "--input-file",
+}
+
+
+@dataclass
+class Options:
+    """The first line of a cell."""
+
+    own: dict[str, list[str]]  # the values given for each of OPTIONS
+    nvcc_words: list[str]
+    flags: Flags  # what those say
+    arguments: list[str]
+
+    @property
+    def input(self) -> str | None:
+        if not self.own.keys() & {"--input", "--input-file"}:
+            return None
+        try:
+            files = [decode_text(Path(name).read_bytes()) for name in self.own.get("--input-file", [])]
+        except OSError as error:
+            raise Error(f"Cannot read the program's input from {error.filename}: {error.strerror}.") from None
+        return "".join([*files, *(f"{line}\n" for line in self.own.get("--input", []))])
 
 
 @dataclass
@@ -50,43 +80,59 @@ class Cell:
     """A cell's source and options. Its kernels share their __device__ and __constant__ variables."""
 
     source: str
-    options: Namespace
+    options: Options
     first_kernel: Kernel | None = None
 
     @property
+    def kernel_source(self) -> str:
+        """A header from -include takes the place of the first line, which is a comment."""
+        names = self.options.flags.pre_includes
+        if len(names) > 1:
+            raise UsageError("A cell takes one -include. Write the others as #include lines.")
+        return f'#include "{names[0]}" {self.source}' if names else self.source
+
+    @property
     def defines(self) -> dict[str, str]:
-        parts = (define.partition("=") for define in self.options.defines)
-        return {name: value if equals else "1" for name, equals, value in parts}
+        return {name: str(value) for name, value in self.options.flags.device_defines.items()}
 
     @property
     def include_dirs(self) -> list[Path]:
-        return [Path(folder).absolute() for folder in (".", *self.options.include_dirs)]
+        return [Path(folder).absolute() for folder in (".", *self.options.flags.include_dirs)]
 
     def kernel(self, name: str) -> Kernel:
         if self.first_kernel is not None:
             return self.first_kernel.sibling(name)
-        registers = self.options.max_registers
+        registers = self.options.flags.max_registers
         self.first_kernel = Kernel(
-            self.source, name, self.defines, registers, include_dirs=self.include_dirs, filename=FILENAME
+            self.kernel_source, name, self.defines, registers, include_dirs=self.include_dirs, filename=FILENAME
         )
         return self.first_kernel
 
     def is_program(self) -> bool:
-        return not self.options.no_run and "main" in self.source and host.has_main(self.source)
+        return "--no-run" not in self.options.own and "main" in self.source and host.has_main(self.source)
 
     def run(self) -> "host.ProgramRun":
-        options = self.options
-        flags = [f"-D{define}" for define in options.defines] + [f"-I{folder}" for folder in options.include_dirs]
-        flags += [] if options.max_registers is None else ["-maxrregcount", str(options.max_registers)]
-        return host.run_source(
+        own = self.options.own
+        run = host.run_source(
             self.source,
-            options.arguments,
-            flags=flags,
+            self.options.arguments,
+            flags=self.options.nvcc_words,
             filename=FILENAME,
-            device=options.device,
-            check=options.check,
-            sample=options.sample,
+            device=own.get("--device", ["H100"])[-1],
+            check="--check" in own,
+            sample="--sample" in own,
+            input=self.options.input,
         )
+        if "--timeit" in own:
+            seconds = max((span.end_seconds for span in run.timeline), default=0.0)
+            print(f"gpulab: the GPU's work ends after an estimated {seconds * 1e3:,.3f} ms.")
+        if "--profile" in own:
+            print(
+                "gpulab: these are gpulab's estimates, in place of NVIDIA's profiler. `program.profiles` has them all."
+            )
+            for profile in {profile.kernel: profile for profile in run.profiles}.values():
+                display(profile.report())
+        return run
 
 
 class KernelFamily:
@@ -143,10 +189,13 @@ class CudaMagics(Magics):
         """Compiles the cell as CUDA, and makes each of its kernels a Python variable of the same name.
 
         -D NAME=VALUE defines a macro, -I FOLDER adds a folder of headers, -maxrregcount N caps a thread's registers.
+        nvcc's other flags work too, such as -arch=sm_75 and --use_fast_math.
 
         A cell with a main() runs as a program, whose result is the variable `program`. --device NAME chooses the GPU,
         --check checks every launch, --sample only profiles them, and --no-run just defines the kernels.
-        Words after -- are the program's arguments.
+        --input TEXT is a line for it to read, and --input-file FILE a file. Words after -- are its arguments.
+
+        nvcc4jupyter's options are taken too: -c or --compiler-args, -p or --profile, and -t or --timeit.
         """
         # The magic's own line stays, as a comment, so that line numbers are the ones the notebook shows.
         source = f"// %%cuda\n{body}"
@@ -166,8 +215,15 @@ class CudaMagics(Magics):
 
 def _kernels(cell: Cell) -> tuple[dict[str, Kernel | KernelFamily], list[Error]]:
     """By variable name. A kernel that gpulab refuses does not keep the cell's others from being defined."""
-    program = compile_source(cell.source, defines=cell.defines, include_dirs=cell.include_dirs, filename=FILENAME)
-    for warning in program.warnings:
+    source, flags = cell.kernel_source, cell.options.flags
+    try:
+        program = compile_source(source, defines=cell.defines, include_dirs=cell.include_dirs, filename=FILENAME)
+    except CompileError:
+        if not cell.is_program():
+            raise
+        return {}, []  # it may need C++20 or the system's headers, which only a program has. If not, that will say so.
+    remarks = [] if cell.is_program() else flags.remarks  # a program makes them itself
+    for warning in (*remarks, *program.warnings * (not flags.quiet)):
         print(warning, file=sys.stderr)
     templates = template_kernels(program.source)
     members: dict[str, list[str]] = {name: [] for name in templates}
@@ -187,11 +243,37 @@ def _kernels(cell: Cell) -> tuple[dict[str, Kernel | KernelFamily], list[Error]]
     return kernels, refusals
 
 
-def _read_options(line: str) -> Namespace:
+def _read_options(line: str) -> Options:
     try:
-        return OPTIONS.parse_args(shlex.split(line))
-    except (UsageError, ValueError) as error:
+        words = shlex.split(line)
+        end = words.index("--") if "--" in words else len(words)
+        own, others = _own_options(words[:end])
+        others += [word for text in own.get("--compiler-args", []) for word in shlex.split(text)]
+        flags = parse_flags(others)
+    except (Error, ValueError) as error:
         raise UsageError(f"{error}\nRun %%cuda? to see the options.") from None
+    for operand in flags.operands:  # the program's arguments need no -- before them
+        del others[len(others) - 1 - others[::-1].index(operand)]
+    return Options(own, others, flags, [*flags.operands, *words[end + 1 :]])
+
+
+def _own_options(words: list[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """Those of OPTIONS with their values, and the other words."""
+    own: dict[str, list[str]] = {}
+    others: list[str] = []
+    rest = iter(words)
+    for word in rest:
+        name, equals, value = word.partition("=")
+        name = SHORT_OPTIONS.get(name, name)
+        if name not in OPTIONS:
+            others.append(word)
+            if others[-2:] in (["-l", "ncu"], ["-l", "nsys"]):  # nvcc4jupyter's choice of profiler
+                del others[-2:]
+        elif OPTIONS[name] and not equals and (value := next(rest, "\0")) == "\0":
+            raise ValueError(f"{word} needs a value.")
+        else:
+            own.setdefault(name, []).append(value)
+    return own, others
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:

@@ -9,7 +9,7 @@ import importlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
 from gpulab.errors import Error
@@ -19,6 +19,7 @@ __all__ = ["main"]
 # The modules that have an `add_commands(commands)`, in the order of the help text.
 GROUPS = [
     "programs",
+    "toolkit",
     "lessons",
     "authoring",
     "grading",
@@ -38,15 +39,20 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # for terminals that have no × or µ
     parser = build_parser()
     arguments = parser.parse_args(argv)
     if not hasattr(arguments, "run"):
         parser.print_help()
         return 2
+    return run_command(lambda: arguments.run(arguments))
+
+
+def run_command(command: Callable[[], int | None]) -> int:
+    """Its exit code. An error becomes one message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for terminals that have no × or µ
     try:
-        code = arguments.run(arguments) or 0
+        code = command() or 0
         sys.stdout.flush()
         return code
     except BrokenPipeError:  # as in `gpulab devices H100 | head`

@@ -18,6 +18,7 @@ from typing import Literal
 from gpulab.errors import Error, Unsupported
 from gpulab.limits import machine_memory_bytes
 from gpulab.toolchain import cache, linker, native
+from gpulab.toolchain.gcc import BUNDLED, default_compiler
 
 TRIAL_SECONDS = 120
 LOW_DISK_BYTES = 200 * 10**6
@@ -110,7 +111,7 @@ def _programs() -> Iterator[Observation]:
         yield Observation("note", str(refusal))
         return
     yield from _try(RUN_A_PROGRAM, "one with a main() was built and run")
-    if not linker.find_libraries("C++", target):
+    if default_compiler() == BUNDLED and not linker.find_libraries("C++", target):
         text = "the first that uses the C++ library will wait a minute or two for it. `gpulab warm` builds it now."
         yield Observation("note", text)
 

@@ -79,6 +79,15 @@ class Profiling:
             say(f"wrote {self.options.html}")
 
     def _counters(self, profile: Profile) -> dict[str, float]:
+        if self.options.skips_unknown_metrics and self.options.metrics:  # a course's list is long, and not ours to mend
+            names = self.options.metrics.split(",")
+            for name in list(names):
+                try:
+                    chosen_metrics(profile, name)
+                except Error:
+                    say(f"there is no estimate of {name}.")
+                    names.remove(name)
+            self.options.metrics = ",".join(names)
         return chosen_metrics(profile, self.options.metrics or "*")
 
     def _totals(self) -> Table:

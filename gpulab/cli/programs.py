@@ -6,10 +6,14 @@ Their words are nvcc's as well as gpulab's, so each takes them all unread, and s
 from __future__ import annotations
 
 import argparse
+import contextlib
 import dataclasses
 import functools
+import os
+import re
+import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,11 +23,15 @@ from gpulab.limits import limits
 if TYPE_CHECKING:
     from gpulab.cli.profiles import Profiling
     from gpulab.host.results import ProgramRun
+    from gpulab.host.runtime.context import Settings
 
 RUN_SECONDS = 600
+OPTIONS_VARIABLE = "GPULAB_OPTIONS"  # --device and --limit, also for a program that is run by itself
+EXECUTABLE_STARTS = (b"\x7fELF", bytes.fromhex("cffaedfe"))  # on Linux and on macOS
 SOURCE_SUFFIXES = (".cu", ".c", ".cc", ".cpp", ".cxx")
 NVCC_HELP = (
     "nvcc's flags may stand anywhere before --: -I, -D, -O, -std, -arch, -maxrregcount, -lineinfo, -rdc and others. "
+    "An executable from `gpulab nvcc` or `gpulab exec` may stand in place of the sources. "
     "Host code runs on this computer with your own rights, as under nvcc."
 )
 SUMMARIES = {
@@ -41,25 +49,42 @@ def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) 
 
 
 def _start(name: str, action: Callable[[argparse.Namespace], int], given: argparse.Namespace) -> int:
-    end = given.words.index("--") if "--" in given.words else len(given.words)
-    options, nvcc_words = _parser(name).parse_known_args(given.words[:end])
-    options.nvcc_words, options.arguments = nvcc_words, given.words[end + 1 :]
+    with naming_limits("add --limit {}=VALUE"):
+        return action(read_options(name, given.words))
+
+
+def read_options(name: str, words: Sequence[str]) -> argparse.Namespace:
+    """Those of the command `name`. It sets the limits among them."""
+    try:
+        usual = shlex.split(os.environ.get(OPTIONS_VARIABLE, ""))
+    except ValueError as error:
+        raise Error(f"{OPTIONS_VARIABLE} cannot be read: {str(error).lower()}.") from None
+    options, others = _parser("run").parse_known_args(usual)
+    if others:
+        raise Error(f"{OPTIONS_VARIABLE} may hold only --device and --limit, not {others[0]}.")
+    end = words.index("--") if "--" in words else len(words)
+    options, nvcc_words = _parser(name).parse_known_args(words[:end], options)
+    options.nvcc_words, options.arguments, options.skips_unknown_metrics = nvcc_words, list(words[end + 1 :]), False
     for limit, value in [("run_seconds", RUN_SECONDS), *options.limit]:
         setattr(limits, limit, value)
+    return options
+
+
+@contextlib.contextmanager
+def naming_limits(how: str) -> Iterator[None]:
+    """An error that names one of the limits is told `how` to raise it."""
     try:
-        return action(options)
+        yield
     except Error as error:
         named = [each.name for each in dataclasses.fields(limits) if f"limits.{each.name}" in str(error)]
-        raise Error(str(error) + "".join(f" To raise the limit, add --limit {each}=VALUE." for each in named)) from None
+        raise Error(str(error) + "".join(f" To raise the limit, {how.format(each)}." for each in named)) from None
 
 
 def _parser(name: str) -> argparse.ArgumentParser:
-    usage = "%(prog)s [options] [nvcc flags] SOURCE... [-- program arguments]"
+    usage = "%(prog)s [options] [nvcc flags] SOURCE...|EXECUTABLE [-- program arguments]"
     parser = argparse.ArgumentParser(f"gpulab {name}", usage, SUMMARIES[name], NVCC_HELP, allow_abbrev=False)
     add = parser.add_argument
-    add("--device", default="H100", help="the GPU to simulate: a name, or a .toml file (default: H100)")
-    limit_help = f"the most seconds that a launch may be estimated to take (default: {RUN_SECONDS}), or another limit"
-    add("--limit", type=_limit, action="append", default=[], metavar="[NAME=]VALUE", help=limit_help)
+    add_simulation_options(parser)
     if name == "profile":
         add(
             "--kernel",
@@ -74,6 +99,12 @@ def _parser(name: str) -> argparse.ArgumentParser:
         add("--html", nargs="?", const="profile.html", metavar="FILE", help="write a report (default: profile.html)")
         add("--sample", action="store_true", help="skip the full runs: any size is quick, but outputs are not computed")
     return parser
+
+
+def add_simulation_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", help="the GPU to simulate: a name, or a .toml file (default: H100)")
+    limit_help = f"the most seconds that a launch may be estimated to take (default: {RUN_SECONDS}), or another limit"
+    parser.add_argument("--limit", type=_limit, action="append", default=[], metavar="[NAME=]VALUE", help=limit_help)
 
 
 def _count(text: str) -> int:
@@ -93,21 +124,37 @@ def _limit(text: str) -> tuple[str, float]:
     raise argparse.ArgumentTypeError(f"give seconds above 0, or NAME=VALUE with a name out of {', '.join(kinds)}")
 
 
-def _run(options: argparse.Namespace, *, check: bool = False, profiling: Profiling | None = None) -> ProgramRun:
+def settings_of(options: argparse.Namespace, *, check: bool = False) -> Settings:
     from gpulab.devices import device
-    from gpulab.host.child import StandardStreams
-    from gpulab.host.flags import parse_flags
     from gpulab.host.notices import say
-    from gpulab.host.programs import read_units, run_units
     from gpulab.host.runtime.context import Settings
 
-    flags = parse_flags(options.nvcc_words)
-    settings, streams = Settings(device(options.device), say, check, shows_warnings=True), StandardStreams()
+    return Settings(device(options.device or "H100"), say, check, shows_warnings=True)
+
+
+def is_executable(name: str) -> bool:
+    if re.search(r"\.(o|so(\.\d+)*|dylib)$", name) or not os.path.isfile(name):  # noqa: PTH113 (Path's may raise)
+        return False
+    with Path(name).open("rb") as file:
+        return file.read(4) in EXECUTABLE_STARTS
+
+
+def _run(options: argparse.Namespace, *, check: bool = False, profiling: Profiling | None = None) -> ProgramRun:
+    from gpulab.host.build import open_executable
+    from gpulab.host.child import StandardStreams
+    from gpulab.host.flags import parse_flags
+    from gpulab.host.programs import read_units, run_executable, run_units
+
+    settings, streams = settings_of(options, check=check), StandardStreams()
     if profiling:
         settings = dataclasses.replace(
             settings, sample=options.sample, wants_profile=profiling.wants, on_launch=profiling.show
         )
         streams = StandardStreams(stdout=sys.stderr if options.json == "-" else None)
+    if options.nvcc_words and is_executable(options.nvcc_words[0]):
+        name, *arguments = options.nvcc_words
+        return run_executable(open_executable(Path(name)), [*arguments, *options.arguments], settings, streams)
+    flags = parse_flags(options.nvcc_words)
     return run_units(read_units(flags.operands, flags), options.arguments, settings, streams)
 
 
@@ -116,16 +163,22 @@ def run(options: argparse.Namespace) -> int:
 
 
 def check(options: argparse.Namespace) -> int:
+    result = checked(options)
+    return result.exit_code or int(bool(result.errors))
+
+
+def checked(options: argparse.Namespace) -> ProgramRun:
     result = _run(options, check=True)
     print(f"gpulab: checked {result.tally()}", file=sys.stderr)
-    return result.exit_code or int(bool(result.errors))
+    return result
 
 
 def profile(options: argparse.Namespace) -> int:
     from gpulab.cli.profiles import Profiling
 
     for name, default in (("json", "-"), ("html", "profile.html")):
-        if (value := getattr(options, name)) and Path(value).suffix in SOURCE_SUFFIXES:  # as in `--json lab.cu`
+        if (value := getattr(options, name)) and (value.endswith(SOURCE_SUFFIXES) or is_executable(value)):
+            # as in `--json lab.cu`
             options.nvcc_words.insert(0, value)
             setattr(options, name, default)
     profiling = Profiling(options)

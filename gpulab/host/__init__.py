@@ -1,7 +1,8 @@
 """The host's side of CUDA: the link to the GPU, streams, and whole programs with a main().
 
 link.py and streams.py model time. programs.py builds a program (build.py), starts it (child.py, stub.cpp)
-and answers its CUDA calls (runtime/). The names below load on first use, so that the link model imports quickly.
+and answers its CUDA calls (runtime/). toolkit/ lets a lab's own Makefile build it. The names below load on first use,
+so that the link model imports quickly.
 """
 
 import importlib

@@ -62,15 +62,15 @@ class ProgramEnded(Exception):
 
 
 class Child:
-    def __init__(self, process: subprocess.Popen[bytes], channel: socket.socket, shared_file: int) -> None:
-        self.process = process
+    def __init__(self, process: subprocess.Popen[bytes] | None, channel: socket.socket, shared_file: int) -> None:
+        self.process = process  # None if it is the program that started gpulab
         self.on_output: Callable[[str], object] = print  # for a program whose output is captured
         self.on_call: Callable[[Call], int] = lambda call: 0
         self.clock: Callable[[], float] = lambda: 0.0  # the simulated seconds at which the latest call returns
         self._channel = channel
         self._shared_file = shared_file
         self._staging = np.frombuffer(mmap.mmap(shared_file, STAGING_BYTES), np.uint8)
-        self._output = [] if process.stdout is None else [process.stdout.fileno()]
+        self._output = [] if process is None or process.stdout is None else [process.stdout.fileno()]
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
 
     def serve(self) -> int:
@@ -78,7 +78,7 @@ class Child:
         with contextlib.suppress(ProgramEnded):
             while True:
                 self._answer(self._receive())
-        status = self.process.wait()
+        status = self.process.wait() if self.process else 0
         while self._output and select.select(self._output, [], [], 0)[0]:
             self._pass_on_output()
         return status

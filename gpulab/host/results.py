@@ -14,7 +14,7 @@ from gpulab.views import view
 class Mistake:
     """Something wrong that the program did, whether or not it noticed."""
 
-    kind: str  # a finding's kind, a CUDA error's name, "crash", "unsynchronized" or "copy_direction"
+    kind: str  # a finding's kind, a CUDA error's name, "crash", "unsynchronized", "copy_direction" or "no_input"
     severity: Literal["error", "warning"]
     where: str  # "lab.cu:42", or "" if unknown
     message: str

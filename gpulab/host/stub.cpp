@@ -24,6 +24,7 @@ static int backtrace(void**, int) { return 0; }
 #endif
 
 #include "clock_functions.h"
+#include "standalone.h"
 
 namespace {
 
@@ -48,6 +49,8 @@ struct Order {
 
 int channel = -1, shared_file;
 char* staging;  // shared with gpulab, for the bytes that READ, WRITE and PRINT move
+uint64_t shift;  // taken from addresses of code, to make them those of the executable's file
+bool has_parent, has_ended;  // whether gpulab started the program, and whether the channel has been closed
 pthread_mutex_t turn;
 pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -84,6 +87,7 @@ int converse(Message& message) {
     message.clock_ns = simulated_clock::pause(message.name, message.caller);
     fflush(stdout);  // so that gpulab's remarks appear after what was printed before them
     pthread_mutex_lock(&turn);
+    standalone::start_gpulab_once(shared_file);
     send_message(message);
     Order order;
     while ((order = next_order()).action != RETURN) send_message({"done", 0, 0, 0, 1, {obey(order)}});
@@ -92,11 +96,22 @@ int converse(Message& message) {
     return order.a;
 }
 
+// gpulab learns once that a read from stdin has failed, which would explain much of what follows.
+void report_end_of_input() {
+    static bool is_reported;
+    if (is_reported || !has_parent || !feof_unlocked(stdin)) return;
+    is_reported = true;
+    Message message = {"__gpulabEndOfInput"};
+    converse(message);
+}
+
 // Lets gpulab explain a crash. Returning tries the instruction again, which kills the program unless gpulab mended it.
 void report_fault(int number, siginfo_t* fault, void*) {
     Message message = {"fault", 0, 0, 0, 2, {number, (int64_t)fault->si_addr}};
     message.count += backtrace((void**)&message.words[2], MOST_WORDS - 2);
-    if (converse(message) == 0) return;
+    for (uint64_t i = 2; i < message.count; i++) message.words[i] -= shift;
+    report_end_of_input();
+    if (!has_ended && converse(message) == 0) return;
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -116,11 +131,11 @@ void catch_faults() {
 
 void connect_to_gpulab() {
     const char* settings = getenv("GPULAB_CHANNEL");
-    size_t staging_bytes;
-    if (!settings || sscanf(settings, "%d %d %zu", &channel, &shared_file, &staging_bytes) != 3) {
-        fputs("This program needs gpulab to play the GPU. Start it with `gpulab run`.\n", stderr);
-        _exit(1);
-    }
+    size_t staging_bytes = GPULAB_STAGING_BYTES;
+    has_parent = settings && sscanf(settings, "%d %d %zu", &channel, &shared_file, &staging_bytes) == 3;
+    if (!has_parent) standalone::make_channel(channel, shared_file);
+    unsetenv("GPULAB_CHANNEL");  // a program that this one starts gets a GPU of its own
+    shift = standalone::binary_at(&channel).shift;
     fcntl(channel, F_SETFD, FD_CLOEXEC);
     // As on a terminal, so that a notebook shows each line when it is printed.
     setvbuf(stdout, simulated_clock::stdout_buffer, _IOLBF, sizeof simulated_clock::stdout_buffer);
@@ -130,22 +145,34 @@ void connect_to_gpulab() {
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
     pthread_mutex_init(&turn, &recursive);
 #ifdef __linux__
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (has_parent) prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
     catch_faults();
 }
 
-__attribute__((constructor)) void connect_once() { pthread_once(&once, connect_to_gpulab); }
+void connect_once() { pthread_once(&once, connect_to_gpulab); }
+
+// After the program's own destructors, which may still call CUDA.
+__attribute__((destructor(101))) void disconnect() {
+    report_end_of_input();
+    has_ended = standalone::stop_gpulab(channel);
+}
 
 template <class... Words>
 int forward(const char* name, const void* caller, Words... words) {
     connect_once();
-    Message message = {"", 0, (uint64_t)caller, 0, sizeof...(words), {(int64_t)words...}};
+    if (has_ended) return 4;  // cudaErrorCudartUnloading
+    report_end_of_input();
+    Message message = {"", 0, caller ? (uint64_t)caller - shift : 0, 0, sizeof...(words), {(int64_t)words...}};
     strncpy(message.name, name, sizeof message.name - 1);
     return converse(message);
 }
 
 }  // namespace
+
+// A program and its shared libraries may each hold this file. Through a weak name they all connect the same copy.
+extern "C" __attribute__((weak)) void __gpulabConnect() { connect_once(); }
+static __attribute__((constructor)) void connect_at_start() { __gpulabConnect(); }
 
 // The body of a <<<...>>> launch is in a function that clang writes, so its line is that of its configuration.
 static thread_local const void* launch_site;
@@ -156,9 +183,17 @@ static const void* site_of(const char* name, const void* caller) {
     return caller;
 }
 
-#define __GPULAB_CALL(name, parameters, ...)                                                             \
-    extern "C" cudaError_t name parameters {                                                             \
-        return (cudaError_t)forward(#name, site_of(#name, __builtin_return_address(0)), ##__VA_ARGS__);  \
+// Each call has a twin for --default-stream per-thread, in which stream 0 means cudaStreamPerThread.
+template <class Word> static Word per_thread(Word word) { return word; }
+static struct CUstream_st* per_thread(CUstream_st* stream) { return stream ? stream : (CUstream_st*)2; }
+template <class... Words> static int forward_per_thread(Words... words) { return forward(per_thread(words)...); }
+
+#define __GPULAB_CALL(name, parameters, ...)                                                                        \
+    extern "C" cudaError_t name parameters {                                                                        \
+        return (cudaError_t)forward(#name, site_of(#name, __builtin_return_address(0)), ##__VA_ARGS__);             \
+    }                                                                                                               \
+    extern "C" cudaError_t name##_ptsz parameters {                                                                 \
+        return (cudaError_t)forward_per_thread(#name, site_of(#name, __builtin_return_address(0)), ##__VA_ARGS__);  \
     }
 #include <cuda_runtime_api.h>
 
@@ -169,7 +204,7 @@ thread_local Configuration configurations[16];  // a stack: a launch's arguments
 thread_local unsigned depth;
 
 const char* error_text(const char* call, cudaError_t error) {
-    static char texts[2][cudaErrorUnknown + 2][96];  // the last of each is for codes that CUDA does not have
+    static char texts[2][cudaErrorUnknown + 2][160];  // the last of each is for codes that CUDA does not have
     char* text = texts[strcmp(call, "cudaGetErrorName") == 0][(unsigned)error <= cudaErrorUnknown ? error : cudaErrorUnknown + 1];
     if (!*text) forward(call, nullptr, error, text);
     return text;
@@ -177,25 +212,38 @@ const char* error_text(const char* call, cudaError_t error) {
 
 }  // namespace
 
-// What the code that clang writes for a .cu file calls. Its "fat binary" is only the file's key, in SourceFile.
+// What the code that clang writes for a .cu file calls. Its "fat binary" starts with the file's key, in SourceFile.
 extern "C" {
 
 struct FatBinary { int magic, version; const char* key; };
 
-const char* __cudaRegisterFatBinary(const FatBinary* binary) { return binary->key; }
+constexpr int KEY_LENGTH = 32;
+char link_under_gpulab_exec;  // objects ask for this, so that they cannot be linked with NVIDIA's library
+
+const char* __cudaRegisterFatBinary(const FatBinary* binary) {
+    const char* library = standalone::binary_at(binary).path;
+    forward(__func__, nullptr, binary->key, KEY_LENGTH, library, strlen(library));
+    return binary->key;
+}
+
 void __cudaRegisterFatBinaryEnd(const char*) {}
 void __cudaUnregisterFatBinary(const char*) {}
 
 void __cudaRegisterFunction(const char* key, const void* function, const char* symbol) {
-    forward(__func__, nullptr, function, key, strlen(key), symbol, strlen(symbol));
+    forward(__func__, nullptr, function, key, KEY_LENGTH, symbol, strlen(symbol));
 }
 
 void __cudaRegisterVar(const char* key, const void* variable, const char* symbol) {
-    forward(__func__, nullptr, variable, key, strlen(key), symbol, strlen(symbol));
+    forward(__func__, nullptr, variable, key, KEY_LENGTH, symbol, strlen(symbol));
 }
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
     configurations[depth++ % 16] = {grid, block, shared, stream, __builtin_return_address(0)};
+    return 0;
+}
+
+unsigned __cudaPushCallConfiguration_ptsz(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
+    configurations[depth++ % 16] = {grid, block, shared, per_thread(stream), __builtin_return_address(0)};
     return 0;
 }
 

@@ -1,7 +1,8 @@
 """Runs the clang inside the ziglang wheel, in two steps: CUDA to LLVM IR, and LLVM IR to PTX.
 
-The gap between the steps is where gpulab reads declarations and adjusts the code. Device code is always compiled as
-if the host were 64-bit Linux, against the C and C++ headers in the wheel, so every machine gets the same PTX.
+The gap between the steps is where gpulab reads declarations and adjusts the code. A kernel is compiled as if the
+host were 64-bit Linux, against the C and C++ headers in the wheel, so every machine gets the same PTX. Only a whole
+program's device code takes g++'s headers, where its host code does: the two must agree on the library's types.
 """
 
 import contextlib
@@ -15,15 +16,19 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpulab.errors import CompileError
 from gpulab.limits import machine_memory_bytes
 from gpulab.toolchain.cache import PACKAGE, DiskFull, digest, scratch_folder, temporary_root
+from gpulab.toolchain.gcc import Gcc
 
 HEADERS = PACKAGE / "frontends" / "cuda" / "include"
+BUNDLED_HEADERS = HEADERS / "bundled"  # what makes the wheel's C and C++ libraries more like GNU's
+OWN_FOLDERS = (HEADERS, HEADERS / "openmp")
+SYSTEM_HEADER = re.compile(r"/usr/(local/)?include/|/include/c\+\+/")
 PRELUDE = HEADERS / "cuda_runtime.h"
 PRELUDE_SECONDS = 300
 # Headers of the C++ library that take about a second to parse. The first that a source includes is precompiled too.
@@ -38,12 +43,12 @@ TARGET = shlex.split("""
 """)  # the second line gives shared and local addresses 32 bits, as on the SM
 
 LANGUAGE = shlex.split("""
-    -aux-triple x86_64-unknown-linux-musl -fcuda-is-device -fcuda-allow-variadic-functions -fgnuc-version=4.2.1
+    -fcuda-is-device -fcuda-allow-variadic-functions -fgnuc-version=4.2.1
     -fcxx-exceptions -fexceptions -fno-threadsafe-statics -nostdsysteminc -nobuiltininc
 """)
 UNOPTIMISED_IR = shlex.split("""
     -O3 -disable-llvm-passes -disable-lifetime-markers -debug-info-kind=standalone -dwarf-version=2
-    -new-struct-path-tbaa
+    -new-struct-path-tbaa -fdebug-compilation-dir=.
 """)
 # Kinds of undefined behaviour from which clang must draw no conclusions: kernels rely on them, or have them as bugs.
 NO_ASSUMPTIONS = shlex.split("""
@@ -81,6 +86,7 @@ LIBRARY_SETTINGS = shlex.split("""
     _LIBCPP_ENABLE_CXX17_REMOVED_RANDOM_SHUFFLE _LIBCPP_ENABLE_CXX17_REMOVED_UNARY_BINARY_FUNCTION
 """)
 
+PRIVATE_SYMBOL = re.compile(r"_ZZ?L|_ZN(\d+\w+?)L\d|_GLOBAL__N_")  # static, or in a namespace without a name
 INCLUDE = re.compile(r"(?:#\s*(?:include|import|embed)|__has_include)\w*[\s(]*(?:<([^>\n]+)>)?")
 # Not the echo of a source line, which is indented, nor an error in one, which starts with its file.
 NO_SPACE = re.compile(
@@ -158,7 +164,22 @@ def header_digest(path: str) -> str:
 
 
 def is_library_file(path: str) -> bool:
-    return Path(path).is_relative_to(HEADERS) or Path(path).is_relative_to(zig().parent)
+    return any(Path(path).is_relative_to(each) for each in (HEADERS, zig().parent)) or bool(SYSTEM_HEADER.search(path))
+
+
+def gnu_headers(gcc: Gcc, *, cpp: bool = True) -> list[str]:
+    """The options that make clang search where g++ would."""
+    folders = [*OWN_FOLDERS, *gcc.cpp_folders * cpp, zig().parent / "lib" / "include", *gcc.c_folders]
+    return [word for folder in folders for word in ("-isystem", str(folder))]
+
+
+def replacing(headers: Mapping[str, str], scratch: Path) -> list[str]:
+    """The options that make clang read these texts in place of the files, which need not exist."""
+    options = []
+    for number, (path, text) in enumerate(headers.items()):
+        (scratch / f"{number}.h").write_bytes(text.encode(errors="surrogateescape"))
+        options += ["-remap-file", f"{path};{scratch / f'{number}.h'}"]
+    return options
 
 
 def run_clang(arguments: Sequence[str], text: str, deadline: Deadline) -> str:
@@ -232,21 +253,35 @@ def _limit_memory(process_id: int) -> None:
             resource.prlimit(process_id, resource.RLIMIT_DATA, (most_bytes, most_bytes))
 
 
-def front_end(standard: str) -> list[str]:
+def front_end(standard: str, gcc: Gcc | None = None) -> list[str]:
     """The arguments that every run on CUDA source starts with."""
-    folders = [HEADERS, *(zig().parent / "lib" / folder for folder in LIBRARY_FOLDERS)]
-    search = [word for folder in folders for word in ("-isystem", str(folder))]
-    settings = [f"-D{setting}" for setting in LIBRARY_SETTINGS]
-    return ["-cc1", *FRONT_END, *LENIENCY, "-Wuninitialized", f"-std={standard}", *search, *settings, "-x", "cuda"]
+    if gcc:
+        library = ["-aux-triple", gcc.target, *gnu_headers(gcc), "-D_GNU_SOURCE"]
+    else:
+        folders = [*OWN_FOLDERS, BUNDLED_HEADERS, *(zig().parent / "lib" / folder for folder in LIBRARY_FOLDERS)]
+        library = ["-aux-triple", "x86_64-unknown-linux-musl", *(f"-D{setting}" for setting in LIBRARY_SETTINGS)]
+        library += [word for folder in folders for word in ("-isystem", str(folder))]
+    return ["-cc1", *FRONT_END, *LENIENCY, "-Wuninitialized", f"-std={standard}", *library, "-x", "cuda"]
 
 
-def cuda_to_ir(text: str, arguments: Sequence[str], deadline: Deadline) -> Translation:
+def cuda_to_ir(text: str, arguments: Sequence[str], replaced: Mapping[str, str], deadline: Deadline) -> Translation:
     with scratch_folder() as scratch:
         listing = scratch / "headers"
         output = ["-header-include-file", str(listing), "-ferror-limit", "20", "-disable-free", "-emit-llvm", "-o", "-"]
-        ir, messages = _run([*arguments, *output, "-"], text, deadline)
+        ir, messages = _run([*arguments, *replacing(replaced, scratch), *output, "-"], text, deadline)
         headers = listing.read_text(encoding="utf-8", errors="replace").splitlines() if listing.exists() else []
     return Translation(ir, sorted({header.replace("\\\\", "\\") for header in headers}), messages)
+
+
+def link_ir(modules: Sequence[str], deadline: Deadline) -> str:
+    """Several files' IR as one, still not optimised."""
+    unchanged = ["-cc1", *TARGET, "-O3", "-disable-llvm-passes", "-x", "ir"]
+    with scratch_folder() as scratch:
+        others = []
+        for number, ir in enumerate(modules[1:]):
+            run_clang([*unchanged, "-emit-llvm-bc", "-o", str(scratch / f"{number}.bc"), "-"], ir, deadline)
+            others += ["-mlink-bitcode-file", str(scratch / f"{number}.bc")]
+        return run_clang([*unchanged, *others, "-emit-llvm", "-o", "-", "-"], modules[0], deadline)
 
 
 def back_end(ir: str, for_checking: bool, deadline: Deadline, *action: str) -> str:

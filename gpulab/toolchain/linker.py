@@ -1,4 +1,4 @@
-"""Links host code into an executable.
+"""Links host code into an executable: with the machine's g++, or else with zig's linker and libraries.
 
 zig ships the C and C++ libraries as source, and builds them when it first links. Its own cache will not do for them:
 it must be writable, it depends on the working folder, and it trusts a damaged file. So zig links one empty program,
@@ -7,6 +7,7 @@ and the libraries and the command that it used are kept, as one zip file, in gpu
 
 import contextlib
 import json
+import os
 import re
 import sys
 import zipfile
@@ -15,7 +16,8 @@ from pathlib import Path
 
 from gpulab.errors import CompileError
 from gpulab.toolchain import clang, native
-from gpulab.toolchain.cache import Cache, cache_folder, digest, scratch_folder
+from gpulab.toolchain.cache import Cache, DiskFull, cache_folder, digest, scratch_folder
+from gpulab.toolchain.gcc import Gcc
 
 # Without -j, zig starts a compiler for each core of the machine, however little memory the container has.
 BUILD_OPTIONS = ("-j2", "-OReleaseFast", "-fstrip", "-lc", "--verbose-link")
@@ -28,17 +30,37 @@ NOTICES = {
 BUILT_IN_LIBRARY = re.compile(r"-l(c|c\+\+|c\+\+abi|supc\+\+|unwind|gcc|gcc_s|gcc_eh|atomic|util|resolv|crypt|System)")
 
 
+def link_with_gcc(gcc: Gcc, objects: Sequence[Path], output: Path, options: Sequence[str]) -> None:
+    """As under nvcc, the order of archives does not matter. Raises clang.Rejected."""
+    inputs = ["-Wl,--start-group", *map(str, objects), *options, "-lrt", "-lpthread", "-ldl", "-Wl,--end-group"]
+    done = gcc.run([*inputs, "-o", str(output)])
+    if done.returncode != 0:
+        if "No space left on device" in done.stderr:
+            raise DiskFull.at(output.absolute().parent)
+        raise clang.Rejected(done.stderr)
+
+
+def archive(members: Sequence[Path]) -> bytes:
+    """A static library of object files."""
+    with scratch_folder() as scratch:
+        clang.run_zig(["ar", "qcsD", "library.a", *(str(member.absolute()) for member in members)], scratch)
+        return (scratch / "library.a").read_bytes()
+
+
 def link(objects: Sequence[Path], executable: Path, options: Sequence[str], libraries: Path) -> None:
-    """`options` are -l and -L, and `libraries` comes from `runtime_libraries`. Raises clang.Rejected."""
+    """`options` are as for g++, and `libraries` comes from `runtime_libraries`. Raises clang.Rejected."""
     options = [f"-L{Path(each[2:]).absolute()}" if each.startswith("-L") else each for each in options]
-    inputs = [*map(str, objects), *(each for each in options if not BUILT_IN_LIBRARY.fullmatch(each))]
-    with scratch_folder() as scratch, zipfile.ZipFile(libraries) as archive:
-        archive.extractall(scratch)
-        command = json.loads(archive.read(COMMAND))
+    options = [str(Path(each).absolute()) if os.path.isfile(each) else each for each in options]  # noqa: PTH113
+    options = [each for each in options if each != "-Xlinker" and not BUILT_IN_LIBRARY.fullmatch(each)]
+    inputs = [*map(str, objects), *options]
+    with scratch_folder() as scratch, zipfile.ZipFile(libraries) as stored:
+        stored.extractall(scratch)
+        command = json.loads(stored.read(COMMAND))
         place = command.index(EMPTY_PROGRAM)
         clang.run_zig([*command[:place], *inputs, *command[place + 1 :]], scratch)
         executable.write_bytes((scratch / "empty").read_bytes())
-        executable.chmod(0o755)
+        if executable.is_file():  # and not /dev/null
+            executable.chmod(0o755)
 
 
 def find_libraries(language: str, target: str) -> Path | None:
@@ -92,7 +114,7 @@ def _build(language: str, target: str, path: Path) -> None:
         command += [EMPTY_PROGRAM, *libraries.values()]
     else:
         command = [libraries.get(word, word) for word in words if word != "-s"]  # -s would drop the line table
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr(COMMAND, json.dumps(command))
+    with zipfile.ZipFile(path, "w") as stored:
+        stored.writestr(COMMAND, json.dumps(command))
         for built, name in libraries.items():
-            archive.write(folder / built, name)
+            stored.write(folder / built, name)

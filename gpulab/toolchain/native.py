@@ -1,7 +1,7 @@
-"""Compiles host code, with the clang and the headers of the ziglang wheel.
+"""Compiles host code with the bundled clang, against the headers of the machine's g++ or those of the ziglang wheel.
 
-The target is named outright, so that nothing depends on the system's headers or on the model of CPU, and libraries
-that were built once (into a Binder image, say) serve everywhere. It also lets tests compile for other platforms.
+The target is named outright, so that nothing depends on the model of CPU, and what was built once (into a Binder image,
+say) serves everywhere. It also lets tests compile for other platforms.
 """
 
 import functools
@@ -11,13 +11,15 @@ import platform
 import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpulab.errors import CompileError, Unsupported
 from gpulab.limits import limits
 from gpulab.toolchain import clang
 from gpulab.toolchain.cache import Cache, compiler_version, digest, scratch_folder
+from gpulab.toolchain.gcc import Gcc
 
 NEEDS_WSL = (
     "On Windows, a whole program (one with a main()) needs WSL: run `wsl --install`, and install gpulab inside it. "
@@ -25,12 +27,20 @@ NEEDS_WSL = (
 )
 HOST_PASS = shlex.split("""
     -x cuda --cuda-host-only -nocudainc -nocudalib --cuda-gpu-arch=sm_90 --cuda-path=/nonexistent
-    -Xclang -target-sdk-version=12.8 -Xclang -fcuda-allow-variadic-functions -D__GPULAB_PROGRAM__
+    -Xclang -target-sdk-version=12.8 -Xclang -fcuda-allow-variadic-functions -fgpu-defer-diag
+""")  # with the last, a kernel may call a function that is marked __device__ only under __CUDA_ARCH__
+# What gcc accepts in C, with at most a warning.
+C_LENIENCY = shlex.split("""
+    -Wno-implicit-function-declaration -Wno-implicit-int -Wno-int-conversion -Wno-return-mismatch
+    -Wno-incompatible-function-pointer-types
 """)
+# Options that change what the precompiled headers mean.
+SHAPES_HEADERS = re.compile(r"-[mf]|-D_[A-Z]|-DCUDA_API_PER_THREAD")
 # Every call keeps its return address and line. Arithmetic and undefined behaviour are treated as gcc does.
 ANY_LANGUAGE = [
-    *["-c", "-w", "-fPIC", "-gline-tables-only", "-gdwarf-4", "-fno-optimize-sibling-calls", "-ferror-limit=5"],
+    *["-c", "-w", "-fPIC", "-gline-tables-only", "-gdwarf-4", "-fno-optimize-sibling-calls", "-ferror-limit=20"],
     *["-ffp-contract=off", "-fno-strict-aliasing", "-fno-strict-return", "-fno-finite-loops"],
+    "-D__GPULAB_PROGRAM__",
     "-fsigned-char",  # as in device code; on Arm Linux it would be unsigned
 ]
 
@@ -59,65 +69,105 @@ def _system_options(language: str, target: str) -> list[str]:
     if not found:
         raise CompileError(f"The compiler for host code could not be set up: {listing.strip()}")
     options = [word for option, value in found for word in (option.replace("-triple", "-target"), value)]
-    own_folders = [clang.HEADERS, *[clang.HEADERS / "macos"] * ("macos" in target)]
+    own_folders = [*clang.OWN_FOLDERS, clang.BUNDLED_HEADERS, *[clang.BUNDLED_HEADERS / "macos"] * ("macos" in target)]
     return ["-nostdinc", *(f"-isystem{folder}" for folder in own_folders), *options]
 
 
-def compile_object(
-    text: str, filename: str, options: Sequence[str], target: str, *, standard: str = "gnu++17", key: str | None = None
-) -> Path:
-    """An object file, from the cache if the text, options and the user's headers are as before.
+def compile_object(text: str, filename: str, options: Sequence[str], target: str) -> Path:
+    """For gpulab's own C and C++, which needs no C++ library and so links with any."""
+    return HostCompilation(text, filename, options, target, "c" if filename.endswith(".c") else "c++").run().path
 
-    With a `key` the text is CUDA, and registers its kernels under that key. Raises clang.Rejected.
-    """
-    name = digest(_toolchain(target), text, filename, options, standard, key)
-    cache = Cache("objects", compiler_version())
-    if (headers := cache.read(f"{name}.json")) and (found := cache.find_file(_object_name(name, json.loads(headers)))):
-        return found
-    with scratch_folder() as scratch:
-        listing, draft = scratch / "headers", scratch / "object.o"
-        listing.touch()
-        is_c = filename.endswith(".c") and key is None
-        command = [*_system_options("cc", target), "-x", "c"] if is_c else _cpp_options(standard, target)
-        command += _cuda_options(text, standard, key, target, scratch) if key else []
-        command += [*ANY_LANGUAGE, *options, "-Xclang", "-header-include-file", "-Xclang", str(listing)]
-        opening = "#include <assert.h>\n" * any(option.startswith("-DNDEBUG") for option in options)
-        opening += f"#line 1 {json.dumps(filename, ensure_ascii=False)}\n"
-        deadline = clang.Deadline(limits.compile_seconds)
-        clang.run_clang(["clang", *command, "-o", str(draft), "-"], f"{opening}{text}\n", deadline)
-        paths = sorted(set(listing.read_text(encoding="utf-8", errors="replace").splitlines()))
-        cache.write(f"{name}.json", json.dumps(paths).encode())
-        return cache.add_file(_object_name(name, paths), draft.read_bytes())
+
+@dataclass(frozen=True)
+class HostObject:
+    path: Path
+    headers: list[str]  # the paths of the user's own
+
+
+@dataclass(frozen=True)
+class HostCompilation:
+    """Everything that decides what an object file holds, apart from the contents of the user's headers."""
+
+    text: str
+    filename: str
+    options: Sequence[str]
+    target: str
+    language: str  # "c", "c++" or "cuda"
+    standard: str = "gnu++17"
+    gcc: Gcc | None = None  # whose headers are used
+    fat_binary: str = ""  # what a CUDA file's kernels are registered under
+    relocatable: bool = False  # other files may name its __device__ variables
+    replaced: Mapping[str, str] = field(default_factory=dict)  # texts to read in place of headers
+
+    def run(self) -> HostObject:
+        """From the cache, if the user's headers are as before. Raises clang.Rejected."""
+        name, cache = digest(clang.zig(), clang.version(), self), Cache("objects", compiler_version())
+        if listed := cache.read(f"{name}.json"):
+            headers = json.loads(listed)
+            if found := cache.find_file(_object_name(name, headers)):
+                return HostObject(found, headers)
+        with scratch_folder() as scratch:
+            listing, draft = scratch / "headers", scratch / "object.o"
+            listing.touch()
+            inner = ["-header-include-file", str(listing), *clang.replacing(self.replaced, scratch)]
+            if self.language == "cuda":
+                (scratch / "key").write_bytes(self.fat_binary.encode() + b"\0")
+                inner += ["-include-pch", str(self._prelude()), "-fno-validate-pch"]
+                inner += ["-fcuda-include-gpubinary", str(scratch / "key")]
+            options = [*self.options, *(each for word in inner for each in ("-Xclang", word))]
+            if self.language == "cuda" and self.relocatable:
+                ir = self._clang([*options, "-S", "-emit-llvm", "-o", "-"], self._input())
+                target = self.gcc.target if self.gcc else re.findall(r'target triple = "(.*)"', ir)[0]
+                command = ["clang", "-target", target, "-c", "-w", "-fPIC", "-gdwarf-4", "-x", "ir", "-o", str(draft)]
+                level = [option for option in self.options if option.startswith("-O")]
+                command += [*level, "-Xclang", "-disable-llvm-passes", "-"]
+                clang.run_clang(command, _with_public_variables(ir), clang.Deadline(limits.compile_seconds))
+            else:
+                self._clang([*options, "-o", str(draft)], self._input())
+            headers = sorted(set(listing.read_text(encoding="utf-8", errors="replace").splitlines()))
+            cache.write(f"{name}.json", json.dumps(headers).encode())
+            return HostObject(cache.add_file(_object_name(name, headers), draft.read_bytes()), headers)
+
+    def preprocessed(self) -> str:
+        prelude = ["-include", clang.PRELUDE.name] * (self.language == "cuda")
+        return self._clang([*prelude, *self.options, "-E"], self._input())
+
+    def _input(self) -> str:
+        opening = "#include <assert.h>\n" * any(option.startswith("-DNDEBUG") for option in self.options)
+        return f"{opening}#line 1 {json.dumps(self.filename, ensure_ascii=False)}\n{self.text}\n"
+
+    def _clang(self, options: Sequence[str], text: str, seconds: float | None = None) -> str:
+        is_cpp = self.language != "c"
+        if self.gcc:
+            command = ["-target", self.gcc.target, "-nostdinc", *clang.gnu_headers(self.gcc, cpp=is_cpp)]
+        else:
+            command = list(_system_options("c++" if is_cpp else "cc", self.target))
+        command += HOST_PASS if self.language == "cuda" else ["-x", self.language]
+        command += [*clang.LENIENCY, f"-std={self.standard}"] if is_cpp else C_LENIENCY
+        deadline = clang.Deadline(seconds or limits.compile_seconds)
+        return clang.run_clang(["clang", *command, *ANY_LANGUAGE, *options, "-"], text, deadline)
+
+    def _prelude(self) -> Path:
+        """As for device code, CUDA's headers are precompiled: it is quicker, and the user's macros can't reach them."""
+        library_header = next((name for name in clang.SLOW_HEADERS if f"<{name}>" in self.text), None)
+        options = [option for option in self.options if SHAPES_HEADERS.match(option)]
+
+        def build(path: Path) -> None:
+            text = "".join(f"#include <{name}>\n" for name in (clang.PRELUDE.name, library_header) if name)
+            output = ["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
+            self._clang([*options, *output, "-o", str(path)], text, clang.PRELUDE_SECONDS)
+
+        name = digest(clang.zig(), clang.version(), self.target, self.gcc, self.standard, library_header, options)
+        return Cache("preludes", compiler_version()).file(f"{name}.pch", build)
 
 
 def _object_name(name: str, headers: Sequence[str]) -> str:
     return f"{digest(name, [clang.header_digest(path) for path in headers])}.o"
 
 
-def _toolchain(target: str) -> str:
-    return digest(clang.zig(), clang.version(), target)
-
-
-def _cpp_options(standard: str, target: str) -> list[str]:
-    return [*_system_options("c++", target), *HOST_PASS, *clang.LENIENCY, f"-std={standard}"]
-
-
-def _cuda_options(text: str, standard: str, key: str, target: str, scratch: Path) -> list[str]:
-    (scratch / "key").write_bytes(key.encode() + b"\0")
-    prelude = _prelude(standard, target, next((name for name in clang.SLOW_HEADERS if f"<{name}>" in text), None))
-    words = ["-include-pch", str(prelude), "-fno-validate-pch", "-fcuda-include-gpubinary", str(scratch / "key")]
-    return [each for word in words for each in ("-Xclang", word)]
-
-
-def _prelude(standard: str, target: str, library_header: str | None) -> Path:
-    """As for device code, CUDA's headers are precompiled: it is quicker, and the user's macros cannot reach them."""
-
-    def build(path: Path) -> None:
-        text = "".join(f"#include <{name}>\n" for name in (clang.PRELUDE.name, library_header) if name)
-        output = ["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
-        command = ["clang", *_cpp_options(standard, target), *ANY_LANGUAGE, *output, "-o", str(path), "-"]
-        clang.run_clang(command, text, clang.Deadline(clang.PRELUDE_SECONDS))
-
-    return Cache("preludes", compiler_version()).file(
-        f"{digest(_toolchain(target), standard, library_header)}.pch", build
-    )
+def _with_public_variables(ir: str) -> str:
+    """The host knows a __device__ variable by the address of a stand-in, which clang keeps private to its file."""
+    registered = re.findall(r"@__cudaRegisterVar\(ptr [^,]+, ptr (?:nonnull )?(@[\w.$]+),", ir)
+    for name in (each for each in registered if not clang.PRIVATE_SYMBOL.search(each)):
+        ir = ir.replace(f"\n{name} = internal ", f"\n{name} = weak ")
+    return ir

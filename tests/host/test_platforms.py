@@ -10,11 +10,11 @@ import pytest
 import gpulab
 from gpulab import host
 from gpulab.course import whole_program
-from gpulab.host.build import STUB, SourceFile, build
+from gpulab.host.build import build, stub_object
 from gpulab.host.child import Child
 from gpulab.host.flags import Flags
 from gpulab.host.runtime.symbols import device_symbol
-from gpulab.toolchain import native
+from gpulab.host.source_file import SourceFile
 
 PORTABLE = Path(__file__).with_name("portable.cu")
 UNIT = SourceFile(str(PORTABLE), PORTABLE.read_text(), Flags())
@@ -27,7 +27,7 @@ def test_host_code_compiles_and_registers_every_kernel(target):
     assert len(kernels) == 11
     assert {device_symbol(name, kernels) for name in registered} >= kernels
     assert "_Z10unsigned64Pm" in registered
-    stub = native.compile_object(STUB.read_text(), STUB.name, [f"-I{STUB.parent}"], target)
+    stub = stub_object(target)
     assert b"cudaMallocManaged" in stub.read_bytes()
 
 

@@ -191,7 +191,7 @@ def test_nvccs_flags():
     words = "-O3 -std=c++11 -arch sm_70 -gencode arch=compute_70,code=sm_70 -lineinfo -Iinc -I other -DA -D B=2 a.cu"
     flags = parse_flags([*words.split(), "--maxrregcount", "32", "-Xcompiler", "-Wall", "-o", "lab", "-lm", "b.cpp"])
     assert (flags.optimization, flags.std, flags.max_registers, flags.linker) == ("3", "c++11", 32, [])
-    assert (flags.defines, list(map(str, flags.include_dirs))) == ({"A": 1, "B": "2"}, ["inc", "other"])
+    assert (flags.defines, flags.include_dirs) == ({"A": 1, "B": "2"}, ["inc", "other"])
     assert flags.operands == ["a.cu", "b.cpp"]
     for wrong in (["-frobnicate"], ["-I"], ["-O9"], ["-maxrregcount=many"]):
         with pytest.raises(gpulab.CompileError):

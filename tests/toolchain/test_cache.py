@@ -181,7 +181,8 @@ def test_a_source_that_speaks_of_a_full_disk_is_still_blamed():
 
 
 @linux_only
-def test_the_libraries_are_in_gpulabs_cache_and_link_with_no_home(tmp_path):
+def test_the_libraries_are_in_gpulabs_cache_and_link_with_no_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPULAB_HOST_COMPILER", "bundled")
     assert gpulab.host.run_source("int main() { return 3; }").exit_code == 3
     libraries = linker.find_libraries("C", native.host_target())
     folder = libraries.parents[1]

@@ -15,14 +15,14 @@ PAIRS = r"<(2|4|8|16) x (?:half|bfloat|i16)>"
 MAKES_PAIRS = re.compile(rf"  (%{NAME}) = (?:load (?:volatile )?({PAIRS})|bitcast .* to ({PAIRS}))")
 
 
-def to_ptx(ir: str, for_checking: bool, deadline: clang.Deadline) -> str:
+def to_ptx(ir: str, for_checking: bool, deadline: clang.Deadline, *options: str) -> str:
     try:
-        return clang.back_end(ir, for_checking, deadline, "-S")
+        return clang.back_end(ir, for_checking, deadline, *options, "-S")
     except clang.Rejected:
-        optimised = clang.back_end(ir, for_checking, deadline, "-emit-llvm")
+        optimised = clang.back_end(ir, for_checking, deadline, *options, "-emit-llvm")
     numbers = itertools.count()
     lines = expand(optimised.splitlines(), MAKES_PAIRS, lambda found: _as_words(found, next(numbers)))
-    return clang.back_end("\n".join(lines), for_checking, deadline, "-S", "-disable-llvm-passes")
+    return clang.back_end("\n".join(lines), for_checking, deadline, *options, "-S", "-disable-llvm-passes")
 
 
 def _as_words(found: re.Match[str], number: int) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """One compilation from start to end: CUDA -> LLVM IR -> adjusted IR -> PTX -> Program."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpulab.frontends.cuda import declarations, rewrite
@@ -9,14 +9,17 @@ from gpulab.frontends.cuda.backend_workaround import to_ptx
 from gpulab.frontends.cuda.checking_build import preserve_accesses
 from gpulab.frontends.cuda.declarations import Declared, Signature
 from gpulab.frontends.cuda.diagnostics import INSTANCE_FILE, comma_warnings, explain, unset_reads, warnings_in
-from gpulab.frontends.cuda.dialect import for_clang, mend
+from gpulab.frontends.cuda.dialect import for_clang, mend, mend_headers
 from gpulab.frontends.cuda.ir import NAME, Definition, Module
+from gpulab.frontends.cuda.like_nvcc import arithmetic, linking
+from gpulab.frontends.cuda.like_nvcc.refusals import nvcc_refusals
 from gpulab.frontends.cuda.prelude import translate
 from gpulab.frontends.cuda.recovery import HOST_MARK, set_aside
-from gpulab.frontends.cuda.source import read_source
+from gpulab.frontends.cuda.source import clean_source, read_source
 from gpulab.ptx.program import Entry, Program
 from gpulab.ptx.reader import Assembly, read_ptx
 from gpulab.toolchain import clang
+from gpulab.toolchain.gcc import Gcc
 
 INSTANCE = "__gpulab_instance"
 
@@ -28,9 +31,12 @@ class Request:
     source: str
     filename: str
     instance: str | None  # a template instance to make, such as "reduce<float, 256>"
-    options: tuple[str, ...]  # -D and -I
+    options: tuple[str, ...]  # -D, -I and -include
     standard: str
     for_checking: bool
+    gcc: Gcc | None = None  # whose C and C++ headers are used, in place of the bundled ones
+    replaced: tuple[tuple[str, str], ...] = ()  # texts to read in place of the user's headers, by path
+    linked: tuple["Request", ...] = ()  # the other files, whose device code this one's is linked with
 
 
 def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[str]]:
@@ -38,6 +44,11 @@ def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[st
     deadline = clang.Deadline(time_limit_seconds)
     try:
         translation, warnings = _translate(request, deadline)
+        warnings += nvcc_refusals(translation, request.source, request.filename, request.options)
+        if request.linked:
+            parts = [translation, *(_translate(other, deadline)[0] for other in request.linked)]
+            ir = linking.link([part.ir for part in parts], deadline)
+            translation = replace(translation, ir=ir, headers=sorted({path for each in parts for path in each.headers}))
         program = _program(translation, request, deadline)
         commas = comma_warnings(request.source, request.filename)
         program.warnings = (*warnings_in(translation.messages), *commas, *warnings)
@@ -49,12 +60,18 @@ def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[st
 def _translate(request: Request, deadline: clang.Deadline) -> tuple[clang.Translation, list[str]]:
     """Tries again for as long as there is something to mend or to set aside."""
     source, warnings, rejections = for_clang(request.source), [], []
+    headers = dict(request.replaced)
     while True:
         try:
-            translation = translate(_translation_unit(source, request), request.options, request.standard, deadline)
+            text = _translation_unit(source, request)
+            translation = translate(text, request.options, request.standard, request.gcc, headers, deadline)
         except clang.Rejected as rejection:
             mended = mend(source, request.filename, str(rejection))
             rest, more_warnings = set_aside(mended, request.filename, str(rejection))
+            mended_headers = mend_headers(headers, request.filename, str(rejection))
+            if mended_headers != headers:  # what else went wrong may have followed from that
+                source, headers = mended, mended_headers
+                continue
             if rest == source:
                 raise
             source = rest
@@ -78,7 +95,8 @@ def _program(translation: clang.Translation, request: Request, deadline: clang.D
     if request.for_checking:
         declared |= preserve_accesses(module)
     rewrite.keep_only_lines(module)
-    ptx = to_ptx(module.text(), request.for_checking, deadline)
+    ir, options = arithmetic.apply(module.text(), request.options)
+    ptx = to_ptx(ir, request.for_checking, deadline, *options)
 
     assembly = read_ptx(ptx, rolled_lines, deadline)
     assembly.variables.pop(INSTANCE, None)
@@ -124,7 +142,7 @@ def _finish_variables(assembly: Assembly, declared: dict[str, Declared]) -> None
 
 def _entry(symbol: str, signature: Signature, assembly: Assembly, request: Request) -> Entry:
     bounds = dict(re.findall(r"\.(maxntid|minnctapersm) (\d+)", assembly.headers[symbol]))
-    in_header = Path(signature.file) != Path(request.filename) and Path(signature.file).is_file()
+    filename, source = _file_of(signature, request)
     return Entry(
         signature.name,
         assembly.functions[symbol],
@@ -132,6 +150,17 @@ def _entry(symbol: str, signature: Signature, assembly: Assembly, request: Reque
         max_threads=int(bounds.get("maxntid", 0)) or None,
         min_blocks_per_sm=int(bounds.get("minnctapersm", 0)) or None,
         line=signature.line,
-        filename=signature.file if in_header else request.filename,
-        source=read_source(signature.file) if in_header else request.source,
+        filename=filename,
+        source=source,
     )
+
+
+def _file_of(signature: Signature, request: Request) -> tuple[str, str]:
+    """The name and the text of the file that defines a kernel."""
+    for each in (request, *request.linked):
+        for filename, text in ((each.filename, each.source), *each.replaced):
+            if Path(filename) == Path(signature.file):
+                return filename, clean_source(text, len(text))
+    if Path(signature.file).is_file():
+        return signature.file, read_source(signature.file)
+    return request.filename, request.source

@@ -56,22 +56,29 @@ def compile_source(
     source = clean_source(source, max_source_bytes or limits.source_bytes)
     options = (*define_options(defines), *clang.include_options(source, include_dirs))
     request = Request(source, str(filename), instance, options, cpp_standard(std), for_checking)
+    return compile_request(request, name, time_limit_seconds)[0]
+
+
+def compile_request(
+    request: Request, name: str | None = None, time_limit_seconds: float | None = None
+) -> tuple[Program, list[str]]:
+    """The program, and the paths of the user's headers that went into it."""
     slot = _slot(request)
     if program := slot.current():
-        return program
-    logging.getLogger("gpulab.progress").info("Compiling %s with clang", name or filename)
+        return program, [path for path, _ in slot.headers]
+    logging.getLogger("gpulab.progress").info("Compiling %s with clang", name or request.filename)
     program, headers = build(request, time_limit_seconds or limits.compile_seconds)
     slot.program, slot.headers = program, tuple((path, clang.header_digest(path)) for path in headers)
     _programs().write(_name(request), pickle.dumps(slot))
-    return program
+    return program, headers
 
 
 def cpp_standard(std: str) -> str:
     """The standard to compile with. gpulab's headers need C++17, which takes older code too."""
-    year = re.fullmatch(r"(?:c|gnu)\+\+(98|03|11|14|17|20)", std)
+    year = re.fullmatch(r"(?:c|gnu)\+\+(98|03|0x|11|1y|14|1z|17|2a|20)", std)
     if year is None:
         raise CompileError(f"{std!r} is not a C++ standard that gpulab knows. Use c++11, c++14, c++17 or c++20.")
-    return "gnu++20" if year[1] == "20" else "gnu++17"
+    return "gnu++20" if year[1] in ("2a", "20") else "gnu++17"
 
 
 def define_options(defines: Mapping[str, object] | None) -> list[str]:

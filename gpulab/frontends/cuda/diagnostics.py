@@ -16,7 +16,9 @@ INSTANCE_FILE = "<kernel name>"  # where the line that makes a template instance
 HEADING = re.compile(r"(?:(.+?):(\d+):(\d+): )?(?:fatal )?(error|warning|note): (.*)")
 EXCERPT = re.compile(r" *\d* \|( |$)")
 # Warnings of mistakes that change results, and that no run can be sure to show.
-SERIOUS = re.compile(r"\[-W(\S*uninitialized|return-type|parentheses|empty-body|division-by-zero|shift-count\S*)\]")
+SERIOUS = re.compile(
+    r"\[-W(\S*uninitialized|return-type|parentheses|empty-body|division-by-zero|shift-count\S*|user-defined-warnings)\]"
+)
 UNSET_READ = re.compile(r"variable '(.+?)' is uninitialized when used here")
 # Where a grid or a block is given: in a launch, or as the value of a dim3.
 SHAPES = re.compile(r"<<<([^;]{0,400}?)>>>|\bdim3\s+\w+\s*=([^;]{0,400});")

@@ -4,11 +4,13 @@ Some show in the text itself. Others show only in what clang says of it, and the
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from gpulab.frontends.cuda.diagnostics import Diagnostic, errors_in
-from gpulab.frontends.cuda.source import code_only
+from gpulab.frontends.cuda.source import clean_source, code_only, read_source
+from gpulab.limits import limits
 
 # What to look for outside comments and strings, and what to write for each of its groups.
 RESPELLINGS = {
@@ -54,6 +56,24 @@ def mend(source: str, filename: str, output: str) -> str:
         if after.startswith(name) and not before[:start].endswith(text):
             lines[number - 1] = before[:start] + text + before[start:] + after
     return b"\n".join(lines).decode() if insertions else source
+
+
+def mend_headers(texts: Mapping[str, str], filename: str, output: str) -> dict[str, str]:
+    """The same for the user's headers. `texts` are read in place of their files, and so is the result."""
+    mended = dict(texts)
+    places = (place for error in errors_in(output) for place in (error, *error.notes) if place.is_the_users)
+    for path in {place.file for place in places if place.file != filename and Path(place.file).is_absolute()}:
+        if path in texts or (Path(path).is_file() and Path(path).stat().st_size <= limits.source_bytes):
+            before = texts[path] if path in texts else header_text(path)
+            after = for_clang(clean_source(before, limits.source_bytes) if path in texts else read_source(path))
+            after = mend(after, path, output) if after == before else after
+            mended |= {path: after} if after != before else {}
+    return mended
+
+
+def header_text(path: str) -> str:
+    """Byte for byte, as clang reads it."""
+    return Path(path).read_bytes().decode(errors="surrogateescape")
 
 
 def _insertions(error: Diagnostic) -> Iterator[tuple[Diagnostic, str, str]]:

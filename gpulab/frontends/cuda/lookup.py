@@ -75,5 +75,6 @@ def _require_complete(function: Function, kernel: Entry, program: Program) -> No
         if missing := symbols - defined:
             raise CompileError(
                 f"{kernel.filename}, line {instruction.line}: {kernel.name} uses {plain_name(min(missing))}, which has "
-                "no definition for the device. Define it in this source, or #include the file that does."
+                "no definition for the device. Define it in this source, or #include the file that does. If that is "
+                "another file of a whole program, build them all with -rdc=true."
             )

@@ -5,12 +5,13 @@ So there are several, and a source gets the smallest that serves it.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpulab.toolchain import clang
 from gpulab.toolchain.cache import Cache, compiler_version, digest
+from gpulab.toolchain.gcc import Gcc
 
 OPTIONAL_PARTS = re.compile(r"cuda_fp16|cuda_bf16|mma\.h|cooperative_groups|cuda_pipeline|<cuda/")
 
@@ -20,10 +21,11 @@ class Prelude:
     standard: str
     core_only: bool  # without 16-bit floats, packed integers, groups, asynchronous copies and wmma
     library_header: str | None
+    gcc: Gcc | None = None  # whose C and C++ headers are used
 
     def path(self) -> Path:
         """The precompiled header, which is built if it is not there."""
-        arguments = clang.front_end(self.standard)
+        arguments = clang.front_end(self.standard, self.gcc)
 
         def build(path: Path) -> None:
             options = ["-DGPULAB_CORE_ONLY"] if self.core_only else []
@@ -34,20 +36,27 @@ class Prelude:
         return Cache("preludes", compiler_version()).file(f"{digest(clang.version(), arguments, self)}.pch", build)
 
 
-def translate(text: str, options: Sequence[str], standard: str, deadline: clang.Deadline) -> clang.Translation:
+def translate(
+    text: str,
+    options: Sequence[str],
+    standard: str,
+    gcc: Gcc | None,
+    replaced: Mapping[str, str],
+    deadline: clang.Deadline,
+) -> clang.Translation:
     """CUDA to LLVM IR. A source that fails with the small prelude gets its verdict from the whole one."""
+
+    def translate_with(prelude: Prelude) -> clang.Translation:
+        with deadline.paused():
+            precompiled = ["-include-pch", str(prelude.path()), "-fno-validate-pch"]
+        return clang.cuda_to_ir(text, [*clang.front_end(standard, gcc), *precompiled, *options], replaced, deadline)
+
     included = re.findall(r"^[ \t]*#[ \t]*include[ \t]*<(\S+)>", text, re.MULTILINE)
     library_header = next((header for header in clang.SLOW_HEADERS if header in included), None)
-    prelude = Prelude(standard, not OPTIONAL_PARTS.search(text), library_header)
+    prelude = Prelude(standard, not OPTIONAL_PARTS.search(text), library_header, gcc)
     try:
-        return _translate(text, options, prelude, deadline)
+        return translate_with(prelude)
     except clang.Rejected:
         if not prelude.core_only:
             raise
-    return _translate(text, options, replace(prelude, core_only=False), deadline)
-
-
-def _translate(text: str, options: Sequence[str], prelude: Prelude, deadline: clang.Deadline) -> clang.Translation:
-    with deadline.paused():
-        precompiled = ["-include-pch", str(prelude.path()), "-fno-validate-pch"]
-    return clang.cuda_to_ir(text, [*clang.front_end(prelude.standard), *precompiled, *options], deadline)
+    return translate_with(replace(prelude, core_only=False))

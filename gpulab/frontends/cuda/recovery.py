@@ -12,6 +12,7 @@ from gpulab.frontends.cuda.diagnostics import Diagnostic, errors_in, missing_fea
 from gpulab.frontends.cuda.source import blanked, code_only
 
 HOST_MARK = "host_code"
+HOST_WARNING = "This host function does not compile, but the kernels do not need it."
 UNKNOWN_NAME = re.compile(r"undeclared identifier|unknown type name|no (member|type|template) named|incomplete type")
 DIRECTIVE = re.compile(r"^[ \t]*#(?:[^\n]*\\\n)*[^\n]*", re.MULTILINE)
 FUNCTION_HEAD = re.compile(r"\)\s*(?:const|noexcept|override)?\s*$")
@@ -36,7 +37,7 @@ def set_aside(source: str, filename: str, output: str) -> tuple[str, list[str]]:
         if error and (mark := _mark(error, body)):
             source = source[: body.start] + _marked(source, body, mark, error.place.line) + source[body.end :]
             if mark == HOST_MARK:
-                warnings.insert(0, f"This host function does not compile, but the kernels do not need it.\n{error}")
+                warnings.insert(0, f"{HOST_WARNING}\n{error}")
     return source, warnings
 
 

@@ -1,33 +1,63 @@
 """A program's kernels and variables. Before main() runs, each .cu file registers them by their host addresses."""
 
 import functools
+import os
+from collections.abc import Collection
+from pathlib import Path
 
 import numpy as np
 
+from gpulab.errors import Error
 from gpulab.host.runtime.api import CallFailed, Code, FunctionAttribute, c_struct, handles
 from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.device import DEFAULT_SHARED_BYTES
 from gpulab.host.runtime.loaded import Module, RegisteredKernel
 from gpulab.host.runtime.symbols import device_symbol
+from gpulab.host.source_file import saved_files, with_linked_device_code
 from gpulab.launch import static_shared_bytes
 
+END_OF_INPUT = "__gpulabEndOfInput"
 
-def _module_and_symbol(
-    context: Context, key: int, key_length: int, symbol: int, symbol_length: int
-) -> tuple[Module, str]:
-    key_text = context.memory.read(key, key_length).tobytes().decode()
-    if key_text not in context.modules:
-        unit = next(unit for unit in context.executable.units if unit.key == key_text)
-        context.modules[key_text] = Module(unit, context.child, context.memory, context.limits)
-    return context.modules[key_text], context.memory.read(symbol, symbol_length).tobytes().decode()
+
+def _text(context: Context, address: int, length: int) -> str:
+    return os.fsdecode(context.memory.read(address, length).tobytes())
+
+
+@handles(END_OF_INPUT, after_a_fault=True)
+def note_end_of_input(context: Context) -> None:
+    """The program has read past the end of stdin. Only whoever started it knows whether that is a mistake."""
+
+
+@handles("__cudaRegisterFatBinary")
+def register_file(context: Context, key_address: int, key_length: int, library: int, library_length: int) -> None:
+    key, units = _text(context, key_address, key_length), context.executable.units
+    if library_length and not any(unit.key == key for unit in units):
+        units += with_linked_device_code(saved_files(Path(_text(context, library, library_length))))
+    if (unit := next((unit for unit in units if unit.key == key), None)) is None:
+        raise Error("One of the program's objects was made by NVIDIA's nvcc. Delete it, as with `make clean`.")
+    sharing = (context.modules[each.key] for each in unit.linked if each.key in context.modules)
+    context.modules[key] = next(sharing, None) or Module(unit, context.child, context.memory, context.limits)
+
+
+def _module_and_symbols(
+    context: Context, key_address: int, key_length: int, symbol: int, symbol_length: int
+) -> tuple[Module, list[str]]:
+    """The last of the symbols is the host code's own."""
+    key = _text(context, key_address, key_length)
+    unit = next(unit for unit in context.executable.units if unit.key == key)
+    return context.modules[key], unit.device_names(_text(context, symbol, symbol_length))
+
+
+def _first_match(symbols: list[str], defined: Collection[str]) -> str | None:
+    return next(filter(None, (device_symbol(symbol, defined) for symbol in symbols)), None)
 
 
 @handles("__cudaRegisterFunction")
 def register_function(context: Context, address: int, *names: int) -> None:
-    module, symbol = _module_and_symbol(context, *names)
+    module, symbols = _module_and_symbols(context, *names)
     entries = {each.function.symbol: each for each in module.program.kernels}
-    if (matched := device_symbol(symbol, entries)) is None:
-        context.unmatched[address] = symbol
+    if (matched := _first_match(symbols, entries)) is None:
+        context.unmatched[address] = symbols[-1]
     else:
         entry = entries[matched]
         room_bytes = min(DEFAULT_SHARED_BYTES, context.device.max_shared_bytes_per_block)
@@ -39,8 +69,8 @@ def register_function(context: Context, address: int, *names: int) -> None:
 
 @handles("__cudaRegisterVar")
 def register_variable(context: Context, address: int, *names: int) -> None:
-    module, symbol = _module_and_symbol(context, *names)
-    if matched := device_symbol(symbol, module.program.variables):
+    module, symbols = _module_and_symbols(context, *names)
+    if matched := _first_match(symbols, module.program.variables):
         context.symbols[address] = functools.partial(module.buffer, matched, address)
         if module.is_managed(matched):
             context.symbols[address]()

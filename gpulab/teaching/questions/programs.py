@@ -81,7 +81,9 @@ class ProgramExercise(Question):
         return verdict_of(outcomes, source, self.mistakes, self.explanation)
 
     def _run(self, source: str, flags: Sequence[str] = (), check: bool = False) -> ProgramRun:
-        return host.run_source(source, self.arguments, flags=flags, device=self.device, check=check, echo=False)
+        return host.run_source(
+            source, self.arguments, flags=flags, device=self.device, check=check, echo=False, input=""
+        )
 
     def _points(self, run: ProgramRun, flags: Sequence[str]) -> Iterator[Point]:
         if run.mistakes or run.exit_code:

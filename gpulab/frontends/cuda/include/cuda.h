@@ -14,11 +14,7 @@ typedef struct CUmod_st* CUmodule;
 typedef struct CUfunc_st* CUfunction;
 typedef cudaStream_t CUstream;
 
-#ifdef __GPULAB_PROGRAM__
-#define GPULAB_DRIVER(name) __GPULAB_LEFT_OUT(name)
-#else
-#define GPULAB_DRIVER(name) template <class... T> CUresult name(T...);
-#endif
+#define GPULAB_DRIVER(name) __GPULAB_ANY_CALL(CUresult, name) __GPULAB_UNAVAILABLE;
 
 GPULAB_DRIVER(cuInit) GPULAB_DRIVER(cuGetErrorName) GPULAB_DRIVER(cuGetErrorString)
 GPULAB_DRIVER(cuDeviceGet) GPULAB_DRIVER(cuDeviceGetCount) GPULAB_DRIVER(cuDeviceGetName)

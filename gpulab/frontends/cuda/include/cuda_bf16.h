@@ -3,7 +3,7 @@
 
 #include <cuda_fp16.h>
 
-#ifdef __CUDA__
+#ifdef __cplusplus
 typedef __nv_bfloat16 nv_bfloat16;
 typedef __nv_bfloat162 nv_bfloat162;
 #endif

@@ -3,7 +3,11 @@
 
 #include <gpulab/optional.h>
 
-#ifdef __CUDA__
+#if defined(__cplusplus) && !defined(__CUDA__)
+#include <gpulab/plain_small_floats.h>
+#endif
+
+#ifdef __cplusplus
 typedef __half half, nv_half;
 typedef __half2 half2, nv_half2;
 #endif

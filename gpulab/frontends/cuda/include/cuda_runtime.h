@@ -5,6 +5,8 @@
 // A source that needs none of them is compiled with GPULAB_CORE_ONLY, which is quicker.
 #pragma once
 
+#define __CUDA_RUNTIME_H__  // other people's headers look for NVIDIA's guards
+
 #include "gpulab/language.h"
 #include "vector_types.h"
 
@@ -12,7 +14,6 @@
 // Device functions must be declared before the C++ library's headers, which copy them into namespace std.
 #include "gpulab/math.h"
 #include "gpulab/library.h"
-#endif
 
 #include <assert.h>
 #include <float.h>
@@ -33,6 +34,14 @@
 #define MAXFLOAT FLT_MAX
 #endif
 
+#else  // a plain file gets as little as from NVIDIA's header, and so may have a y0 or a gamma of its own
+#include <limits.h>
+#include <stdlib.h>
+#ifdef __cplusplus
+#include <utility>
+#endif
+#endif
+
 #include "cuda_runtime_api.h"
 
 #ifdef __CUDA__
@@ -45,8 +54,10 @@
 
 #if defined(__CUDA__) && !defined(GPULAB_CORE_ONLY)
 // What GNU's <cmath> brings with it, on which many programs rely without knowing.
+#ifdef _LIBCPP_VERSION
 #include <__algorithm/max.h>
 #include <__algorithm/min.h>
+#endif
 #include <ctype.h>
 
 #include <limits>

@@ -8,7 +8,7 @@
 #define __CUDACC_VER_MINOR__ 8
 #define __CUDACC_VER_BUILD__ 0
 #define GPULAB_KEYWORD(...) __attribute__((__VA_ARGS__))
-#else  // a plain C++ file of a CUDA program
+#else  // a plain C or C++ file of a CUDA program
 #define GPULAB_KEYWORD(...)
 #endif
 
@@ -26,9 +26,32 @@
 #define __builtin_align__(bytes) __align__(bytes)
 
 // Library code has no debug information, so it counts as part of the line that calls it.
+#ifdef __clang__
 #define GPULAB_HIDDEN __attribute__((always_inline, nodebug))
+#else
+#define GPULAB_HIDDEN __attribute__((always_inline))
+#endif
 #define GPULAB_DEVICE __device__ inline GPULAB_HIDDEN
+
+// The headers that plain files may include are also read by gcc and g++, as C and as any C++ from C++11 on.
+#ifdef __cplusplus
 #define GPULAB_BOTH __host__ __device__ inline GPULAB_HIDDEN
+#define GPULAB_EXTERN_C extern "C"
+#define GPULAB_DEFAULT(value) = value
+#define GPULAB_CONSTEXPR constexpr
+#define GPULAB_STRUCT_NAME(name)
+#define GPULAB_MAKE(type, ...) {__VA_ARGS__}
+#else
+#define GPULAB_BOTH static __inline__ GPULAB_HIDDEN
+#define GPULAB_EXTERN_C extern
+#define GPULAB_DEFAULT(value)
+#define GPULAB_CONSTEXPR
+#define GPULAB_STRUCT_NAME(name) typedef struct name name;
+#define GPULAB_MAKE(type, ...) (type){__VA_ARGS__}
+#endif
+
+// After a function that gpulab has and nvcc has not: a call of it gets a warning.
+#define GPULAB_NVCC_REFUSES(condition, reason) __attribute__((diagnose_if(condition, "nvcc refuses this: " reason, "warning")))
 
 // Assembly that depends on nothing but its operands, which the optimiser may move, merge or drop.
 #define GPULAB_PURE_ASM [[clang::noconvergent]] asm
@@ -38,6 +61,7 @@
 
 #include <stddef.h>
 
+#if defined(__clang__) && __cplusplus >= 201703L
 namespace __gpulab {
 
 template <class To, class From> GPULAB_BOTH constexpr To bits_as(From value) { return __builtin_bit_cast(To, value); }
@@ -50,3 +74,4 @@ template <class T, class... Types>
 using if_numbers = typename only_if<((__is_arithmetic(Types) || __is_enum(Types)) && ...), T>::type;
 
 }  // namespace __gpulab
+#endif

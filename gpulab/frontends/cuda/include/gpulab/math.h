@@ -181,9 +181,17 @@ GPULAB_MATH double abs(double x) { return fabs(x); }
 GPULAB_MATH long labs(long x) { return abs(x); }
 GPULAB_MATH long long llabs(long long x) { return abs(x); }
 
+namespace __gpulab {
+// long and long long are two kinds, though they have one size.
+template <class T> constexpr int kind_of_number = __is_floating_point(T) ? 0 : sizeof(T) + __is_same(decltype(T() + 0ul), unsigned long);
+template <class X, class Y> constexpr bool are_of_one_kind = kind_of_number<X> == kind_of_number<Y>;
+}
+
 // CUDA gives these to host code too. As templates they yield to any min or max that the program defines itself.
 #define GPULAB_EXTREME(name)                                                                               \
-    template <class X, class Y, class = __gpulab::if_numbers<void, X, Y>> GPULAB_BOTH auto name(X x, Y y) { \
+    template <class X, class Y, class = __gpulab::if_numbers<void, X, Y>> GPULAB_BOTH auto name(X x, Y y) \
+    GPULAB_NVCC_REFUSES((!__gpulab::are_of_one_kind<decltype(+x), decltype(+y)>),                          \
+                        "the arguments of " #name " must be both floating-point, or integers of one size") { \
         using Common = decltype(x + y);                                                                    \
         return __builtin_elementwise_##name(Common(x), Common(y));                                         \
     }                                                                                                      \

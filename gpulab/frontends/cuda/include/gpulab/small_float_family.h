@@ -11,7 +11,11 @@ struct RAW { unsigned short x; };
 struct __align__(4) RAW_TWO { unsigned short x, y; };
 
 struct ONE {
+#ifdef __CUDA_ARCH__
     NATIVE __value;
+#else  // passed as an integer, as in the plain files that it may be linked with
+    union { NATIVE __value; unsigned short __bits; };
+#endif
 
     ONE() = default;
     template <class T, class = __gpulab::if_numbers<void, T>> GPULAB_BOTH ONE(T x) : __value(__gpulab::narrow<NATIVE>(x)) {}

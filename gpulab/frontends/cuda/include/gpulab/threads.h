@@ -101,13 +101,17 @@ GPULAB_SHUFFLES(float)
 GPULAB_SHUFFLES(double)
 
 // The forms from before Volta, which older textbooks use. They act on whichever lanes are active.
-template <class T> GPULAB_DEVICE auto __shfl(T v, int lane, int width = 32) { return __shfl_sync(__activemask(), v, lane, width); }
-template <class T> GPULAB_DEVICE auto __shfl_up(T v, unsigned by, int width = 32) { return __shfl_up_sync(__activemask(), v, by, width); }
-template <class T> GPULAB_DEVICE auto __shfl_down(T v, unsigned by, int width = 32) { return __shfl_down_sync(__activemask(), v, by, width); }
-template <class T> GPULAB_DEVICE auto __shfl_xor(T v, int flip, int width = 32) { return __shfl_xor_sync(__activemask(), v, flip, width); }
-GPULAB_DEVICE unsigned __ballot(int predicate) { return __ballot_sync(__activemask(), predicate); }
-GPULAB_DEVICE int __all(int predicate) { return __all_sync(__activemask(), predicate); }
-GPULAB_DEVICE int __any(int predicate) { return __any_sync(__activemask(), predicate); }
+#define GPULAB_BEFORE_VOLTA(name) GPULAB_NVCC_REFUSES(true, #name " is gone since Volta. Use " #name "_sync, with a mask of lanes")
+#define GPULAB_OLD_SHUFFLE(name, Lane)                                                                   \
+    template <class T> GPULAB_DEVICE auto name(T v, Lane lane, int width = 32) GPULAB_BEFORE_VOLTA(name) { \
+        return name##_sync(__activemask(), v, lane, width);                                              \
+    }
+#define GPULAB_OLD_VOTE(T, name) \
+    GPULAB_DEVICE T name(int predicate) GPULAB_BEFORE_VOLTA(name) { return name##_sync(__activemask(), predicate); }
+
+GPULAB_OLD_SHUFFLE(__shfl, int) GPULAB_OLD_SHUFFLE(__shfl_up, unsigned)
+GPULAB_OLD_SHUFFLE(__shfl_down, unsigned) GPULAB_OLD_SHUFFLE(__shfl_xor, int)
+GPULAB_OLD_VOTE(unsigned, __ballot) GPULAB_OLD_VOTE(int, __all) GPULAB_OLD_VOTE(int, __any)
 
 // Reductions across a warp in one instruction.
 #define GPULAB_REDUCTION(T, name, instruction) \
