@@ -157,7 +157,7 @@ class HostCompilation:
             output = ["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
             self._clang([*options, *output, "-o", str(path)], text, clang.PRELUDE_SECONDS)
 
-        name = digest(clang.zig(), clang.version(), self.target, self.gcc, self.standard, library_header, options)
+        name = digest(clang.HEADERS, clang.version(), self.target, self.gcc, self.standard, library_header, options)
         return Cache("preludes", compiler_version()).file(f"{name}.pch", build)
 
 

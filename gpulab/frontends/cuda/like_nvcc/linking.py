@@ -27,4 +27,5 @@ def _with_unique_names(ir: str, place: int) -> str:
             name = f"@{private_symbol(symbol, place)}"
             ir = re.sub(rf"@{re.escape(symbol)}(?![\w$.])", name, ir).replace(f"{name} = internal ", f"{name} = ")
             ir = ir.replace(f"define internal ptx_kernel void {name}(", f"define ptx_kernel void {name}(")
+            ir = ir.replace(f"\n${symbol} = comdat", f"\n${name[1:]} = comdat")
     return ir
