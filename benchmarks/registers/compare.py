@@ -20,7 +20,7 @@ from gpulab import silicon
 from gpulab.frontends import Build
 from gpulab.frontends.cuda import compile_source, find_kernel
 from gpulab.launch import static_shared_bytes
-from gpulab.silicon.library import UNSEEN_SET
+from gpulab.silicon.library import UNSEEN_SETS
 from gpulab.timing.lowering import lower
 
 H100 = gpulab.device("H100")
@@ -80,14 +80,14 @@ def measured() -> Iterator[Question]:
     """The measured sets hold nvcc's counts too. Each build of a kernel counts once for each size of block."""
     seen = set()
     for name in silicon.SETS:
-        for each in silicon.measured(name):
+        for each in silicon.measured(name, "H100") or silicon.measured(name, "H200"):
             launch, threads = each.launch, math.prod(each.launch.block)
             program = compile_source(launch.source, name=launch.kernel, defines=launch.defines)
             build = Build(program, find_kernel(program, launch.kernel))
             if (key := (build.entry, threads, launch.max_registers)) not in seen:
                 seen.add(key)
                 real = counts(each.registers, each.stack_bytes, each.spill_store_bytes or 0, each.spill_load_bytes or 0)
-                group = "measured, held out" if name == UNSEEN_SET else "measured, tuned on"
+                group = "measured, held out" if name in UNSEEN_SETS else "measured, tuned on"
                 yield Question(group, launch.id, build, threads, launch.max_registers, real)
 
 

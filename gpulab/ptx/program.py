@@ -110,6 +110,9 @@ class Function:
     variables: list[Variable]
     blocks: list[BasicBlock]
     loops: list[Loop] = field(default_factory=list)
+    # clang unrolls larger loops than nvcc does unasked. These are the lines of those that the source asks both to
+    # unroll, or None if the PTX is not clang's.
+    unrolled_on_request: tuple[range, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def _program(translation: clang.Translation, request: Request, deadline: clang.D
     unset = {kernel.symbol: _unset_reads(module, kernel, translation.messages) for kernel in kernels}
     signatures = {kernel.symbol: declarations.signature(module, kernel) for kernel in kernels}
     declared = declarations.variables(module)
-    rolled_lines = rewrite.lines_of_rolled_loops(module)
+    rolled_lines, unrolled_lines = rewrite.lines_of_rolled_loops(module), rewrite.lines_of_unrolled_loops(module)
 
     rewrite.prepare(module)
     if request.for_checking:
@@ -99,6 +99,8 @@ def _program(translation: clang.Translation, request: Request, deadline: clang.D
     ptx = to_ptx(ir, request.for_checking, deadline, *options)
 
     assembly = read_ptx(ptx, rolled_lines, deadline)
+    for function in assembly.functions.values():
+        function.unrolled_on_request = unrolled_lines
     assembly.variables.pop(INSTANCE, None)
     _finish_variables(assembly, declared)
     entries = {symbol: _entry(symbol, signature, assembly, request) for symbol, signature in signatures.items()}

@@ -13,6 +13,7 @@ from gpulab.frontends.cuda.vector_copies import VectorCopies
 DIVISION = re.compile(rf"  (%{NAME}) = ([us](?:rem|div)) (i32|i64) ([^,]+), (%{NAME})(.*)")
 TO_INTEGER = re.compile(rf"  (%{NAME}) = (fpto[su]i) (float|double) (\S+) to i(8|16|32|64)\b(.*)")
 UNROLL_COUNT = re.compile(r"llvm\.loop\.unroll\.(disable|count)")
+UNROLL_REQUEST = re.compile(r"llvm\.loop\.unroll\.(enable|full|count)")
 INTRINSIC_SUFFIX = {"float": "f32", "double": "f64"}
 TYPE_TAG = re.compile(r", !tbaa(\.struct)? !\d+")
 
@@ -27,6 +28,14 @@ def lines_of_rolled_loops(module: Module) -> set[int]:
                 if any(UNROLL_COUNT.search(hint.text) for hint in hints):
                     lines |= {module.debug(line).number("line"), hints[1].number("line")}
     return lines
+
+
+def lines_of_unrolled_loops(module: Module) -> tuple[range, ...]:
+    """The lines of each loop that has a `#pragma unroll`, other than `#pragma unroll 1`."""
+    latches = (line for definition in module.definitions for line in definition.body if ", !llvm.loop " in line)
+    loops = (module.node(line.rpartition(" ")[2]).items() for line in latches)
+    asked = (hints for hints in loops if any(UNROLL_REQUEST.search(hint.text) for hint in hints))
+    return tuple(range(hints[1].number("line"), hints[2].number("line") + 1) for hints in asked if len(hints) > 2)
 
 
 def prepare(module: Module) -> None:

@@ -2,8 +2,8 @@
 
 selection           fuses and expands PTX into machine instructions, by the tables in recipes
 regions             predicates short branches and merges the trips of short loops (with counted_loops)
-instruction_order   moves loads ahead of their uses, within a budget of registers
-registers           counts live values, and spills those that do not fit
+instruction_order   finds the order that takes the fewest registers, then moves loads ahead within a budget
+allocation/         counts live values, sets that budget, and recomputes or spills what does not fit
 stalls              writes the fixed latencies into the instructions
 machine             packs the result for the simulator
 costly              marks the instructions that have a cheaper form, for the advice on a profile
@@ -13,87 +13,102 @@ import functools
 import math
 
 from gpulab.devices import Device
-from gpulab.devices.residency import register_room
-from gpulab.ptx.program import Entry, Program
+from gpulab.ptx.program import Entry, Function, Program, RegisterUse
 from gpulab.timing.lowering import instruction_order, stalls
+from gpulab.timing.lowering.allocation import budget
+from gpulab.timing.lowering.allocation.liveness import Code, find_live_out
+from gpulab.timing.lowering.allocation.recomputing import find_recipes, made_by, recompute
+from gpulab.timing.lowering.allocation.spilling import spill
 from gpulab.timing.lowering.costly import find_costly
 from gpulab.timing.lowering.machine import Machine, pack
 from gpulab.timing.lowering.regions import find_regions
-from gpulab.timing.lowering.registers import find_live_out, pressures, spill
 from gpulab.timing.lowering.selection import Selection
 from gpulab.timing.tables import NONE
 
 __all__ = ["Machine", "lower"]
-
-RESERVED_REGISTERS = 6  # the stack pointer, two that the hardware keeps, and those lost to pairing and to banks
-CALL_REGISTERS = 12  # arguments, the return address and what the caller keeps
-FEWEST_REGISTERS = 24  # ptxas raises a lower cap to this
-PREFETCH_REGISTERS = 16  # once full occupancy is lost, ptxas takes these to start a long run of shared loads early
-# Each of these counts is the most that leaves room for some number of warps, so ptxas uses them up.
-OCCUPANCY_STEPS = (32, 40, 48, 56, 64, 72, 80, 96, 128, 168, 255)
 
 
 @functools.lru_cache(maxsize=128)
 def lower(program: Program, entry: Entry, device: Device, cap: int | None, given: int | None) -> Machine:
     """`cap` is what the assembler plans for. `given` is what each thread then gets, if not just what it needs."""
     functions = [entry.function, *(each for each in program.reachable(entry.function) if each is not entry.function)]
-    reserved = RESERVED_REGISTERS + CALL_REGISTERS * (len(functions) > 1)
-    selections = [Selection(function, function is entry.function) for function in functions]
-    lowered = [(each.function, find_regions(each), each.widths) for each in selections]
+    known = _ask_assembler(entry, device, cap)
+    limit = known.registers if known else budget.register_limit(entry, device, cap)
+    reserved = budget.RESERVED_REGISTERS + budget.CALL_REGISTERS * (len(functions) > 1)
+    is_generous = budget.is_told_a_limit(entry, cap)
+    plans = [_Plan(function, function is entry.function, is_generous) for function in functions]
 
-    needs, least, limit = {}, 0, _register_limit(entry, device, cap)
-    if known := entry.assembler and entry.assembler(device.compute_capability, cap):
-        limit = known.registers
-    for selection, (function, regions, widths) in zip(selections, lowered, strict=True):
-        find_live_out(regions, function)
-        for region in regions:
-            needs[region] = instruction_order.dependences(region.ops, selection.facts)
-            region.ops = instruction_order.least_pressure(
-                region.ops, needs[region], region.live_out, widths, limit - reserved
-            )
-            least = max(least, reserved, *(reserved + live for live in pressures(region.ops, region.live_out, widths)))
+    wanted = reserved + max(plan.demand.wanted for plan in plans)
+    allowed = limit if known else min(limit, budget.step_for(wanted))
+    is_strict = allowed <= budget.OCCUPANCY_STEPS[0]  # ptxas gives up full occupancy only if it must
+    peaks = [reserved + plan.schedule(allowed - reserved, is_strict) for plan in plans]
 
-    shared_loads = max(sum(op.kind == "load_shared" for op in region.ops) for region in needs)
-    wanted = least + PREFETCH_REGISTERS * (least > OCCUPANCY_STEPS[0] and shared_loads >= PREFETCH_REGISTERS)
-    budget = min(limit, next((step for step in OCCUPANCY_STEPS if step >= wanted), limit))
-    room = budget - reserved
-    strict = room <= OCCUPANCY_STEPS[0] - RESERVED_REGISTERS  # ptxas gives up full occupancy only if it must
-    peaks = []
-    for _, regions, widths in lowered:
-        for region in regions:
-            region.ops = instruction_order.hoist(region.ops, needs[region], region.live_out, widths, room, strict)
-        live = (live for region in regions for live in pressures(region.ops, region.live_out, widths))
-        peaks.append(min(reserved + max(live, default=0), max(budget, least)))
-
-    if known:
-        peaks = [min(peak, limit) for peak in peaks]
-        peaks[0] = limit + known.spill_bytes // 4
-    registers = min(max(peaks), limit) if given is None else given
-    spill_words = 0
-    for peak, (function, regions, widths) in zip(peaks, lowered, strict=True):
-        if peak > registers:
-            spill_words = max(spill_words, spill(regions, function, widths, peak - registers))
-        for region in regions:
-            stalls.balance_pipes(region.ops)
-            stalls.protect_operands(
-                region.ops, region.first >= min(function.blocks[region.last].successors, default=math.inf)
-            )
-            region.ops = stalls.set_stalls(region.ops, device)
-    if known and given is None:
+    registers = given or (limit if known else min(max(peaks), limit))
+    needed = limit + known.spill_bytes // 4 if known else max(peaks)
+    if known and registers != limit:
+        known = _with_other_registers(known, registers, entry, device)
+    if known:  # the real assembler has said how much it spills, so only what and where are estimated
         spill_words = known.spill_bytes // 4
+        if spill_words:
+            excess = peaks[0] - registers if peaks[0] > registers else -(-spill_words // 2)
+            spill(plans[0].code, excess, most_words=spill_words)
+    else:
+        peaks[0] = needed if entry.assembler and given else peaks[0]
+        short = [(plan, peak - registers) for plan, peak in zip(plans, peaks, strict=True) if peak > registers]
+        spill_words = max((spill(plan.code, excess) for plan, excess in short), default=0)
+
     stack_bytes = sum(each.size_bytes for function in functions for each in function.variables if each.space == "local")
-    machine = pack(Machine(registers, max(peaks), spill_words, -(-stack_bytes // 4)), lowered, device)
-    costly = find_costly(functions, entry, entry.source or program.source)
-    for at, op in enumerate(op for _, regions, _ in lowered for region in regions for op in region.ops):
-        if op.origin in costly and op.spill == NONE:
-            machine.costly.setdefault(costly[op.origin], []).append(at)
+    machine = Machine(registers, needed, spill_words, -(-stack_bytes // 4))
+    _finish(machine, [plan.code for plan in plans], entry, entry.source or program.source, device)
     return machine
 
 
-def _register_limit(entry: Entry, device: Device, cap: int | None) -> int:
-    """__launch_bounds__ promises that blocks of some size fit, and overrides the cap."""
-    if entry.max_threads:
-        cap = register_room(device, entry.max_threads, entry.min_blocks_per_sm or 1)
-    cap = entry.max_registers or cap
-    most = device.max_registers_per_thread
-    return most if cap is None else min(max(cap, FEWEST_REGISTERS), most)
+def _ask_assembler(entry: Entry, device: Device, cap: int | None) -> RegisterUse | None:
+    return entry.assembler(device.compute_capability, cap) if entry.assembler else None
+
+
+def _with_other_registers(known: RegisterUse, registers: int, entry: Entry, device: Device) -> RegisterUse | None:
+    """More registers hold what was spilled. With fewer, the assembler is asked again, if it goes so low."""
+    if registers > known.registers:
+        return RegisterUse(registers, max(known.spill_bytes - 4 * (registers - known.registers), 0))
+    capped = _ask_assembler(entry, device, registers)
+    return capped if capped and capped.registers <= registers else None
+
+
+class _Plan:
+    """A function in the order that takes the fewest registers, and its demand for them."""
+
+    def __init__(self, function: Function, is_kernel: bool, is_generous: bool) -> None:
+        selection = Selection(function, is_kernel)
+        self.code = code = Code(function, find_regions(selection), selection.widths)
+        self.facts = selection.facts
+        find_live_out(code)
+        self.needs = {region: instruction_order.dependences(region.ops, self.facts) for region in code.regions}
+        for region, needs in self.needs.items():
+            region.ops = instruction_order.least_pressure(region.ops, needs, region.live_out, code.widths)
+        self.recipes = find_recipes(code)
+        self.demand = budget.demand(code, made_by(self.recipes), is_generous)
+
+    def schedule(self, room: int, is_strict: bool) -> int:
+        """Reorder the code to make good use of `room` registers. Returns how many it takes, which may be more."""
+        code, (needed, wanted, wanted_to_keep_all) = self.code, self.demand
+        if self.recipes and wanted_to_keep_all > room:
+            recompute(code, self.recipes, wanted_to_keep_all - room)
+            self.needs = {region: instruction_order.dependences(region.ops, self.facts) for region in code.regions}
+        for region, needs in self.needs.items():
+            region.ops = instruction_order.hoist(region.ops, needs, region.live_out, code.widths, room, is_strict)
+        return max(needed, min(room, max(wanted, int(code.pressures().max(initial=0)))))
+
+
+def _finish(machine: Machine, codes: list[Code], entry: Entry, source: str, device: Device) -> None:
+    for code in codes:
+        for region in code.regions:
+            loops_back = region.first >= min(code.function.blocks[region.last].successors, default=math.inf)
+            stalls.balance_pipes(region.ops)
+            stalls.protect_operands(region.ops, loops_back)
+            region.ops = stalls.set_stalls(region.ops, device)
+    pack(machine, codes, device)
+    costly = find_costly([code.function for code in codes], entry, source)
+    for at, op in enumerate(op for code in codes for region in code.regions for op in region.ops):
+        if op.origin in costly and op.spill == NONE:
+            machine.costly.setdefault(costly[op.origin], []).append(at)

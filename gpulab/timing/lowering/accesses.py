@@ -9,6 +9,7 @@ from gpulab.timing.lowering.ops import Op
 from gpulab.timing.tables import Access
 
 COPIES_IN_FLIGHT = "copies"  # stands for the results of asynchronous copies
+MERGE_REACH = 8  # instructions for each byte of a merged access, over which nvcc sees the trips of a loop together
 SIZES = {"b32": 4, "u32": 4, "s32": 4, "f32": 4, "b64": 8, "u64": 8, "s64": 8, "f64": 8}
 
 
@@ -57,7 +58,7 @@ def _merge_neighbours(ops: list[Op], facts: Facts) -> list[Op]:
     place = {op: at for at, op in enumerate(ops)}
     for group in groups:
         for width in (16, 8):
-            _merge(group, width, facts, place)
+            _merge(group, width, facts, place, ops)
     return sorted(place, key=place.__getitem__)
 
 
@@ -67,7 +68,7 @@ def _size_of(instruction: Instruction) -> int:
     return SIZES.get(element, 0) * {(): 1, ("v2",): 2}.get(tuple(vector), 0)
 
 
-def _merge(group: dict[int, Op], width: int, facts: Facts, place: dict[Op, int]) -> None:
+def _merge(group: dict[int, Op], width: int, facts: Facts, place: dict[Op, int], ops: list[Op]) -> None:
     for offset in sorted(group):
         leader = group.get(offset)
         address = leader and address_of(leader)
@@ -77,6 +78,9 @@ def _merge(group: dict[int, Op], width: int, facts: Facts, place: dict[Op, int])
         present = [at for at in offsets if at in group]
         gap_allowed = leader.kind.startswith("load") and len(offsets) == 4  # a load may fetch a word that it ignores
         if len(present) < 2 or len(present) < len(offsets) - gap_allowed:
+            continue
+        between = ops[min(place[group[at]] for at in present) : max(place[group[at]] for at in present)]
+        if len(between) > MERGE_REACH * width and facts.is_unrolled_by_clang_alone({op.line for op in between}):
             continue
         members = [group.pop(at) for at in present]
         places = [place.pop(member) for member in members]

@@ -22,6 +22,7 @@ def _register_in(operand: Operand) -> str:
 class Facts:
     def __init__(self, function: Function) -> None:
         self.instructions = instructions_in(function.blocks)
+        self._unrolled_on_request = function.unrolled_on_request
         self.definitions = Counter(output.name for each in self.instructions for output in each.outputs)
         self.divergent: dict[str, bool] = {}  # may differ between the lanes of a warp
         self.loaded: dict[str, bool] = {}  # depends on memory
@@ -50,6 +51,11 @@ class Facts:
 
     def written_once(self, names: tuple[str, ...]) -> bool:
         return all(self.definitions[name] == 1 for name in names)
+
+    def is_unrolled_by_clang_alone(self, lines: set[int]) -> bool:
+        """Of a long stretch of trips, which nvcc leaves as a loop unless a `#pragma unroll` stands over all of it."""
+        asked = self._unrolled_on_request
+        return asked is not None and not any(lines.issubset(loop) for loop in asked)
 
     def varies(self, operand: Operand) -> bool:
         name = _register_in(operand)

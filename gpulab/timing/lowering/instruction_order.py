@@ -10,9 +10,9 @@ from collections.abc import Iterator
 
 from gpulab.ptx.value_flow import space_of
 from gpulab.timing.lowering.accesses import address_of
+from gpulab.timing.lowering.allocation.liveness import pressures
 from gpulab.timing.lowering.facts import Facts
 from gpulab.timing.lowering.ops import KINDS, MEMORY_ACTIONS, Op
-from gpulab.timing.lowering.registers import pressures
 from gpulab.timing.tables import Action
 
 LOOK_AHEAD = 16  # ready instructions considered at each step
@@ -78,21 +78,53 @@ def _may_clash(load: Op, store: Op, facts: Facts) -> bool:
     return arrays[0] == arrays[1] or not all(arrays)
 
 
-def least_pressure(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int], limit: int) -> list[Op]:
-    """The source's order, unless computing each value just before it is wanted takes fewer registers, and fits."""
+def least_pressure(ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int]) -> list[Op]:
+    """The source's order, unless computing each value just before it is wanted takes fewer registers."""
+    orders = ops, _on_demand(ops, needs, live_out)
+    return min(orders, key=lambda order: max(pressures(order, live_out, widths), default=0))
+
+
+def _on_demand(ops: list[Op], needs: Needs, live_out: set[str]) -> list[Op]:
     place = {op: at for at, op in enumerate(ops)}
     wanted = {name for op in ops for name in op.reads} - live_out
-    lazy: dict[Op, None] = {}
+    order: dict[Op, None] = {}
     for root in (op for op in ops if not wanted.intersection(op.outputs)):
         stack: list[tuple[Op, Iterator[Op]]] = [(root, iter(sorted(needs[root], key=place.__getitem__)))]
         while stack:
-            first = next((op for op in stack[-1][1] if op not in lazy), None)
+            first = next((op for op in stack[-1][1] if op not in order), None)
             if first is None:
-                lazy[stack.pop()[0]] = None
+                order[stack.pop()[0]] = None
             else:
                 stack.append((first, iter(sorted(needs[first], key=place.__getitem__))))
-    as_written, lazily = (max(pressures(order, live_out, widths), default=0) for order in (ops, list(lazy)))
-    return list(lazy) if len(lazy) == len(ops) and lazily < min(as_written, limit + 1) else ops
+    return list(order) if len(order) == len(ops) else ops
+
+
+class _Waiting:
+    """The instructions of a region that have no place in its new order yet."""
+
+    def __init__(self, ops: list[Op], needs: Needs, live_out: set[str], widths: dict[str, int]) -> None:
+        self.live_out, self.widths = live_out, widths
+        self.unmet = {op: len(needs[op]) for op in ops}
+        self.followers: Needs = {op: [] for op in ops}
+        self.readers: dict[str, set[Op]] = {}
+        for op in ops:
+            for earlier in needs[op]:
+                self.followers[earlier].append(op)
+            for name in op.reads:
+                self.readers.setdefault(name, set()).add(op)
+
+    def growth(self, op: Op) -> int:
+        """By how much it would raise the pressure."""
+        ended = (name for name in set(op.reads) if len(self.readers[name]) == 1 and name not in self.live_out)
+        return sum(self.widths[name] for name in op.outputs) - sum(self.widths[name] for name in ended)
+
+    def issue(self, op: Op) -> list[Op]:
+        """Gives the instructions that waited for nothing else."""
+        for name in op.reads:
+            self.readers[name].discard(op)
+        for follower in self.followers[op]:
+            self.unmet[follower] -= 1
+        return [follower for follower in self.followers[op] if not self.unmet[follower]]
 
 
 def hoist(
@@ -118,23 +150,12 @@ def _schedule(
     """List scheduling: of the urgent and `reach` others, issue what is ready soonest, within `budget` registers."""
     place = {op: at for at, op in enumerate(ops)}
     pressure = pressures(ops, live_out, widths)
-    followers: Needs = {op: [] for op in ops}
-    readers: dict[str, set[int]] = {}
-    for op in ops:
-        for earlier in needs[op]:
-            followers[earlier].append(op)
-        for name in op.reads:
-            readers.setdefault(name, set()).add(place[op])
-    unmet = {op: len(needs[op]) for op in ops}
+    waiting = _Waiting(ops, needs, live_out, widths)
     ready_at = dict.fromkeys(ops, 0)
     ready: tuple[list[int], list[int]] = ([], [])  # places of the urgent instructions, and of the others
     for op in ops:
         if not needs[op]:
             ready[op not in urgent].append(place[op])
-
-    def growth(op: Op) -> int:
-        ended = (name for name in set(op.reads) if len(readers[name]) == 1 and name not in live_out)
-        return sum(widths[name] for name in op.outputs) - sum(widths[name] for name in ended)
 
     order: list[Op] = []
     now = queue_free = 0
@@ -146,24 +167,21 @@ def _schedule(
         head = min(places[0] for places in ready if places)
         candidates = [ops[at] for at in ready[0][:LOOK_AHEAD] + ready[1][:reach]]
         for op in sorted(candidates, key=earliest):
-            grown = growth(op)
+            grown = waiting.growth(op)
             if place[op] == head or grown <= 0 or max(pressure[head : place[op]]) + grown <= budget:
                 break
         pressure[head : place[op]] = [live + grown for live in pressure[head : place[op]]]
         pressure[place[op]] = -len(ops)  # issued, so it can no longer be the maximum
         ready[op not in urgent].remove(place[op])
         order.append(op)
-        for name in op.reads:
-            readers[name].discard(place[op])
         now = earliest(op) + (op.kind != "copy")
         if KINDS[op.kind].variable_latency:
             queue_free = now - 1 + PLANNED_FIXED_CYCLES
-        for follower in followers[op]:
+        for follower in waiting.followers[op]:
             if any(name in follower.reads for name in op.outputs):
                 ready_at[follower] = max(ready_at[follower], now - 1 + _planned_cycles(op))
-            unmet[follower] -= 1
-            if not unmet[follower]:
-                bisect.insort(ready[follower not in urgent], place[follower])
+        for follower in waiting.issue(op):
+            bisect.insort(ready[follower not in urgent], place[follower])
     return order
 
 

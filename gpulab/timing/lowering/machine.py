@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gpulab.devices import Device
-from gpulab.ptx.program import BasicBlock, Function, Instruction
+from gpulab.ptx.program import BasicBlock, Instruction
+from gpulab.timing.lowering.allocation.liveness import Code
 from gpulab.timing.lowering.costly import Costly
 from gpulab.timing.lowering.ops import KINDS, MEMORY_ACTIONS, Op, pipe_cycles
 from gpulab.timing.lowering.regions import Region
@@ -42,11 +43,12 @@ class Machine:
     costly: dict[Costly, list[int]] = field(default_factory=dict)  # the ops that have a cheaper form
 
 
-def pack(machine: Machine, lowered: list[tuple[Function, list[Region], dict[str, int]]], device: Device) -> Machine:
+def pack(machine: Machine, codes: list[Code], device: Device) -> None:
     rows: list[tuple[int, ...]] = []
     waits: list[int] = []
-    machine.blocks = np.zeros(sum(len(function.blocks) for function, _, _ in lowered), BLOCK)
-    for function, regions, widths in lowered:
+    machine.blocks = np.zeros(sum(len(code.function.blocks) for code in codes), BLOCK)
+    for code in codes:
+        function, regions, widths = code.function, code.regions, code.widths
         base = len(machine.block_numbers)
         machine.block_numbers |= {block: base + block.index for block in function.blocks}
         entries, awaited = _scoreboard(machine, regions)
@@ -70,7 +72,6 @@ def pack(machine: Machine, lowered: list[tuple[Function, list[Region], dict[str,
             blocks["versions"] += 1
             blocks["peeled"] |= region.peeled
     machine.ops, machine.waits = np.array(rows, OP), np.array(waits, np.int32)
-    return machine
 
 
 def _scoreboard(machine: Machine, regions: list[Region]) -> tuple[dict[Op, int], dict[str, set[int]]]:

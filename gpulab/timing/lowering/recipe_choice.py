@@ -85,6 +85,8 @@ def _arithmetic(instruction: Instruction) -> str:
         return "exact"
     if recipe in ("fma", "dfma") and any(operand in MINUS_TWOS for operand in instruction.inputs[:2]):
         return "doubled" if recipe == "fma" else "doubled_f64"
+    if opcode == "selp" and column == 0 and all(isinstance(each, Immediate) for each in instruction.inputs[:2]):
+        return "flag"
     if recipe == "quotient":
         return "quotient_s32" if modifiers[-1].startswith("s") else "quotient_u32"
     if recipe == "int64" and opcode == "and" and any(_fits_32_bits(operand) for operand in instruction.inputs):
@@ -139,6 +141,10 @@ def _math(instruction: Instruction) -> str:
     return f"{family}_f64" if f"{family}_f64" in RECIPES else "other_f64"
 
 
+def _funnel_shift(instruction: Instruction) -> str:
+    return "rotate" if isinstance(instruction.inputs[-1], Immediate) else "int"
+
+
 def _barrier(instruction: Instruction) -> str:
     if "grid" in instruction.modifiers:
         return "grid_barrier"
@@ -160,6 +166,7 @@ SPECIAL_CASES = {
     "mov": _move,
     "cvt": _convert,
     "math": _math,
+    "shf": _funnel_shift,
     "bar": _barrier,
     "barrier": _barrier,
     "wmma": _wmma,

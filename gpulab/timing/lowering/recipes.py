@@ -23,6 +23,9 @@ RECIPES = {
     "mad": "imad",
     "shift_left": "add",
     "shift_add": "add",
+    "rotate": "int",
+    "flag": "int",  # a condition as a number
+    "add_if": "add add",  # an addition, and a move under the condition
     "logic": "int",
     "logic3": "int",
     "compare": "int",

@@ -15,6 +15,8 @@ from gpulab.timing.lowering.recipes import expand, steps
 FUSIONS = {
     ("multiply", "add"): "mad",
     ("shift_left", "add"): "shift_add",
+    ("rotate", "add"): "int",
+    ("flag", "add"): "add_if",
     ("add", "add"): "add3",
     ("add", "minmax"): "int",
     ("minmax", "minmax"): "int",
@@ -56,6 +58,7 @@ class Selection:
         self._fuse()
         addresses.take_steps(self.ops(), self.facts)
         self._drop_unused()
+        self.widths |= {op.outputs[0]: 1 for op in self.ops() if op.kind == "extend"}  # the upper half is soon made
         self._add_reciprocals()
         self._tidy_branches()
         self._sink_parameters()
@@ -105,8 +108,10 @@ class Selection:
         ops = self.ops()
         producers = {op.outputs[0]: op for op in ops if len(op.outputs) == 1 and self.facts.written_once(op.outputs)}
         uses = Counter(name for op in ops for name in op.reads)
+        rotated = {name for name, op in producers.items() if op.kind == "rotate"}
         for op in ops:
-            for name in op.inputs:
+            # Two additions may stay apart, since either pipe takes them. A rotation has only one.
+            for name in sorted(op.inputs, key=lambda name: name not in rotated):
                 producer = producers.get(name)
                 if producer is None or producer.guard:
                     continue

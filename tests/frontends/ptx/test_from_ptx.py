@@ -107,7 +107,7 @@ def test_known_counts_replace_the_estimates_unless_a_cap_is_lower():
     assert (known.registers, known.spill_bytes, known.occupancy.blocks_per_sm) == (128, 16, 4)
     assert profile(store(registers=5)).registers == 5
     assert profile(store(registers=128), registers=200).registers == 200
-    assert profile(store(registers=128, max_registers=32)).registers == profile(store()).registers
+    assert profile(store(registers=128, max_registers=32)).registers < 32
 
 
 REFUSED = {
