@@ -11,6 +11,7 @@ from gpulab.devices import WARP_SIZE, Device
 from gpulab.errors import LaunchError
 from gpulab.launch.address_space import AddressSpace, Allocation, GlobalMemory, parameter_address
 from gpulab.launch.arguments import RawArguments, bind
+from gpulab.launch.clock import Clock
 from gpulab.launch.layout import static_shared_bytes
 from gpulab.launch.variables import Variables
 from gpulab.ptx.program import Entry, Program
@@ -33,6 +34,7 @@ class Launch:
     parameters: tuple[bytes, ...]
     memory: GlobalMemory
     variables: Variables
+    clock: Clock
     is_cooperative: bool = True  # it may call grid.sync(), which a program's <<<...>>> may not
 
     @property
@@ -73,8 +75,9 @@ def make_launch(
         if not parameter.pointer and (parameter.dtype is None or parameter.dtype.kind == "V" or len(data) == 2)
     ]
     memory = AddressSpace(dict.fromkeys(allocations))
+    parameters, clock = tuple(raw.parameters), Clock(device.clock_mhz)
     return Launch(
-        program, entry, grid, block, int(shared_bytes), total_shared_bytes, tuple(raw.parameters), memory, variables
+        program, entry, grid, block, int(shared_bytes), total_shared_bytes, parameters, memory, variables, clock
     )
 
 

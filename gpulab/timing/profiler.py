@@ -133,7 +133,7 @@ def _simulate(traced: TracedLaunch, part: Part, device: Device) -> tuple[harness
     totals = waves.extrapolate(run, counts.work.mean() * share.blocks if simulated < share.blocks else None)
     return (
         run,
-        totals.cycles,
+        totals.cycles + part.trace.waited_cycles * -(-share.blocks // share.resident),
         scale_up(load, part.trace, counts, totals, share, fit, len(traced.launch.memory.allocations)),
     )
 

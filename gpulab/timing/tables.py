@@ -39,6 +39,7 @@ class Action(IntEnum):
     FENCE = 8
     BRANCH = 9
     SKIP = 10  # a branch that is always taken
+    CLOCK = 11  # reads the cycle counter
 
 
 class Queue(IntEnum):
@@ -116,6 +117,7 @@ REQUEST = record(
     tag_cycles="i1",  # for L1 to look its lines up
     space="i1",
     kind="i1",
+    past_l1="?",  # a load that must see other SMs' stores, so L1's copy will not do
     continued="?",  # the next request belongs to the same instruction
 )
 

@@ -6,18 +6,18 @@ signed integer otherwise. Wherever an instruction sees it differently, a small s
 
 import operator
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from gpulab.execution.interpreter.graph import Assignment
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.operations import unsupported
-from gpulab.execution.interpreter.special_registers import SPECIALS, WIDE_SPECIALS
+from gpulab.execution.interpreter.special_registers import SPECIALS, WIDE_SPECIALS, read_clock
 from gpulab.execution.interpreter.values import DTYPES, PRED, S32, S64, SIGNED, UNSIGNED
 from gpulab.launch.lanes import Value
 from gpulab.ptx.program import Address, Function, Immediate, Instruction, Operand, Register, Symbol
-from gpulab.ptx.value_flow import CARRY, bare, instructions_in, space_of
+from gpulab.ptx.value_flow import CARRY, CLOCKS, bare, instructions_in, space_of
 
 
 def _register_types(function: Function) -> dict[str, np.dtype]:
@@ -118,6 +118,8 @@ def _lookup(
     operand: Register | Symbol, instruction: Instruction, generic: bool
 ) -> tuple[Callable[..., Value], np.dtype]:
     """A function of the group that gives a special register or an address, and its type."""
+    if operand.name in CLOCKS:
+        return partial(read_clock, instruction, operand.name), S64 if operand.name in WIDE_SPECIALS else S32
     if special := SPECIALS.get(operand.name):
         return lambda group: group.pick(special(group.batch)), S64 if operand.name in WIDE_SPECIALS else S32
     if isinstance(operand, Register):

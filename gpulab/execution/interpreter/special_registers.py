@@ -1,25 +1,53 @@
-"""The special registers, through which a thread learns who and where it is."""
+"""The special registers, through which a thread learns who and where it is, and what the clock shows."""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from gpulab.devices import WARP_SIZE
 from gpulab.execution.interpreter.batch import Batch
+from gpulab.execution.interpreter.groups import Group
 from gpulab.launch.lanes import Value
+from gpulab.ptx.program import Instruction
 
 Special = Callable[[Batch], Value]
 
 SM_COUNT = 132  # a run applies an H100's limits
-CYCLES_PER_STEP = 4
+CYCLES_PER_STEP, CYCLES_PER_READING = 4, 2
 
 
 def _lane(batch: Batch) -> Value:
     return batch.thread_of_lane & 31
 
 
-def _clock(batch: Batch) -> Value:
-    """Execution knows no time. The clock counts instructions, so that a loop which waits on it ends."""
-    return np.int64(CYCLES_PER_STEP * batch.steps + batch.waited_cycles)
+def read_clock(instruction: Instruction, register: str, group: Group) -> Value:
+    """Execution knows no time: it shows the readings that the launch was given, or else counts instructions."""
+    batch, clock = group.batch, group.batch.launch.clock
+    cycles = _given_cycles(instruction, group) if clock.readings else _counted_cycles(batch)
+    cycles = cycles + (clock.start_cycles + batch.waited_cycles)
+    clock.latest_cycles = max(clock.latest_cycles, int(cycles.max()))
+    if register == "%globaltimer":
+        return (cycles * (1e3 / clock.mhz)).astype(np.int64)  # nanoseconds
+    return cycles.astype(np.int32) if register == "%clock" else cycles
+
+
+def _counted_cycles(batch: Batch) -> Value:
+    batch.clock_cycles += CYCLES_PER_READING
+    cycles = batch.clock_cycles + CYCLES_PER_STEP * int(batch.steps)
+    batch.execution.clock_cycles = cycles + batch.waited_cycles
+    return np.int64(cycles)
+
+
+def _given_cycles(instruction: Instruction, group: Group) -> Value:
+    """Each warp's next reading. Even off the path that the readings were made for, it is later than the last."""
+    batch, reading = group.batch, group.wide_mask.reshape(-1, WARP_SIZE).any(axis=1)
+    cycles = batch.last_readings + CYCLES_PER_READING * reading
+    if (table := batch.launch.clock.readings.get(instruction)) is not None:
+        turns = batch.clock_turns.setdefault(instruction, np.zeros(len(table), np.int64))
+        cycles = np.maximum(cycles, reading * table[np.arange(len(table)), np.minimum(turns, table.shape[1] - 1)])
+        turns += reading
+    batch.last_readings = cycles
+    return cycles[0] if len(cycles) == 1 else group.pick(cycles.repeat(WARP_SIZE))
 
 
 def _for_axis(axis: int) -> dict[str, Special]:
@@ -49,9 +77,6 @@ SPECIALS: dict[str, Special] = {
     "%dynamic_smem_size": lambda batch: np.int32(batch.launch.dynamic_shared_bytes),
     "%total_smem_size": lambda batch: np.int32(batch.launch.shared_bytes),
     "WARP_SZ": lambda batch: np.int32(32),
-    "%clock": lambda batch: _clock(batch).astype(np.int32),
-    "%clock64": _clock,
-    "%globaltimer": lambda batch: _clock(batch) // 2,
     "%is_cooperative": lambda batch: np.int32(batch.launch.is_cooperative),  # made up, for grid.is_valid()
     "%gridid": lambda batch: np.int64(1),
 }

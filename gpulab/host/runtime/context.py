@@ -23,6 +23,7 @@ from gpulab.host.runtime.loaded import Module, RegisteredKernel
 from gpulab.host.runtime.memory import Buffer, Memory, round_up
 from gpulab.host.runtime.repeats import RepeatedLaunches
 from gpulab.host.streams import DEFAULT_STREAM, Schedule
+from gpulab.timing.sm_clock import SMClock
 
 STREAM_ALIASES = {flag("cudaStreamLegacy"): DEFAULT_STREAM}
 PER_THREAD_STREAM = flag("cudaStreamPerThread")
@@ -76,6 +77,7 @@ class Context:
         self.sticky_fault = 0  # the same from then on
         self.printed: list[str] = []  # by kernels, until the host waits
         self.pending_writes: dict[Buffer, str] = {}  # memory of the host's that the named work may still be writing
+        self.sm_clock = SMClock(settings.device)
         self.repeats = RepeatedLaunches()
         self.next_notice_seconds = time.monotonic() + NOTICE_SECONDS
 

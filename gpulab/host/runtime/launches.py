@@ -1,6 +1,7 @@
 """cudaLaunchKernel. A launch is accepted, estimated, perhaps checked and profiled, run, and put on the schedule."""
 
 import functools
+import itertools
 import time
 
 import numpy as np
@@ -23,6 +24,7 @@ from gpulab.timing.profile import Profile
 CHECKING_COST = 6  # in plain runs
 NATIVE_SPEEDUP = 10  # over the interpreter, in CPU time, for the kernels that gain much
 MANY_LAUNCHES = 10
+RECENT_SPANS = 16
 MOST_TIMINGS = 100  # launches of one kernel that are profiled only because the program can tell the time
 
 
@@ -66,7 +68,7 @@ def _check_profile_and_run(
         elif wants_profile or context.executable.reads_times:
             profile = _timing(context, request, launch)
         if runs:
-            _run(context, request, launch)
+            _run(context, request, _with_clock(context, request, launch))
         elif not is_idle and all(buffer.kind == "device" for buffer in context.memory.live.values()):
             context.repeats.run(request, lambda: dict.fromkeys(launch.memory.allocations, False))  # a sample only reads
     except KernelError as error:
@@ -103,6 +105,21 @@ def _check(context: Context, request: LaunchRequest) -> list[Finding]:
     launch = request.launch(context, for_checking=True)
     with ProgressBar(f"Checking {launch.entry.name}", launch) as progress:
         return list(check(launch, progress=progress))
+
+
+def _with_clock(context: Context, request: LaunchRequest, launch: Launch) -> Launch:
+    def tell(text: str) -> None:
+        context.settings.say(f"{where + ': ' if (where := context.where()) else ''}note: {text}")
+
+    max_registers, schedule = request.function.module.unit.flags.max_registers, context.schedule
+    keeps_l2 = _bytes_moved_since(context, launch.entry.name) < context.device.l2_bytes
+    return context.sm_clock.attach(launch, max_registers, tell, start_seconds=schedule.seconds, keeps_l2=keeps_l2)
+
+
+def _bytes_moved_since(context: Context, kernel: str) -> float:
+    """At the most, by the last few copies and launches since one of this kernel."""
+    spans = itertools.takewhile(lambda span: span.label != kernel, context.schedule.spans[:-RECENT_SPANS:-1])
+    return sum(span.size_bytes or span.seconds * context.device.dram_gb_per_s * 1e9 for span in spans)
 
 
 def _run(context: Context, request: LaunchRequest, launch: Launch) -> None:

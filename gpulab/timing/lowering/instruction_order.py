@@ -20,7 +20,7 @@ ALIAS_REACH = 32  # stores that a load may be shown to be independent of
 # What the assembler assumes when it plans; the real latencies come from the simulation.
 PLANNED_CYCLES = {"copy": 0, "load": 300, "atomic": 300, "dfma": 8, "dadd": 8, "mma": 24, "test": 13}
 PLANNED_VARIABLE_CYCLES, PLANNED_FIXED_CYCLES = 32, 4
-UNMOVABLE = ("branch", "skip", "converge", "barrier")
+UNMOVABLE = ("branch", "skip", "converge", "barrier", "clock")
 GLOBAL_LOAD_REGISTERS = 4  # that may go to issuing global loads early, even if other values must then be spilled
 
 Needs = dict[Op, list[Op]]

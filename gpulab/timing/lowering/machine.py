@@ -40,6 +40,7 @@ class Machine:
     blocks: Any = None
     block_numbers: dict[BasicBlock, int] = field(default_factory=dict)
     accesses: dict[Instruction, TracedAccess] = field(default_factory=dict)
+    clock_reads: dict[Instruction, list[int]] = field(default_factory=dict)  # the ops that each has become
     costly: dict[Costly, list[int]] = field(default_factory=dict)  # the ops that have a cheaper form
 
 
@@ -65,6 +66,8 @@ def pack(machine: Machine, codes: list[Code], device: Device) -> None:
                     base + op.block, op.trip, _access_number(machine, op), op.spill, op.line,
                 ))  # fmt: skip
                 machine.kinds.append(op.kind)
+                if op.kind == "clock" and op.origin:
+                    machine.clock_reads.setdefault(op.origin, []).append(len(rows) - 1)
             blocks = machine.blocks[base + region.first : base + region.last + 1]
             blocks["function"], blocks["first"], blocks["last"] = base, base + region.first, base + region.last
             version = np.s_[:, blocks["versions"][0]]

@@ -65,6 +65,7 @@ KINDS = {
     "sfu": Kind(action=Action.SPECIAL, queue=Queue.SPECIAL),
     "index": Kind(action=Action.CONSTANT, queue=Queue.MIO),  # of the thread
     "constant": Kind(action=Action.CONSTANT, queue=Queue.MIO),
+    "clock": Kind(action=Action.CLOCK, least_stall_cycles=2),
     "shuffle": Kind(action=Action.SHUFFLE, queue=Queue.MIO),
     "load_shared": Kind(action=Action.LOAD, queue=Queue.MIO),
     "store_shared": Kind(action=Action.STORE, queue=Queue.MIO),

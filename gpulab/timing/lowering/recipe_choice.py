@@ -1,7 +1,7 @@
 """Which recipe a PTX instruction follows."""
 
 from gpulab.ptx.program import Address, Immediate, Instruction, Register
-from gpulab.ptx.value_flow import space_of
+from gpulab.ptx.value_flow import reads_clock, space_of
 from gpulab.timing.lowering.recipes import MATH_FAMILIES, RECIPES
 
 # opcode: the recipes for (32-bit integers, 64-bit integers, float, double, half)
@@ -114,6 +114,8 @@ def _memory(instruction: Instruction) -> str:
 
 def _move(instruction: Instruction) -> str:
     source = instruction.inputs[0]
+    if reads_clock(instruction):
+        return "clock"
     if isinstance(source, Register) and not source.name[-1].isdigit():  # a special register
         return "scalar" if source.name.startswith(IN_CONSTANT_BANK) else "index"
     packs_halves = len(instruction.inputs) > 1 and instruction.modifiers[-1] == "b32"

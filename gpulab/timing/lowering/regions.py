@@ -88,7 +88,7 @@ def _grow(region: Region, selection: Selection, predecessors: list[set[int]]) ->
 
 
 def _can_predicate(block: BasicBlock, ops: list[Op]) -> bool:
-    plain = all(op.kind not in ("barrier", "skip", "converge", "shuffle", "atomic_shared") for op in ops)
+    plain = all(op.kind not in ("barrier", "skip", "converge", "shuffle", "atomic_shared", "clock") for op in ops)
     forward = bool(block.successors) and min(block.successors) > block.index
     return plain and forward and not _ends_in(block, "call", "brx")
 

@@ -9,6 +9,7 @@ from gpulab.devices import WARP_SIZE
 from gpulab.execution import ALL_SPACES, LANES_PER_WORK, Batch, FaultHandler, MemoryAccess, Observer, trace
 from gpulab.launch import Launch
 from gpulab.ptx.program import BasicBlock, Function, Loop
+from gpulab.ptx.value_flow import sees_other_threads
 from gpulab.timing.lowering import Machine
 from gpulab.timing.sampling.memory_requests import coalesce
 from gpulab.timing.tables import REQUEST, SKIP, TOUCH, VISIT, Access, Records, Space
@@ -30,6 +31,7 @@ class Trace:
     requests: Records  # warp by warp, each warp's in order
     touches: Records
     work: float  # in instructions, as a budget counts them
+    waited_cycles: int  # that a block spent in loops that wait for the clock, beyond the trips in the trace
 
 
 def record_trace(
@@ -39,6 +41,8 @@ def record_trace(
     tracer = _Tracer(machine, len(blocks) * launch.block_warps)
     trace(launch, blocks, tracer, budget, on_fault)
     requests = tracer.requests[: tracer.used[0]]
+    past_l1 = np.array([sees_other_threads(each) and "cta" not in each.modifiers for each in machine.accesses], bool)
+    requests["past_l1"] = past_l1[requests["access"]] & (requests["space"] == Space.GLOBAL)
     return Trace(
         blocks,
         launch.block_warps,
@@ -49,6 +53,7 @@ def record_trace(
         requests.take(np.argsort(requests["warp"].astype(np.uint16), kind="stable")),
         tracer.touches[: tracer.used[1]],
         tracer.all_work,
+        tracer.batch.waited_cycles,
     )
 
 
@@ -71,7 +76,7 @@ class _Tracer(Observer):
         self.all_work = 0.0
 
     def begin(self, batch: Batch) -> None:
-        self.first_warp, self.last_mask = self.next_warp, None
+        self.batch, self.first_warp, self.last_mask = batch, self.next_warp, None
 
     def enter_block(self, block: BasicBlock, mask: NDArray[np.bool_]) -> None:
         if mask is not self.last_mask:

@@ -1,6 +1,6 @@
 """An empty SM with empty caches, set up to run some blocks, and what it reports when it has."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,7 @@ class Workload:
     touches: Records
     footprint: Footprint
     stack_lines: int
+    readings: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))  # the SM fills them in
 
 
 @dataclass
@@ -72,7 +73,7 @@ def run(
     progress["steady_from"], progress["steady_until"] = steady
     progress["timeline_after"] = len(load.stream) // 3
     memory, stats = _cold_memory(device, figures, load, buffers, slots), _empty_statistics(len(load.machine.ops), slots)
-    work = Work(load.machine.ops, load.machine.waits, load.stream, load.requests, load.spans)
+    work = Work(load.machine.ops, load.machine.waits, load.stream, load.requests, load.spans, load.readings)
     simulate(sm, memory, work, stats)
     clocks = memory.clocks[0]
     stored = sm.warps["stores_done"].max()

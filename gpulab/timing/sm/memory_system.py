@@ -100,6 +100,8 @@ def serve(memory: Memory, request: Record, stack: int, now: float, traffic: Reco
     for touch in memory.touches[request.first_touch : request.first_touch + request.touches]:
         number = touch.line + (stack if request.space == Space.LOCAL else 0)
         if request.kind == Access.LOAD:
+            if request.past_l1:
+                memory.lines[number].l1_sectors = 0
             missing = count(touch.sectors & ~in_l1(memory, number))
             if missing:
                 start = max(start, room_at(memory.miss_ends, clocks.misses, missing))

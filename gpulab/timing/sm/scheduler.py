@@ -100,6 +100,8 @@ def issue(sm: SM, memory: Memory, work: Work, stats: Statistics, index: int, slo
     scheduler.dispatch_free = now + (op.reused_dispatch_cycles if back_to_back else op.dispatch_cycles)
     scheduler.last_warp, warp.last_issue = slot, now
     warp.fixed_until = now + op.stall_cycles
+    if op.action == Action.CLOCK and work.stream[warp.at].request != NONE:
+        work.readings[work.stream[warp.at].request] = now
     if op.queue == Queue.NONE:
         sm.pipe_free[index, op.pipe] = now + op.pipe_cycles
     else:

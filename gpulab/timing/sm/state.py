@@ -62,6 +62,7 @@ class Work(NamedTuple):
     stream: np.ndarray  # every warp's instructions, in order
     requests: np.ndarray
     spans: np.ndarray  # [block, warp] -> where its stream starts and ends
+    readings: np.ndarray  # the cycles at which the clock is read, by the request of the step that reads it
 
 
 class SM(NamedTuple):

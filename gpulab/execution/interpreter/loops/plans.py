@@ -15,6 +15,7 @@ from gpulab.ptx.value_flow import (
     feeding,
     instructions_in,
     is_grid_barrier,
+    reads_clock,
     registers_in,
     sees_other_threads,
     space_of,
@@ -23,7 +24,6 @@ from gpulab.ptx.value_flow import (
 
 LINEAR = frozenset(("mov", "add", "sub", "mul", "mad", "fma", "shl", "neg", "cvt", "cvta", "or"))
 PREDICATE_LOGIC = frozenset(("and", "or", "xor", "not", "mov"))
-CLOCKS = frozenset(("%clock", "%clock64", "%globaltimer"))
 
 
 def _linear_registers(body: list[Instruction]) -> dict[str, bool]:
@@ -49,12 +49,8 @@ def _is_linear(instruction: Instruction) -> bool:
     return instruction.opcode in LINEAR and "pred" not in instruction.modifiers and instruction.guard is None
 
 
-def _reads_clock(instruction: Instruction) -> bool:
-    return not CLOCKS.isdisjoint(registers_in(instruction.inputs))
-
-
 def _looks_outside(instruction: Instruction) -> bool:
-    return touches_memory(instruction) or instruction.opcode in ("ld", *COLLECTIVES) or _reads_clock(instruction)
+    return touches_memory(instruction) or instruction.opcode in ("ld", *COLLECTIVES) or reads_clock(instruction)
 
 
 def plan_loop(
@@ -84,7 +80,7 @@ def plan_loop(
     calls = any(node.kind == "call" for node in nodes)
     waits_for_grid = not tests and any(map(is_grid_barrier, instructions_in(blocks)))
     endings = [node.instruction for node in leaving if node.instruction] or blocks[-1].instructions
-    waits_for_clock = any(map(_reads_clock, everything))
+    waits_for_clock = any(map(reads_clock, steering))
     return LoopPlan(
         loop,
         line=endings[-1].line if endings else 0,

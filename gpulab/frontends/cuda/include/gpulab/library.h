@@ -24,7 +24,7 @@ static GPULAB_DEVICE void __assert_rtn(const char* function, const char* file, i
 
 static GPULAB_DEVICE void* memcpy(void* to, const void* from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }
 static GPULAB_DEVICE void* memset(void* to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }
-static GPULAB_DEVICE long clock() { return unsigned(__nvvm_read_ptx_sreg_clock()); }
+static GPULAB_DEVICE long clock() { return __nvvm_read_ptx_sreg_clock64(); }
 
 GPULAB_DEVICE void* operator new(size_t bytes) { return malloc(bytes); }
 GPULAB_DEVICE void* operator new[](size_t bytes) { return malloc(bytes); }
