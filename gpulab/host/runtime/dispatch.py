@@ -13,7 +13,8 @@ RESUME, TERMINATE = 0, 1
 
 def answer(context: Context, call: Call) -> int:
     """The call's error code."""
-    context.schedule.wait_until(call.clock_seconds)
+    if call.clock_seconds > context.schedule.host_seconds + 1e-9:  # less is the rounding to whole nanoseconds
+        context.schedule.wait_until(call.clock_seconds)
     if call.name == "fault":
         return _explain_crash(context, *call.arguments)
     outer, context.call = context.call, call
