@@ -41,7 +41,7 @@ def _counted_cycles(batch: Batch) -> Value:
 def _given_cycles(instruction: Instruction, group: Group) -> Value:
     """Each warp's next reading. Even off the path that the readings were made for, it is later than the last."""
     batch, reading = group.batch, group.wide_mask.reshape(-1, WARP_SIZE).any(axis=1)
-    cycles = batch.last_readings + CYCLES_PER_READING * reading
+    cycles = np.asarray(batch.last_readings + CYCLES_PER_READING * reading)
     if (table := batch.launch.clock.readings.get(instruction)) is not None:
         turns = batch.clock_turns.setdefault(instruction, np.zeros(len(table), np.int64))
         cycles = np.maximum(cycles, reading * table[np.arange(len(table)), np.minimum(turns, table.shape[1] - 1)])
