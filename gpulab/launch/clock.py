@@ -7,6 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.ptx.program import Instruction
+from gpulab.ptx.value_flow import registers_in
+
+CLOCKS = frozenset(("%clock", "%clock64", "%globaltimer"))
 
 # For each instruction that reads the clock, [warp, how often it has run it before]: cycles since the launch began.
 Readings = Mapping[Instruction, NDArray[np.int64]]
@@ -18,3 +21,7 @@ class Clock:
     start_cycles: int = 0
     readings: Readings = field(default_factory=dict)  # of a launch of one block. Without any, it counts instructions.
     latest_cycles: int = 0  # that it has shown
+
+
+def reads_clock(instruction: Instruction) -> bool:
+    return not CLOCKS.isdisjoint(registers_in(instruction.inputs))

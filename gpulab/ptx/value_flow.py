@@ -7,7 +7,6 @@ from gpulab.ptx.program import Address, BasicBlock, Instruction, Operand, Regist
 
 CARRY = Register("%carry")
 ORDERED = frozenset(("volatile", "relaxed", "acquire", "release", "acq_rel", "mmio"))
-CLOCKS = frozenset(("%clock", "%clock64", "%globaltimer"))
 SPACES = ("global", "shared", "local", "const", "param")
 
 
@@ -35,10 +34,6 @@ def bare(operand: Operand) -> Operand:
 
 def registers_in(operands: Iterable[Operand | None]) -> list[str]:
     return [base.name for operand in operands if operand is not None and isinstance(base := bare(operand), Register)]
-
-
-def reads_clock(instruction: Instruction) -> bool:
-    return not CLOCKS.isdisjoint(registers_in(instruction.inputs))
 
 
 def instructions_in(blocks: Iterable[BasicBlock]) -> list[Instruction]:

@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 from gpulab.devices import Device
 from gpulab.errors import KernelError
 from gpulab.launch import Launch
-from gpulab.launch.clock import Clock
+from gpulab.launch.clock import Clock, reads_clock
 from gpulab.launch.coalescing import LINE_BYTES
 from gpulab.ptx.program import Entry, Program
-from gpulab.ptx.value_flow import instructions_in, reads_clock
+from gpulab.ptx.value_flow import instructions_in
 
 if TYPE_CHECKING:
     from gpulab.timing.sampling.footprint import Footprint

@@ -18,7 +18,7 @@ from gpulab.launch.configuration import Dimensions, Launch
 from gpulab.launch.lanes import Index, Mask, Value
 from gpulab.launch.layout import FrameLayout, shared_layout
 from gpulab.launch.storage import Contents
-from gpulab.ptx.program import Instruction, Symbol
+from gpulab.ptx.program import Symbol
 
 BATCH_LANES = 65536  # wide enough to hide the cost of a NumPy call, and narrow enough to stay in cache
 LANES_PER_WORK = 2048
@@ -38,7 +38,6 @@ class Execution:
     stands_for: float = 1  # how many blocks of the grid each block of a sample represents
     work: float = 0  # of finished batches
     printed_bytes: int = 0
-    clock_cycles: int = 0  # the most that the clock has counted in any batch
     approximate_addresses: bool = False  # a sample has skipped work that addresses depend on, so a bad one is no fault
 
     @property
@@ -88,10 +87,7 @@ class Batch:
         # What a full run would have done so far: instructions, NumPy calls, and those calls times their lanes.
         self.steps = self.calls = self.lane_calls = 0.0
         self.skipped_steps = 0.0
-        self.waited_cycles = 0  # by which loops that wait for the clock have made it leap
-        self.clock_cycles = execution.clock_cycles  # where it began to count, and a little more for each reading
-        self.clock_turns: dict[Instruction, NDArray[np.int64]] = {}  # how often each warp has read it there
-        self.last_readings: NDArray[np.int64] | int = 0  # of each warp
+        self.waited_cycles = 0
 
     @property
     def is_whole_launch(self) -> bool:

@@ -15,9 +15,10 @@ from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.operations import unsupported
 from gpulab.execution.interpreter.special_registers import SPECIALS, WIDE_SPECIALS, read_clock
 from gpulab.execution.interpreter.values import DTYPES, PRED, S32, S64, SIGNED, UNSIGNED
+from gpulab.launch.clock import CLOCKS
 from gpulab.launch.lanes import Value
 from gpulab.ptx.program import Address, Function, Immediate, Instruction, Operand, Register, Symbol
-from gpulab.ptx.value_flow import CARRY, CLOCKS, bare, instructions_in, space_of
+from gpulab.ptx.value_flow import CARRY, bare, instructions_in, space_of
 
 
 def _register_types(function: Function) -> dict[str, np.dtype]:

@@ -1,8 +1,11 @@
 """The special registers, through which a thread learns who and where it is, and what the clock shows."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpulab.devices import WARP_SIZE
 from gpulab.execution.interpreter.batch import Batch
@@ -20,10 +23,25 @@ def _lane(batch: Batch) -> Value:
     return batch.thread_of_lane & 31
 
 
+@dataclass
+class _ClockUse:
+    """What one batch has read of the clock."""
+
+    counted_cycles: int  # where its count of instructions began, and a little more for each reading
+    last_cycles: NDArray[np.int64]  # each warp's latest reading
+    turns: dict[Instruction, NDArray[np.int64]] = field(default_factory=dict)  # how often each warp has read it there
+
+
+_CLOCK_USES: WeakKeyDictionary[Batch, _ClockUse] = WeakKeyDictionary()
+
+
 def read_clock(instruction: Instruction, register: str, group: Group) -> Value:
     """Execution knows no time: it shows the readings that the launch was given, or else counts instructions."""
     batch, clock = group.batch, group.batch.launch.clock
-    cycles = _given_cycles(instruction, group) if clock.readings else _counted_cycles(batch)
+    if (use := _CLOCK_USES.get(batch)) is None:
+        shown_cycles = max(clock.latest_cycles - clock.start_cycles, 0)
+        use = _CLOCK_USES[batch] = _ClockUse(shown_cycles, np.zeros(batch.launch.block_warps, np.int64))
+    cycles = _given_cycles(use, instruction, group) if clock.readings else _counted_cycles(use, batch)
     cycles = cycles + (clock.start_cycles + batch.waited_cycles)
     clock.latest_cycles = max(clock.latest_cycles, int(cycles.max()))
     if register == "%globaltimer":
@@ -31,22 +49,20 @@ def read_clock(instruction: Instruction, register: str, group: Group) -> Value:
     return cycles.astype(np.int32) if register == "%clock" else cycles
 
 
-def _counted_cycles(batch: Batch) -> Value:
-    batch.clock_cycles += CYCLES_PER_READING
-    cycles = batch.clock_cycles + CYCLES_PER_STEP * int(batch.steps)
-    batch.execution.clock_cycles = cycles + batch.waited_cycles
-    return np.int64(cycles)
+def _counted_cycles(use: _ClockUse, batch: Batch) -> Value:
+    use.counted_cycles += CYCLES_PER_READING
+    return np.int64(use.counted_cycles + CYCLES_PER_STEP * int(batch.steps))
 
 
-def _given_cycles(instruction: Instruction, group: Group) -> Value:
+def _given_cycles(use: _ClockUse, instruction: Instruction, group: Group) -> Value:
     """Each warp's next reading. Even off the path that the readings were made for, it is later than the last."""
-    batch, reading = group.batch, group.wide_mask.reshape(-1, WARP_SIZE).any(axis=1)
-    cycles = np.asarray(batch.last_readings + CYCLES_PER_READING * reading)
-    if (table := batch.launch.clock.readings.get(instruction)) is not None:
-        turns = batch.clock_turns.setdefault(instruction, np.zeros(len(table), np.int64))
+    reading = np.asarray(group.wide_mask.reshape(-1, WARP_SIZE).any(axis=1))
+    cycles = use.last_cycles + CYCLES_PER_READING * reading
+    if (table := group.batch.launch.clock.readings.get(instruction)) is not None:
+        turns = use.turns.setdefault(instruction, np.zeros(len(table), np.int64))
         cycles = np.maximum(cycles, reading * table[np.arange(len(table)), np.minimum(turns, table.shape[1] - 1)])
         turns += reading
-    batch.last_readings = cycles
+    use.last_cycles = cycles
     return cycles[0] if len(cycles) == 1 else group.pick(cycles.repeat(WARP_SIZE))
 
 

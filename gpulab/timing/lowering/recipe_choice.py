@@ -1,7 +1,8 @@
 """Which recipe a PTX instruction follows."""
 
+from gpulab.launch.clock import reads_clock
 from gpulab.ptx.program import Address, Immediate, Instruction, Register
-from gpulab.ptx.value_flow import reads_clock, space_of
+from gpulab.ptx.value_flow import space_of
 from gpulab.timing.lowering.recipes import MATH_FAMILIES, RECIPES
 
 # opcode: the recipes for (32-bit integers, 64-bit integers, float, double, half)

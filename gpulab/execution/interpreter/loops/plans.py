@@ -9,13 +9,13 @@ from gpulab.execution.interpreter.conversions import Operands
 from gpulab.execution.interpreter.graph import ExitTest, LoopPlan, Node
 from gpulab.execution.interpreter.instructions.collectives import COLLECTIVES
 from gpulab.execution.interpreter.values import DTYPES
+from gpulab.launch.clock import reads_clock
 from gpulab.ptx.program import Function, Instruction, Loop
 from gpulab.ptx.slicing import touches_memory
 from gpulab.ptx.value_flow import (
     feeding,
     instructions_in,
     is_grid_barrier,
-    reads_clock,
     registers_in,
     sees_other_threads,
     space_of,
