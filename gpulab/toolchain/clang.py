@@ -67,9 +67,6 @@ FOR_SPEED = shlex.split("""
     -O3 -mllvm -unroll-threshold=2000 -mllvm -pragma-unroll-threshold=200000 -mllvm -instcombine-code-sinking=false
     -mllvm -sink-common-insts=false -mllvm -spec-exec-max-speculation-cost=0
 """)  # with each of these, more kernels take the time that they take under nvcc; the last two keep its branches
-# Code that reads the clock sees what a profile cannot: nvcc sinks no work past a reading, and unrolls up to 64 trips.
-FOR_CLOCKS = ["-mllvm", "-disable-machine-sink", "-mllvm", "-unroll-partial-threshold=300"]
-READS_CLOCK = re.compile(r"sreg\.clock|%clock|globaltimer")
 FOR_CHECKING = ["-O1", "-fno-unroll-loops", "-mllvm", "-disable-nvptx-load-store-vectorizer"]
 
 LIBRARY_FOLDERS = (
@@ -289,5 +286,5 @@ def link_ir(modules: Sequence[str], deadline: Deadline) -> str:
 
 def back_end(ir: str, for_checking: bool, deadline: Deadline, *action: str) -> str:
     """Optimises the IR. The action -S gives PTX, and -emit-llvm IR again."""
-    level = FOR_CHECKING if for_checking else FOR_SPEED + FOR_CLOCKS * bool(READS_CLOCK.search(ir))
+    level = FOR_CHECKING if for_checking else FOR_SPEED
     return run_clang(["-cc1", *BACK_END, *level, *action, "-disable-free", "-o", "-", "-"], ir, deadline)
