@@ -201,3 +201,45 @@ def test_an_error_or_a_stop_shows_none_of_gpulabs_frames(shell, capsys, code, sh
     shell.run_cell(code)
     output = capsys.readouterr().out
     assert shown in output and ".py" not in output and len(output.splitlines()) < 5
+
+
+READS = """
+__global__ void hi() { printf("hi "); }
+int main() { int a = 0, b = 0; scanf("%d %d", &a, &b); if (a) hi<<<a, b>>>(); cudaDeviceSynchronize(); }
+"""
+
+
+@pytest.mark.parametrize("line", ['--input "1 3"', "--input 3 --input 1", "--input-file in.txt", "< in.txt"])
+def test_a_program_can_be_given_input(shell, line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.txt").write_text("3\r\n1\r\n", "utf-8-sig")
+    shell.run_cell_magic("cuda", line, READS)
+    assert (shell.user_ns["program"].output, shell.user_ns["program"].mistakes) == ("hi hi hi ", ())
+
+
+def test_a_program_that_reads_input_it_lacks_is_told_how_to_get_it(shell):
+    shell.run_cell_magic("cuda", "", READS)
+    (mistake,) = shell.user_ns["program"].mistakes
+    assert mistake.kind == "no_input" and "--input" in mistake.message
+
+
+@pytest.mark.parametrize(
+    ("line", "printed"),
+    [
+        ('-c "-DVALUE=5 -lm" -t', "the GPU's work ends after"),
+        ('--compiler-args=-DVALUE=5 -p -l nsys -a "--stats=true"', "fill<<<1, 32>>>"),
+        ("-DOTHER=1,VALUE=5 -std=c++17 -lineinfo -Xptxas -dlcm=cg", "-dlcm=cg has no effect"),
+    ],
+)
+def test_nvccs_and_nvcc4jupyters_options(shell, capsys, line, printed):
+    shell.run_cell_magic("cuda", f"{line} word", PROGRAM)
+    assert shell.user_ns["program"].output == "5 word\n"
+    assert printed in capsys.readouterr().out
+
+
+def test_flags_reach_the_kernels_of_a_cell(shell, tmp_path):
+    (tmp_path / "first.h").write_text("#define QUARTER 0.25f")
+    source = "__global__ void k(float* x) { x[0] *= QUARTER; x[1] = __CUDA_ARCH__; }"
+    shell.run_cell_magic("cuda", f"-ftz=true -arch=sm_75 -include {tmp_path / 'first.h'}", source)
+    shell.user_ns["k"].run(1, 1, [x := np.array([2e-38, 0], np.float32)])
+    assert list(x) == [0, 750]

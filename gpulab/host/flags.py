@@ -162,7 +162,7 @@ class Flags:
         """The macros of device code, with those that stand for flags."""
         is_fast = arithmetic.FAST_FUNCTIONS in self.defines
         given = dict(ftz="true", prec_div="false", prec_sqrt="false") if is_fast else {}  # noqa: C408
-        given |= self.arithmetic
+        given |= self.arithmetic | ({"fmad": "false"} if MACROS["device_debug"] in self.defines else {})
         macros: dict[str, object] = {
             macro: 1 for name, (value, macro) in ARITHMETIC.items() if given.get(name) == value
         }

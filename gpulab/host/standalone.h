@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -84,6 +85,15 @@ void start_gpulab_once(int shared_file) {
     }
     close(their_end);
     their_end = -1, starter = getpid();
+}
+
+// gpulab has closed the channel. If it had no chance to say why, this does.
+[[noreturn]] void end_without_gpulab() {
+    int status = 0;
+    if (gpulab && waitpid(gpulab, &status, 0) > 0 && WIFSIGNALED(status))
+        fprintf(stderr, "gpulab: the process that plays the GPU was ended by a signal: %s.%s\n", strsignal(WTERMSIG(status)),
+                WTERMSIG(status) == SIGKILL ? " It may have run out of memory." : "");
+    _exit(1);
 }
 
 // Waits for gpulab's last remarks. Returns whether the channel is closed.

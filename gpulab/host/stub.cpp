@@ -56,7 +56,7 @@ pthread_once_t once = PTHREAD_ONCE_INIT;
 
 void send_message(const Message& message) {
     while (send(channel, &message, sizeof message, 0) < 0) {
-        if (errno != EINTR) _exit(1);
+        if (errno != EINTR) standalone::end_without_gpulab();
     }
 }
 
@@ -65,7 +65,7 @@ Order next_order() {
     ssize_t received;
     do received = recv(channel, &order, sizeof order, MSG_WAITALL);
     while (received < 0 && errno == EINTR);
-    if (received != sizeof order) _exit(1);  // gpulab has gone
+    if (received != sizeof order) standalone::end_without_gpulab();
     return order;
 }
 

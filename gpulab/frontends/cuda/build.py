@@ -12,7 +12,7 @@ from gpulab.frontends.cuda.diagnostics import INSTANCE_FILE, comma_warnings, exp
 from gpulab.frontends.cuda.dialect import for_clang, mend, mend_headers
 from gpulab.frontends.cuda.ir import NAME, Definition, Module
 from gpulab.frontends.cuda.like_nvcc import arithmetic, linking
-from gpulab.frontends.cuda.like_nvcc.refusals import nvcc_refusals
+from gpulab.frontends.cuda.like_nvcc.refusals import nvcc_refusals, still_holds
 from gpulab.frontends.cuda.prelude import translate
 from gpulab.frontends.cuda.recovery import HOST_MARK, set_aside
 from gpulab.frontends.cuda.source import clean_source, read_source
@@ -51,7 +51,8 @@ def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[st
             translation = replace(translation, ir=ir, headers=sorted({path for each in parts for path in each.headers}))
         program = _program(translation, request, deadline)
         commas = comma_warnings(request.source, request.filename)
-        program.warnings = (*warnings_in(translation.messages), *commas, *warnings)
+        clangs = (each for each in warnings_in(translation.messages) if still_holds(each, request.options))
+        program.warnings = (*clangs, *commas, *warnings)
         return program, translation.headers
     except clang.Rejected as rejection:
         raise explain(str(rejection), request.source, request.filename) from None

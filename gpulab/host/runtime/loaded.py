@@ -10,10 +10,10 @@ import numpy as np
 from gpulab.devices import WARP_SIZE, Device, Occupancy, occupancy
 from gpulab.execution import Choice
 from gpulab.frontends.cuda.source import code_only
-from gpulab.host.build import SourceFile
 from gpulab.host.child import Child
 from gpulab.host.runtime.api import Limit
 from gpulab.host.runtime.memory import Buffer, Memory
+from gpulab.host.source_file import SourceFile
 from gpulab.launch import Variables, static_shared_bytes
 from gpulab.ptx.program import Entry
 from gpulab.timing.lowering import Machine, lower
@@ -60,7 +60,8 @@ class Module:
 
     @functools.cached_property
     def _managed_declarations(self) -> list[str]:
-        return re.findall(r"\b__managed__\b[^;]*;", code_only(self.unit.source))
+        texts = (code_only(text) for text in self.unit.texts if "__managed__" in text)
+        return [found for text in texts for found in re.findall(r"\b__managed__\b[^;]*;", text)]
 
     def reset(self) -> None:
         if "variables" in vars(self):

@@ -22,6 +22,9 @@ PLACES = {
     ANY_TOOL: r"\1{root}/bin/\3",
     USUAL_ROOT + r"""((include|lib64|lib|bin)([/ \t"',:]|$))""": r"\1{root}/\4",
 }
+# Links to every header and library, for gcc's search paths. If those held include/ and lib/ themselves, CMake would
+# leave the two out of its commands, which would then work only under `gpulab exec`.
+SEARCHED_HEADERS, SEARCHED_LIBRARIES = "searched/include", "searched/lib"
 CMAKE_SETTINGS = """# CMake reads this at project(), so it also wins over a path that the project has set.
 set(CMAKE_CUDA_COMPILER "{root}/bin/nvcc")
 set(CUDAToolkit_ROOT "{root}")
@@ -50,20 +53,21 @@ def toolkit_folder() -> Path:
         texts |= {
             f"lib/lib{name}.so": LINKER_SCRIPT.format(root=root) for name in CUDA_LIBRARIES if "static" not in name
         }
-    stamp, names = (
-        digest(texts, [path.name for path in runtime]),
-        [*texts, *(f"lib/lib{each}.a" for each in CUDA_LIBRARIES)],
-    )
-    if not all((root / name).exists() for name in (*names, "include", "lib64", stamp)):
+    names = [*texts, *(f"lib/lib{each}.a" for each in CUDA_LIBRARIES)]
+    links = {"include": clang.HEADERS, "lib64": root / "lib"}
+    links |= {f"{SEARCHED_HEADERS}/{path.name}": path for path in sorted(clang.HEADERS.iterdir())}
+    links |= {f"{SEARCHED_LIBRARIES}/{Path(name).name}": root / name for name in names if name.startswith("lib/")}
+    stamp = digest(texts, links, [path.name for path in runtime])
+    if not all((root / name).exists() for name in (*names, *links, stamp)):
         library = linker.archive(runtime)
-        for name in names:
+        for name in (*names, *links):
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             with publishing(root / name) as draft:
-                draft.write_bytes(os.fsencode(texts[name]) if name in texts else library)
-                draft.chmod(0o755 if name.startswith("bin/") else 0o644)
-        for name, place in (("include", clang.HEADERS), ("lib64", Path("lib"))):
-            with publishing(root / name) as draft:
-                draft.symlink_to(place)
+                if name in links:
+                    draft.symlink_to(links[name])
+                else:
+                    draft.write_bytes(os.fsencode(texts[name]) if name in texts else library)
+                    draft.chmod(0o755 if name.startswith("bin/") else 0o644)
         for old in root.glob("[0-9a-f]" * len(stamp)):
             old.unlink(missing_ok=True)
         (root / stamp).touch()
@@ -72,7 +76,8 @@ def toolkit_folder() -> Path:
 
 def environment(root: Path, before: Mapping[str, str]) -> dict[str, str]:
     """Each search path starts with the toolkit, and each variable that may name a toolkit names this one."""
-    firsts = {"PATH": "bin", "C_INCLUDE_PATH": "include", "CPLUS_INCLUDE_PATH": "include", "LIBRARY_PATH": "lib"}
+    firsts = {"PATH": "bin", "LIBRARY_PATH": SEARCHED_LIBRARIES}
+    firsts |= dict.fromkeys(("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"), SEARCHED_HEADERS)
     after = {name: os.pathsep.join(filter(None, [str(root / part), before.get(name)])) for name, part in firsts.items()}
     after |= dict.fromkeys(ROOT_VARIABLES.split(), str(root))
     after |= {"CUDACXX": str(root / "bin" / "nvcc")}

@@ -1,5 +1,6 @@
 // Complex numbers in float and double, as pairs.
 #pragma once
+#pragma GCC system_header
 
 #include <cuda_runtime.h>
 #include <math.h>

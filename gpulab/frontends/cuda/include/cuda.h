@@ -1,6 +1,7 @@
 // The driver API is left out. Most programs include this header without using it, and its commonest names are
 // declared so that the kernels of those which do still load.
 #pragma once
+#pragma GCC system_header
 
 #include <cuda_runtime.h>
 

@@ -4,6 +4,7 @@
 // member keeps a line of its own), and gpulab/host/stub.cpp turns every __GPULAB_CALL into a definition.
 // It is read as C too, where a parameter's default must be a GPULAB_DEFAULT.
 #pragma once
+#pragma GCC system_header
 
 #include <stddef.h>
 #include <vector_types.h>

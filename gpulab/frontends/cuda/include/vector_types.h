@@ -1,5 +1,6 @@
 // int2, float4 and their kin. Their alignment is what lets one instruction move a whole vector.
 #pragma once
+#pragma GCC system_header
 
 #include "gpulab/language.h"
 
@@ -36,9 +37,9 @@ GPULAB_VECTORS(double, double)
 struct dim3 {
     unsigned x, y, z;
 #ifdef __cplusplus
-    GPULAB_BOTH constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
-    GPULAB_BOTH constexpr dim3(uint3 v) : x(v.x), y(v.y), z(v.z) {}
-    GPULAB_BOTH constexpr operator uint3() const { return {x, y, z}; }
+    GPULAB_BOTH GPULAB_CONSTEXPR dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+    GPULAB_BOTH GPULAB_CONSTEXPR dim3(uint3 v) : x(v.x), y(v.y), z(v.z) {}
+    GPULAB_BOTH GPULAB_CONSTEXPR operator uint3() const { return GPULAB_MAKE(uint3, x, y, z); }
 #endif
 };
 GPULAB_STRUCT_NAME(dim3)

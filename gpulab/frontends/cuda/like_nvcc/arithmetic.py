@@ -28,9 +28,13 @@ INTRINSICS = {
 LIBRARY_CALL = re.compile(rf'(?<=asm ")math\.({"|".join(INTRINSICS)})\.f32 [^"]*')
 
 
+def macros_in(options: Sequence[str]) -> set[str]:
+    return {option.removeprefix("-D").partition("=")[0] for option in options if option.startswith("-D")}
+
+
 def apply(ir: str, options: Sequence[str]) -> tuple[str, list[str]]:
     """The IR as the macros among the `options` would have it, and the options for the back end."""
-    macros, back_end = {option.removeprefix("-D").partition("=")[0] for option in options}, []
+    macros, back_end = macros_in(options), []
     if FAST_FUNCTIONS in macros:
         ir = LIBRARY_CALL.sub(lambda call: INTRINSICS[call[1]], ir)
     if NO_FMA in macros:

@@ -10,6 +10,7 @@ from pathlib import Path
 from gpulab.frontends.cuda.declarations import plain_name
 from gpulab.frontends.cuda.dialect import header_text
 from gpulab.frontends.cuda.ir import NAME, Module, Node, unquote
+from gpulab.frontends.cuda.like_nvcc.arithmetic import macros_in
 from gpulab.frontends.cuda.source import code_only
 from gpulab.toolchain import clang
 
@@ -27,7 +28,7 @@ TYPE_NAME = r"(?!(?:return|else|do|case|delete|new)\b)[A-Za-z_]\w*(?:<[^;<>]*>)?
 
 
 def nvcc_refusals(translation: clang.Translation, source: str, filename: str, options: Sequence[str]) -> list[str]:
-    macros = {option.removeprefix("-D").partition("=")[0] for option in options}
+    macros = macros_in(options)
     headers = (path for path in translation.headers if Path(path).is_file() and not clang.is_library_file(path))
     texts = {filename: source} | {path: header_text(path) for path in headers}
     found: list[Refusal] = []
@@ -42,6 +43,11 @@ def nvcc_refusals(translation: clang.Translation, source: str, filename: str, op
         found += _constexpr_calls(Module(translation.ir), texts)
     by_line = {(name, line): reason for name, line, reason in reversed(found)}
     return [f"{name}:{line}: warning: nvcc refuses this: {reason}" for (name, line), reason in sorted(by_line.items())]
+
+
+def still_holds(warning: str, options: Sequence[str]) -> bool:
+    """The headers are compiled before the flags are known, so they may warn of what a flag has allowed."""
+    return "pass --expt-relaxed-constexpr" not in warning or RELAXED_CONSTEXPR not in macros_in(options)
 
 
 def _line(code: str, position: int) -> int:
@@ -78,9 +84,13 @@ def _constexpr_calls(module: Module, texts: Mapping[str, str]) -> Iterator[Refus
             symbol = unquote(call[1]) if (call := CALL.search(line)) else ""
             if symbol in functions and _is_for_host(callee := functions[symbol], texts):
                 name = callee.string("name").partition("<")[0] or plain_name(symbol)
+                number = module.debug(line).number("line")
+                written = "".join(texts[filename].split("\n")[number - 1 : number])
+                if name in ("min", "max") and not re.search(rf"::\s*{name}\b", written):
+                    continue  # after `using namespace std`, nvcc finds its own
                 name = f"the C++ library's {name}" if callee["file"].string("filename") not in texts else name
                 reason = f"{name} is a constexpr host function. Device code needs --expt-relaxed-constexpr to call it."
-                yield filename, module.debug(line).number("line"), reason
+                yield filename, number, reason
 
 
 def _is_for_host(function: Node, texts: Mapping[str, str]) -> bool:

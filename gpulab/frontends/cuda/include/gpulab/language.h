@@ -1,5 +1,6 @@
 // CUDA's keywords as clang's attributes, and the few tools that the other headers are written with.
 #pragma once
+#pragma GCC system_header
 
 #ifdef __CUDA__
 #define __CUDACC__ 1
@@ -33,20 +34,23 @@
 #endif
 #define GPULAB_DEVICE __device__ inline GPULAB_HIDDEN
 
-// The headers that plain files may include are also read by gcc and g++, as C and as any C++ from C++11 on.
+// The headers that plain files may include are also read by gcc and g++, as C and as any C++.
 #ifdef __cplusplus
 #define GPULAB_BOTH __host__ __device__ inline GPULAB_HIDDEN
 #define GPULAB_EXTERN_C extern "C"
 #define GPULAB_DEFAULT(value) = value
-#define GPULAB_CONSTEXPR constexpr
 #define GPULAB_STRUCT_NAME(name)
-#define GPULAB_MAKE(type, ...) {__VA_ARGS__}
 #else
 #define GPULAB_BOTH static __inline__ GPULAB_HIDDEN
 #define GPULAB_EXTERN_C extern
 #define GPULAB_DEFAULT(value)
-#define GPULAB_CONSTEXPR
 #define GPULAB_STRUCT_NAME(name) typedef struct name name;
+#endif
+#if defined(__cplusplus) && __cplusplus >= 201103L
+#define GPULAB_CONSTEXPR constexpr
+#define GPULAB_MAKE(type, ...) {__VA_ARGS__}
+#else
+#define GPULAB_CONSTEXPR
 #define GPULAB_MAKE(type, ...) (type){__VA_ARGS__}
 #endif
 

@@ -8,16 +8,21 @@
 
 #define GPULAB_MATH static GPULAB_DEVICE
 
+// Under nvcc, a function of an integer or of mixed types is the C++ library's, and so is for the host alone.
+#define GPULAB_NOT_OF_INTEGERS(name)                                                                  \
+    GPULAB_NVCC_REFUSES(__builtin_strcmp(#name, "pow") && __builtin_strcmp(#name, "copysign"),        \
+                        "in device code, " #name " takes only floats or only doubles. Convert, or pass --expt-relaxed-constexpr")
+
 // Given sinf(float) and sin(double), adds sin(float), and sin of an integer.
 #define GPULAB_OVERLOADS_1(name)                                                                      \
     GPULAB_MATH auto name(float x) { return name##f(x); }                                             \
-    template <class T, class = __gpulab::if_numbers<void, T>> GPULAB_MATH auto name(T x) { return name(double(x)); }
+    template <class T, class = __gpulab::if_numbers<void, T>> GPULAB_MATH auto name(T x)              \
+    GPULAB_NOT_OF_INTEGERS(name) { return name(double(x)); }
 
 #define GPULAB_OVERLOADS_2(name)                                                                      \
     GPULAB_MATH float name(float x, float y) { return name##f(x, y); }                                \
-    template <class X, class Y> GPULAB_MATH __gpulab::if_numbers<double, X, Y> name(X x, Y y) {       \
-        return name(double(x), double(y));                                                            \
-    }
+    template <class X, class Y> GPULAB_MATH __gpulab::if_numbers<double, X, Y> name(X x, Y y)         \
+    GPULAB_NOT_OF_INTEGERS(name) { return name(double(x), double(y)); }
 
 // Functions written once for both types, as an expression in x (and y) of type T.
 #define GPULAB_FORMULA_1(Result, name, ...)                                                           \
@@ -49,7 +54,7 @@ GPULAB_NATIVE_2(fmin) GPULAB_NATIVE_2(fmax) GPULAB_NATIVE_2(copysign)
 GPULAB_MATH float fmaf(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
 GPULAB_MATH float fma(float x, float y, float z) { return fmaf(x, y, z); }
 GPULAB_MATH double fma(double x, double y, double z) { return __builtin_fma(x, y, z); }
-template <class X, class Y, class Z> GPULAB_MATH __gpulab::if_numbers<double, X, Y, Z> fma(X x, Y y, Z z) {
+template <class X, class Y, class Z> GPULAB_MATH __gpulab::if_numbers<double, X, Y, Z> fma(X x, Y y, Z z) GPULAB_NOT_OF_INTEGERS(fma) {
     return __builtin_fma(x, y, z);
 }
 
@@ -202,12 +207,13 @@ template <class X, class Y> constexpr bool are_of_one_kind = kind_of_number<X> =
 GPULAB_EXTREME(min)
 GPULAB_EXTREME(max)
 
-// These four win over std::min and std::max, which treat NaN differently.
+// These four win over std::min and std::max, which treat NaN differently. They would also win in the host's copy of a
+// __host__ __device__ function, which cannot call them.
+#ifdef __CUDA_ARCH__
 GPULAB_MATH float min(float x, float y) { return fminf(x, y); }
 GPULAB_MATH float max(float x, float y) { return fmaxf(x, y); }
 GPULAB_MATH double min(double x, double y) { return fmin(x, y); }
 GPULAB_MATH double max(double x, double y) { return fmax(x, y); }
+#endif
 
-// CUDA's additions to <math.h> that host code may call.
-static inline float rsqrtf(float x) noexcept { return 1 / __builtin_sqrtf(x); }
-static inline double rsqrt(double x) noexcept { return 1 / __builtin_sqrt(x); }
+#include "host_math.h"

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.18)
+set(CMAKE_CUDA_ARCHITECTURES 75)
+project(lab LANGUAGES C CXX CUDA)
+find_package(CUDAToolkit REQUIRED)
+add_executable(lab main.cpp count.c kernels.cu scale.cu)
+set_target_properties(lab PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+target_link_libraries(lab CUDA::cudart)
