@@ -72,8 +72,15 @@ def _spelled(dtype: np.dtype) -> str:
     if len({leaf for _, leaf in leaves}) == 1 and dtype.names:
         return f"np.{leaves[0][1].name}"
     if dtype.names:
-        return f"np.dtype({[(name, str(dtype[name])) for name in dtype.names]}, align=True)"
+        return f"np.dtype({_members(dtype)}, align=True)"
     return f"np.{dtype.base.name}"
+
+
+def _members(dtype: np.dtype) -> object:
+    """In the form that np.dtype takes, also for arrays and structs inside a struct."""
+    if dtype.subdtype:
+        return _members(dtype.base), dtype.shape
+    return [(name, _members(dtype[name])) for name in dtype.names] if dtype.names else str(dtype)
 
 
 def _write_argument(
@@ -110,9 +117,10 @@ def _kinds(dtype: np.dtype) -> list[tuple[int, str, int]]:
 
 
 def _fits(given: np.dtype, wanted: np.dtype) -> bool:
-    """The same layout, or plain numbers for a struct or vector made only of such numbers."""
+    """The same layout, or plain numbers for a struct or vector made only of such numbers, or a struct's bare bytes."""
     ours, theirs = _kinds(given), _kinds(wanted)
-    if given.itemsize == wanted.itemsize and ours == theirs:
+    is_bare = given.kind == "V" and given.names is None and wanted.names is not None
+    if given.itemsize == wanted.itemsize and (ours == theirs or is_bare):
         return True
     if given.kind == "S":
         return theirs == [(0, "i", 1)]

@@ -25,7 +25,9 @@ class Variables(Mapping[str, np.ndarray]):
         self._named = {
             variable.name: variable
             for variable in program.variables.values()
-            if variable.space in ("global", "const") and variable.name.replace("::", "_").isidentifier()
+            if variable.space in ("global", "const")
+            and variable.name.replace("::", "_").isidentifier()
+            and not variable.name.startswith("_Z")  # a mangled name is left only to what a library keeps for itself
         }
         self._loaded: dict[Program, list[Allocation]] = {}
         self.load(program)

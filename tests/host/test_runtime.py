@@ -134,7 +134,7 @@ def test_an_endless_kernel_stops_the_program():
     [
         ("cudaStreamBeginCapture(0, cudaStreamCaptureModeGlobal);", "", gpulab.Unsupported, "cudaStreamBeginCapture"),
         ("cudaIpcCloseMemHandle(a);", "", gpulab.Error, "cudaIpcCloseMemHandle"),
-        ("", "#include <cublas_v2.h>", gpulab.Unsupported, "cuBLAS"),
+        ("", "#include <cufft.h>", gpulab.Unsupported, "cuFFT"),
         ("elsewhere();", "void elsewhere();", gpulab.CompileError, "elsewhere"),
         ("int x = ;", "", gpulab.CompileError, "line 7"),
     ],

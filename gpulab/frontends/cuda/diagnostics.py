@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from gpulab.errors import CompileError, Error, Unsupported
 from gpulab.frontends.cuda.source import code_only, template_kernels
 from gpulab.toolchain.clang import is_library_file
+from gpulab.toolchain.nvidia_libraries import library_refusal
 
 INSTANCE_FILE = "<kernel name>"  # where the line that makes a template instance pretends to be
 HEADING = re.compile(r"(?:(.+?):(\d+):(\d+): )?(?:fatal )?(error|warning|note): (.*)")
@@ -31,7 +32,6 @@ LEFT_OUT = {
     "textures": ("textures", "Pass the data as a `const T* __restrict__` array and index it."),
     "surfaces": ("surfaces", "Pass the data as an ordinary array and index it."),
     "dynamic_parallelism": ("dynamic parallelism", "Launch every kernel from the host."),
-    "grid_sync": ("grid-wide synchronisation (grid.sync)", "End the kernel there and launch a second one."),
     "clusters": ("thread block clusters", "Share data within a block, or through global memory."),
     "wide_tiles": ("tiles of more than 32 threads", "Use tiles of a warp or less, or the whole block."),
     "split_pipelines": ("pipelines and barriers for part of a block", "Let every thread of the block take part."),
@@ -52,33 +52,6 @@ SYMPTOMS = {
     r"__maxnreg__": "maxnreg",
     r"'cuda_fp[46]\.h'|'__nv_(cvt_\w*)?fp8|'__NV_(E4M3|E5M2|SATFINITE)": "fp8",
     r"(type name|identifier) '(CU[a-z]\w*|cu(Init|Ctx|Device|Module|Mem|Launch)\w*)'": "driver",
-}
-
-LIBRARIES = {
-    "cublas": "cuBLAS",
-    "curand": "cuRAND",
-    "cufft": "cuFFT",
-    "cusparse": "cuSPARSE",
-    "cusolver": "cuSOLVER",
-    "cudnn": "cuDNN",
-    "cutensor": "cuTENSOR",
-    "thrust/": "Thrust",
-    "cub/": "CUB",
-    "cutlass/": "CUTLASS",
-    "cute/": "CuTe",
-    "cuda/": "libcu++",
-    "nccl": "NCCL",
-    "npp": "NPP",
-    "nvml": "NVML",
-    "nvfunctional": "nvstd::function",
-    "nvrtc": "NVRTC",
-    "nvtx": "NVTX",
-    "nvToolsExt": "NVTX",
-    "cuda_gl_": "OpenGL interoperability",
-    "helper_": "the CUDA samples' helpers",
-    "torch/": "PyTorch",
-    "ATen/": "PyTorch",
-    "c10/": "PyTorch",
 }
 
 ADVICE = {
@@ -212,13 +185,8 @@ def _unsupported(error: Diagnostic) -> Unsupported | None:
     place = error.place
     if feature := missing_feature(error):
         return left_out(feature, place.line, place.file)
-    header = error.text.removeprefix("'").partition("' file not found")[0]
-    for prefix, library in LIBRARIES.items():
-        if "file not found" in error.text and header.startswith(prefix):
-            return Unsupported(
-                f"{place.file}, line {place.line}: gpulab does not support {library} (<{header}>). "
-                "Remove the #include, and the code that uses it."
-            )
+    if refusal := library_refusal(error.text):
+        return Unsupported(f"{place.file}, line {place.line}: {refusal}")
     return None
 
 
