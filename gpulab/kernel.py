@@ -16,6 +16,7 @@ from gpulab.execution import Choice, Findings, ProgressBar, Steps, check, run, s
 from gpulab.execution.checking.checker import check_sample
 from gpulab.frontends import Arguments, Build, Defines, FrontEnd
 from gpulab.frontends.cuda import CudaFrontEnd, read_source
+from gpulab.frontends.nvidia import NvidiaFrontEnd, choose_compiler
 from gpulab.frontends.ptx import PtxFrontEnd, known_counts
 from gpulab.launch import Launch, Variables, make_launch
 from gpulab.launch.configuration import is_whole
@@ -57,7 +58,8 @@ class Kernel:
     """A compiled CUDA kernel.
 
     `name` may be left out if the source has one kernel, and may name a template instance: "reduce<float, 256>".
-    `defines` are macros, and `max_registers` is nvcc's -maxrregcount.
+    `defines` are macros, and `max_registers` is nvcc's -maxrregcount. With `compiler="nvidia"` the PTX and the counts
+    of registers and spills come from NVIDIA's compiler, which is in the extra of that name.
 
     In every method, `grid` and `block` are a number or a tuple of up to three. `args` holds a NumPy array or a
     LazyArray for each pointer and a number for each value. `shared_bytes` is the size of `extern __shared__` memory.
@@ -73,8 +75,10 @@ class Kernel:
         *,
         include_dirs: Iterable[FilePath] = (),
         filename: str = "kernel.cu",
+        compiler: str = "clang",
     ) -> None:
-        self._load(CudaFrontEnd(source, name, defines, _folders(include_dirs), filename), max_registers)
+        front_end = NvidiaFrontEnd if choose_compiler(compiler) == "nvidia" else CudaFrontEnd
+        self._load(front_end(source, name, defines, _folders(include_dirs), filename), max_registers)
 
     def _load(self, front_end: FrontEnd, max_registers: int | None) -> None:
         if max_registers is not None and not (is_whole(max_registers) and 1 <= max_registers <= MOST_REGISTERS):
@@ -93,12 +97,21 @@ class Kernel:
         max_registers: int | None = None,
         *,
         include_dirs: Iterable[FilePath] = (),
+        compiler: str = "clang",
     ) -> Kernel:
         """A kernel of a .cu file, which may include the headers beside it."""
         if not isinstance(path, str | os.PathLike):
             raise CompileError(f"Kernel.from_file takes the path of a .cu file, not a {type(path).__name__}.")
         folders = [Path(path).parent, *_folders(include_dirs)]
-        return cls(read_source(path), name, defines, max_registers, include_dirs=folders, filename=Path(path).name)
+        return cls(
+            read_source(path),
+            name,
+            defines,
+            max_registers,
+            include_dirs=folders,
+            filename=Path(path).name,
+            compiler=compiler,
+        )
 
     @classmethod
     @_short_traceback

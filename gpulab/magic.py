@@ -27,6 +27,7 @@ from gpulab.errors import CompileError, Error, stoppable
 from gpulab.frontends.cuda import compile_source
 from gpulab.frontends.cuda.lookup import bare_name, shortest_name
 from gpulab.frontends.cuda.source import template_kernels
+from gpulab.frontends.nvidia import choose_compiler
 from gpulab.host.flags import Flags, parse_flags
 from gpulab.kernel import Kernel
 from gpulab.saved_text import decode_text
@@ -38,6 +39,7 @@ FILENAME = "cell.cu"
 # The cell's own options, and whether each takes a value. All other words are nvcc's.
 OPTIONS = {
     "--device": True,
+    "--compiler": True,
     "--input": True,
     "--input-file": True,
     "--check": False,
@@ -63,6 +65,10 @@ class Options:
     nvcc_words: list[str]
     flags: Flags  # what those say
     arguments: list[str]
+
+    @property
+    def compiler(self) -> str:
+        return self.own["--compiler"][-1]
 
     @property
     def input(self) -> str | None:
@@ -104,7 +110,13 @@ class Cell:
             return self.first_kernel.sibling(name)
         registers = self.options.flags.max_registers
         self.first_kernel = Kernel(
-            self.kernel_source, name, self.defines, registers, include_dirs=self.include_dirs, filename=FILENAME
+            self.kernel_source,
+            name,
+            self.defines,
+            registers,
+            include_dirs=self.include_dirs,
+            filename=FILENAME,
+            compiler=self.options.compiler,
         )
         return self.first_kernel
 
@@ -122,6 +134,7 @@ class Cell:
             check="--check" in own,
             sample="--sample" in own,
             input=self.options.input,
+            compiler=self.options.compiler,
         )
         if "--timeit" in own:
             seconds = max((span.end_seconds for span in run.timeline), default=0.0)
@@ -189,7 +202,8 @@ class CudaMagics(Magics):
         """Compiles the cell as CUDA, and makes each of its kernels a Python variable of the same name.
 
         -D NAME=VALUE defines a macro, -I FOLDER adds a folder of headers, -maxrregcount N caps a thread's registers.
-        nvcc's other flags work too, such as -arch=sm_75 and --use_fast_math.
+        nvcc's other flags work too, such as -arch=sm_75 and --use_fast_math. --compiler nvidia builds the device code
+        with NVIDIA's compiler, if the extra of that name is installed.
 
         A cell with a main() runs as a program, whose result is the variable `program`. --device NAME chooses the GPU,
         --check checks every launch, --sample only profiles them, and --no-run just defines the kernels.
@@ -250,6 +264,7 @@ def _read_options(line: str) -> Options:
         own, others = _own_options(words[:end])
         others += [word for text in own.get("--compiler-args", []) for word in shlex.split(text)]
         flags = parse_flags(others)
+        own["--compiler"] = [choose_compiler(name) for name in own.get("--compiler", ["clang"])]
     except (Error, ValueError) as error:
         raise UsageError(f"{error}\nRun %%cuda? to see the options.") from None
     for operand in flags.operands:  # the program's arguments need no -- before them

@@ -34,6 +34,7 @@ NVCC_HELP = (
     "An executable from `gpulab nvcc` or `gpulab exec` may stand in place of the sources. "
     "Host code runs on this computer with your own rights, as under nvcc."
 )
+COMPILER_HELP = "of the device code: clang (the default), or nvidia, which needs the extra of that name"
 SUMMARIES = {
     "run": "build a CUDA program and run it, with no GPU",
     "check": "the same, with every launch checked for races and bad accesses",
@@ -61,7 +62,7 @@ def read_options(name: str, words: Sequence[str]) -> argparse.Namespace:
         raise Error(f"{OPTIONS_VARIABLE} cannot be read: {str(error).lower()}.") from None
     options, others = _parser("run").parse_known_args(usual)
     if others:
-        raise Error(f"{OPTIONS_VARIABLE} may hold only --device and --limit, not {others[0]}.")
+        raise Error(f"{OPTIONS_VARIABLE} may hold only --device, --compiler and --limit, not {others[0]}.")
     end = words.index("--") if "--" in words else len(words)
     options, nvcc_words = _parser(name).parse_known_args(words[:end], options)
     options.nvcc_words, options.arguments, options.skips_unknown_metrics = nvcc_words, list(words[end + 1 :]), False
@@ -103,6 +104,7 @@ def _parser(name: str) -> argparse.ArgumentParser:
 
 def add_simulation_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="the GPU to simulate: a name, or a .toml file (default: H100)")
+    parser.add_argument("--compiler", help=COMPILER_HELP)
     limit_help = f"the most seconds that a launch may be estimated to take (default: {RUN_SECONDS}), or another limit"
     parser.add_argument("--limit", type=_limit, action="append", default=[], metavar="[NAME=]VALUE", help=limit_help)
 
@@ -126,10 +128,17 @@ def _limit(text: str) -> tuple[str, float]:
 
 def settings_of(options: argparse.Namespace, *, check: bool = False) -> Settings:
     from gpulab.devices import device
+    from gpulab.frontends.nvidia import choose_compiler
     from gpulab.host.notices import say
     from gpulab.host.runtime.context import Settings
 
-    return Settings(device(options.device or "H100"), say, check, shows_warnings=True)
+    return Settings(
+        device(options.device or "H100"),
+        say,
+        check,
+        shows_warnings=True,
+        compiler=choose_compiler(options.compiler or "clang"),
+    )
 
 
 def is_executable(name: str) -> bool:

@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpulab import silicon
+from gpulab.cli.programs import COMPILER_HELP
 from gpulab.devices import device as find_device
 from gpulab.errors import Error
+from gpulab.frontends.nvidia import choose_compiler
 from gpulab.silicon import measuring, records
 from gpulab.silicon.accuracy import Comparison, compare, summarize
 from gpulab.silicon.library import MEASURED_DEVICES, UNSEEN_SETS
@@ -34,6 +36,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     choice.add_argument("--measurements", metavar="FILE", help="your own card's, to compare with --device")
     parser.add_argument("-d", "--device", action="append", help="may be repeated (default: H100 and H200)")
     _add_only(parser)
+    parser.add_argument("--compiler", default="clang", help=COMPILER_HELP)
     parser.add_argument("-l", "--list", action="store_true", help="also print a line for each launch")
     parser.add_argument("--json", nargs="?", const="-", metavar="FILE", help="write every figure as JSON")
     parser.add_argument(
@@ -65,13 +68,14 @@ def validate(arguments: argparse.Namespace) -> int:
     from gpulab.charts.profiles.accuracy import accuracy_table
 
     _check_outputs(arguments)
+    compiler = choose_compiler(arguments.compiler)
     chosen = _chosen(arguments)
     report = sys.stderr if arguments.json == "-" else sys.stdout
     total, results = sum(map(len, chosen.values())), dict[tuple[str, str], list[Comparison]]()
     for (name, device), measurements in chosen.items():
         for real in measurements:
             _progress(f"Profiling launch {sum(map(len, results.values())) + 1} of {total}")
-            row = compare(real, device)
+            row = compare(real, device, compiler)
             results.setdefault((name, device), []).append(row)
             _progress("")
             if arguments.list or row.failed:

@@ -39,6 +39,7 @@ def execute(options: argparse.Namespace) -> NoReturn:
     import signal
 
     from gpulab.devices import device
+    from gpulab.frontends.nvidia import choose_compiler
     from gpulab.host.toolkit.folder import environment, redirected, toolkit_folder
 
     command = options.command[options.command[:1] == ["--"] :]
@@ -48,6 +49,7 @@ def execute(options: argparse.Namespace) -> NoReturn:
     if options.device:
         device(options.device)  # an unknown one is refused before the build, and not by each program
         words += ["--device", os.path.abspath(options.device) if os.path.isfile(options.device) else options.device]  # noqa: PTH100, PTH113
+    words += ["--compiler", choose_compiler(options.compiler)] if options.compiler else []
     root = toolkit_folder()
     variables = environment(root, os.environ)
     variables[OPTIONS_VARIABLE] = f"{os.environ.get(OPTIONS_VARIABLE, '')} {shlex.join(words)}".strip()

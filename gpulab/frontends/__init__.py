@@ -10,6 +10,8 @@ from typing import NamedTuple, Protocol
 
 from gpulab.ptx.program import Entry, Program
 
+COMPILERS = ("clang", "nvidia")  # of CUDA. The first is the default
+
 Arguments = Sequence[object]  # arrays, numbers, and tuples or dicts for structs
 Defines = Mapping[str, object]  # what is fixed when the kernel is compiled
 

@@ -16,6 +16,7 @@ from gpulab.devices import DeviceLike
 from gpulab.errors import CompileError, Error, stoppable
 from gpulab.frontends.cuda import read_source
 from gpulab.frontends.cuda.source import clean_source, code_only
+from gpulab.frontends.nvidia import choose_compiler
 from gpulab.host import child
 from gpulab.host.build import Executable, build
 from gpulab.host.flags import Flags, parse_flags
@@ -50,6 +51,7 @@ class Options(TypedDict, total=False):
     sample: bool  # False: whether kernels are only profiled, and compute nothing
     echo: bool  # True: whether the output is printed, as well as kept
     input: str | None  # None: what the program reads from stdin
+    compiler: str  # "clang": or "nvidia", for the device code
 
 
 def has_main(source: str) -> bool:
@@ -171,10 +173,13 @@ def _run_captured(
     sample: bool = False,
     echo: bool = True,
     input: str | None = None,
+    compiler: str = "clang",
 ) -> ProgramRun:
     output, numbers = _Output(echo), itertools.count()
     wants_profile = profile if callable(profile) else lambda _: bool(profile) and next(numbers) < PROFILED_LAUNCHES
-    settings = Settings(devices.device(device), output.remark, check, sample, wants_profile)
+    settings = Settings(
+        devices.device(device), output.remark, check, sample, wants_profile, compiler=choose_compiler(compiler)
+    )
     words = arguments.split() if isinstance(arguments, str) else list(map(str, arguments))
     if not isinstance(input, str | None):
         raise Error(f"input must be the text that the program reads, not {type(input).__name__}.")

@@ -25,6 +25,7 @@ from gpulab.frontends.cuda.dialect import for_clang, header_text, mend, mend_hea
 from gpulab.frontends.cuda.like_nvcc.linking import private_symbol
 from gpulab.frontends.cuda.recovery import HOST_WARNING
 from gpulab.frontends.cuda.source import code_only
+from gpulab.frontends.nvidia import compile_with_nvidia
 from gpulab.host.flags import Flags
 from gpulab.ptx.program import Program
 from gpulab.toolchain import clang, native
@@ -87,7 +88,9 @@ class SourceFile:
             return []
         return [each for each in replace(self, linked=()).device_code().warnings if not each.startswith(HOST_WARNING)]
 
-    def device_code(self, *, for_checking: bool = False) -> Program:
+    def device_code(self, *, for_checking: bool = False, compiler: str = "clang") -> Program:
+        if compiler == "nvidia" and not for_checking:
+            return compile_with_nvidia(self._linked_request)
         return self._compiled(for_checking)[0]
 
     def device_names(self, symbol: str) -> list[str]:
@@ -183,9 +186,13 @@ class SourceFile:
             self.source, self.filename, None, options, cpp_standard(self.flags.std), False, self.gcc, changed
         )
 
-    def _compiled(self, for_checking: bool) -> tuple[Program, list[str]]:
+    @property
+    def _linked_request(self) -> Request:
         first, *others = (each._request for each in self.linked or [self])
-        return compile_request(replace(first, for_checking=for_checking, linked=tuple(others)))
+        return replace(first, linked=tuple(others))
+
+    def _compiled(self, for_checking: bool) -> tuple[Program, list[str]]:
+        return compile_request(replace(self._linked_request, for_checking=for_checking))
 
     def _explain(self, output: str) -> Error:
         if names := re.findall(r"'(\w+)(?:<.*>)?' is unavailable: gpulab", output):

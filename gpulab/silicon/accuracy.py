@@ -41,12 +41,12 @@ class Comparison:
     cpu_seconds: float = 60
 
 
-def compare(real: Measurement, device: DeviceLike) -> Comparison:
+def compare(real: Measurement, device: DeviceLike, compiler: str = "clang") -> Comparison:
     launch = real.launch
     known = (launch.id, launch.kernel, real.microseconds, bool(real.counters))
     try:
         started = time.process_time()
-        profile = launch.profile(device)
+        profile = launch.profile(device, compiler=compiler)
         cpu_seconds = time.process_time() - started
         shared_bytes = launch.shared_bytes + real.static_shared_bytes
         real_occupancy = occupancy(device, math.prod(launch.block), real.registers, shared_bytes)

@@ -52,12 +52,12 @@ class Launch:
         """The arguments, with a LazyArray for each pointer."""
         return arguments.build_lazily(self.args)
 
-    def compile(self) -> Kernel:
-        return Kernel(self.source, name=self.kernel, defines=dict(self.defines), max_registers=self.max_registers)
+    def compile(self, compiler: str = "clang") -> Kernel:
+        return Kernel(self.source, self.kernel, dict(self.defines), self.max_registers, compiler=compiler)
 
-    def profile(self, device: DeviceLike = "H100") -> Profile:
+    def profile(self, device: DeviceLike = "H100", *, compiler: str = "clang") -> Profile:
         """What the model says of this launch."""
-        return self.compile().profile(self.grid, self.block, self.lazy_arrays(), self.shared_bytes, device)
+        return self.compile(compiler).profile(self.grid, self.block, self.lazy_arrays(), self.shared_bytes, device)
 
     def _is_same(self, other: Launch) -> bool:
         """Whether `other`, whose arguments are a user's, launches the same work."""

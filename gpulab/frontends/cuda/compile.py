@@ -7,7 +7,7 @@ import pickle
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,13 +50,26 @@ def compile_source(
     `name` matters only if it names a template instance, which is then made. With `for_checking`, every memory access
     and barrier of the source is kept. The two limits default to those of `gpulab.limits`.
     """
+    request = make_request(source, name, defines, include_dirs, filename, std, max_source_bytes)
+    return compile_request(replace(request, for_checking=for_checking), name, time_limit_seconds)[0]
+
+
+def make_request(
+    source: str,
+    name: str | None,
+    defines: Mapping[str, object] | None,
+    include_dirs: Iterable[str | os.PathLike[str]],
+    filename: str,
+    std: str = "c++17",
+    max_source_bytes: int | None = None,
+) -> Request:
+    """For the fast build."""
     if not (name is None or isinstance(name, str)):
         raise CompileError(f'name must be the kernel\'s name as a string, such as "vector_add", not {name!r}.')
     instance = " ".join(name.split()) if name and name.rstrip().endswith(">") else None
     source = clean_source(source, max_source_bytes or limits.source_bytes)
     options = (*define_options(defines), *clang.include_options(source, include_dirs))
-    request = Request(source, str(filename), instance, options, cpp_standard(std), for_checking)
-    return compile_request(request, name, time_limit_seconds)[0]
+    return Request(source, str(filename), instance, options, cpp_standard(std), for_checking=False)
 
 
 def compile_request(

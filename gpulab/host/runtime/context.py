@@ -41,6 +41,7 @@ class Settings:
     wants_profile: Callable[[str], bool] = lambda kernel: False  # asked once at each launch
     on_launch: Callable[[KernelLaunch], object] = lambda launch: None
     shows_warnings: bool = False  # the compiler's
+    compiler: str = "clang"  # of the device code
 
 
 @dataclass

@@ -23,9 +23,9 @@ from gpulab.timing.profile import Profile
 class Module:
     """One .cu file on the device."""
 
-    def __init__(self, unit: SourceFile, child: Child, memory: Memory, limits: dict[int, int]) -> None:
+    def __init__(self, unit: SourceFile, child: Child, memory: Memory, limits: dict[int, int], compiler: str) -> None:
         self.unit, self.child, self.memory, self.limits = unit, child, memory, limits
-        self.program = unit.device_code()
+        self.program = unit.device_code(compiler=compiler)
         self._buffers: dict[str, Buffer] = {}
 
     @functools.cached_property

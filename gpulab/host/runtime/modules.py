@@ -36,7 +36,9 @@ def register_file(context: Context, key_address: int, key_length: int, library: 
     if (unit := next((unit for unit in units if unit.key == key), None)) is None:
         raise Error("One of the program's objects was made by NVIDIA's nvcc. Delete it, as with `make clean`.")
     sharing = (context.modules[each.key] for each in unit.linked if each.key in context.modules)
-    context.modules[key] = next(sharing, None) or Module(unit, context.child, context.memory, context.limits)
+    context.modules[key] = next(sharing, None) or Module(
+        unit, context.child, context.memory, context.limits, context.settings.compiler
+    )
 
 
 def _module_and_symbols(

@@ -1,11 +1,50 @@
-"""Addresses that follow from one another. clang often works each out afresh, where nvcc does not."""
+"""Addresses that cost less than the PTX spells out: those that follow from one another, and those of shared memory."""
 
-from gpulab.ptx.program import Immediate, Instruction
-from gpulab.ptx.value_flow import spelling
+from gpulab.ptx.program import Immediate, Instruction, Register
+from gpulab.ptx.value_flow import space_of, spelling
+from gpulab.timing.lowering.accesses import address_of
 from gpulab.timing.lowering.facts import Facts
 from gpulab.timing.lowering.ops import Op
 
+NARROWED = {  # the recipe for the lower half alone
+    "add64": "add",
+    "shift_left64": "shift_left",
+    "multiply64": "multiply",
+    "widen": "multiply",
+    "address": "mad",
+    "extend": "copy",
+    "logic": "logic",
+    "copy": "copy",
+}
 WIDENINGS = ("cvt.s64.s32", "mul.wide.s32")  # an unsigned index may wrap, so nothing follows from it
+
+
+def narrow_shared_addresses(ops: list[Op], widths: dict[str, int]) -> None:
+    """Shared memory has 32-bit addresses. Some compilers work them out in 64 bits, and the upper halves are dropped."""
+    accesses = {op for op in ops if op.kind.endswith("_shared") and _is_shared_access(op)}
+    if not any(widths[op.inputs[0]] == 2 for op in accesses):
+        return
+    whole: set[str] = set()  # the values whose upper half is used
+    known = -1
+    while known < (known := len(whole)):
+        for op in reversed(ops):
+            if op.kind not in NARROWED or whole.intersection(op.outputs):
+                whole.update(op.inputs[1:] if op in accesses else op.inputs)
+    halved = {name for op in ops if op.kind in NARROWED for name in op.outputs if widths[name] == 2} - whole
+    for op in ops:
+        op.kind = NARROWED.get(op.kind, op.kind) if halved.intersection(op.outputs) else op.kind
+    widths |= dict.fromkeys(halved, 1)
+
+
+def _is_shared_access(op: Op) -> bool:
+    address = address_of(op)
+    return bool(
+        op.inputs
+        and op.instruction
+        and space_of(op.instruction) == "shared"
+        and address
+        and isinstance(address.base, Register)
+    )
 
 
 def fold_offsets(ops: list[Op], facts: Facts) -> None:

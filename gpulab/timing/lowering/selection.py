@@ -52,6 +52,7 @@ class Selection:
         self.blocks = [
             [self._op(each, block.index, is_kernel) for each in block.instructions] for block in function.blocks
         ]
+        addresses.narrow_shared_addresses(self.ops(), self.widths)
         for ops in self.blocks:
             addresses.fold_offsets(ops, self.facts)
         self._drop_copies()

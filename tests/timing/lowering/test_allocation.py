@@ -4,6 +4,7 @@ import numpy as np
 
 import gpulab
 from gpulab.frontends.cuda import compile_source, find_kernel
+from gpulab.frontends.ptx import read_program
 from gpulab.timing.lowering import lower
 from gpulab.timing.tables import NONE
 
@@ -87,6 +88,20 @@ def test_a_loop_with_room_has_no_spills_though_its_values_wait_in_memory_through
 def test_values_that_only_wait_are_spilled_first():
     lowered = machine(TWO_LOOPS, cap=52)
     assert lowered.spill_words > 0 == spills_on(9, lowered)
+
+
+def test_the_upper_half_of_a_shared_address_costs_nothing():
+    ptx = """.visible .entry k() {
+        .reg .b32 %r<3>;  .reg .b64 %rd<4>;  .shared .b32 tile[64];
+        mov.u32 %r1, %tid.x;
+        WORK
+        ret;
+    }"""
+    narrow = "and.b32 %r2, %r1, 252; add.s32 %r2, %r2, 4; st.shared.b32 [%r2], %r1;"
+    wide = "cvt.u64.u32 %rd1, %r1; and.b64 %rd2, %rd1, 252; add.s64 %rd3, %rd2, 4; st.shared.b32 [%rd3], %r1;"
+    programs = (read_program(ptx.replace("WORK", work)) for work in (narrow, wide))
+    first, second = (lower(program, program.kernels[0], H100, None, None) for program in programs)
+    assert first.kinds == second.kinds
 
 
 def test_a_rotation_and_an_addition_are_one_instruction():
