@@ -34,7 +34,7 @@ def test_the_page_leads_to_a_lesson_an_exercise_and_a_regression_test(from_wheel
     saved = lesson.read_text("utf-8")
     assert "twice" not in saved  # nothing is left of the first lesson's code
     assert "image/png" in saved
-    assert "[FAIL] Sectors per request" in saved
+    assert "[FAIL] Wasted bytes" in saved
 
     lesson.write_text(saved.replace("size = 2048", "size = 1024"), "utf-8")
     assert "FAILED vignette.ipynb::Cell" in from_wheel.run("gpulab", "test", succeeds=False)

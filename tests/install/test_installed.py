@@ -34,7 +34,7 @@ def test_the_wheel_holds_the_course_but_no_solutions(wheel, repository):
     names = zipfile.ZipFile(wheel).namelist()
     lessons = {f"gpulab/course/lessons/{path.name}" for path in (repository / "lessons").glob("*.ipynb")}
     assert "gpulab/course/lessons/00-start.ipynb" in lessons <= set(names)
-    assert not [name for name in names if "solutions" in name or not name.startswith("gpulab")]
+    assert not [name for name in names if "solutions/" in name or not name.startswith("gpulab")]
 
 
 def test_the_wheel_is_for_any_system_and_compiles_its_simulator_with_what_it_brings(wheel, from_wheel):

@@ -11,7 +11,7 @@ from gpulab.charts import Box, Color, Shape, Text
 from gpulab.charts.formats import plural, size
 from gpulab.devices import Device
 
-CHIP_HEIGHT, GPC_HEIGHT = 172, 67
+CHIP_HEIGHT, GPC_HEIGHT = 150, 56
 SM_HEIGHT = 218
 HBM_STACK_BITS, GDDR_CHIP_BITS = 1024, 32
 
