@@ -60,7 +60,7 @@ class Profiling:
             lines = (f"  {name:{max(map(len, counters))}}  {_figure(value):>16}" for name, value in counters.items())
             print(f"== {_title(number, launch)}: {launch_text(profile)} (estimates)", *lines, sep="\n", flush=True)
         else:
-            print(f"== {_title(number, launch)}\n{profile.report()!r}\n", flush=True)
+            print(f"== {_title(number, launch)}\n{profile.report(ptx=self.options.show_ptx)!r}\n", flush=True)
 
     def finish(self, run: ProgramRun) -> None:
         kernels = ", ".join(dict.fromkeys(launch.kernel for launch in run.launches))
@@ -119,7 +119,7 @@ class Profiling:
         rows: list[Any] = [heading, self._totals(), *[schedule_chart(run.timeline)] * run.is_timed]
         for number in self.first_numbers.values():
             launch, profile = self.profiled[number]
-            rows += [Heading(_title(number, launch)), *report(profile).rows]
+            rows += [Heading(_title(number, launch)), *report(profile, ptx=self.options.show_ptx).rows]
             if self.options.metrics:
                 rows.append(Table("Metrics", ("Metric", "Value"), list(self._counters(profile).items())))
         return Report(heading.title, rows)

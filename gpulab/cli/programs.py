@@ -98,6 +98,7 @@ def _parser(name: str) -> argparse.ArgumentParser:
         add("--metrics", metavar="NAMES", help="only these counters, by Nsight Compute's names, with commas or *")
         add("--json", nargs="?", const="-", metavar="FILE", help="write JSON: without FILE, to stdout")
         add("--html", nargs="?", const="profile.html", metavar="FILE", help="write a report (default: profile.html)")
+        add("--show-ptx", action="store_true", help="also show the PTX beside each line of the source")
         add("--sample", action="store_true", help="skip the full runs: any size is quick, but outputs are not computed")
     return parser
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
@@ -119,6 +120,8 @@ class Profile:
     sample: Sample
     timeline: Timeline = field(compare=False)
     waste: Waste = field(compare=False)
+    ptx: Mapping[int, Sequence[str]] = field(compare=False)  # the instructions that each source line became
+    registers_are_counted: bool  # by NVIDIA's assembler, and not estimated
 
     @property
     def dram_bytes(self) -> float:
@@ -144,9 +147,12 @@ class Profile:
         """Per scheduler and cycle: at most 1."""
         return self.counters["smsp__issue_active.avg.pct_of_peak_sustained_active"] / 100
 
-    def report(self) -> Page:
-        """The whole report: it shows in a notebook, prints as text, and has `html()` and `save(path)`."""
-        return view("profile_report")(self)
+    def report(self, *, ptx: bool = False) -> Page:
+        """The whole report: it shows in a notebook, prints as text, and has `html()` and `save(path)`.
+
+        With `ptx`, it ends with the PTX beside each line of the source.
+        """
+        return view("profile_report")(self, ptx=ptx)
 
     def compare(self, other: Profile) -> Page:
         """What changes from this profile to the other."""

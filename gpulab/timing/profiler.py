@@ -11,6 +11,7 @@ from gpulab.errors import LaunchError
 from gpulab.execution import FaultHandler, raise_fault
 from gpulab.launch import Launch
 from gpulab.launch.configuration import is_whole
+from gpulab.ptx.listing import ptx_by_line
 from gpulab.timing.grid import l2_sharing, waves
 from gpulab.timing.grid.counters import GridCounters
 from gpulab.timing.grid.scaling import Sums, scale_up
@@ -160,6 +161,7 @@ def time_launch(traced: TracedLaunch, device: Device) -> Profile:
         cycles=round(cycles),
         registers=machine.registers,
         registers_needed=machine.registers_needed,
+        registers_are_counted=machine.is_counted,
         spill_bytes=4 * machine.spill_words,
         occupancy=traced.occupancy,
         achieved_occupancy=tally.achieved_occupancy(),
@@ -168,6 +170,7 @@ def time_launch(traced: TracedLaunch, device: Device) -> Profile:
         utilization=tally.utilization(),
         flops=tally.flops(),
         lines=tally.lines(),
+        ptx=ptx_by_line(launch.program, launch.entry),
         sample=Sample(simulated, share.grid_blocks, min(float(counts.lengths.sum() / counts.work.sum()), 1.0)),
         timeline=_timeline(run, machine),
         waste=waste(machine, sums, launch, device),

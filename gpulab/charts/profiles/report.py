@@ -18,6 +18,7 @@ from gpulab.charts.kinds.states import STATES
 from gpulab.charts.palette import Color
 from gpulab.charts.profiles import standard
 from gpulab.charts.profiles.diagnosis import active_lanes, diagnose, sectors, state_shares
+from gpulab.charts.profiles.ptx_listing import ptx_listing
 from gpulab.charts.profiles.residency import sm_resources
 from gpulab.charts.render import markup
 from gpulab.errors import Error
@@ -83,7 +84,7 @@ def brief(profile: Profile) -> str:
     return describe(_opening(profile))
 
 
-def report(profile: Profile) -> Report:
+def report(profile: Profile, *, ptx: bool = False) -> Report:
     rows: Rows = [
         *_opening(profile),
         standard.source_lines(profile),
@@ -91,6 +92,7 @@ def report(profile: Profile) -> Report:
         (sm_resources(profile.occupancy), standard.schedulers(profile)),
         standard.memory_chart(profile),
         (standard.roofline(profile), _totals(profile)),
+        *([ptx_listing(profile)] if ptx else []),
     ]
     return Report(launch_text(profile), rows)
 

@@ -39,7 +39,8 @@ def time_readout(profile: Profile, measured: Sequence[Measurement] = ()) -> Read
 def registers_readout(profile: Profile) -> Readout:
     """The registers given, against those needed."""
     if profile.registers == profile.registers_needed:
-        return Readout("Registers a thread", str(profile.registers), "as needed (estimate)")
+        how = "counted by ptxas" if profile.registers_are_counted else "as needed (estimate)"
+        return Readout("Registers a thread", str(profile.registers), how)
     spills = profile.registers < profile.registers_needed
     need = profile.registers_needed
     needed = f"needs ≈{need}; spills {size(profile.spill_bytes)}" if spills else f"needs about {need}"

@@ -58,7 +58,7 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
         spill_words = max((spill(plan.code, excess) for plan, excess in short), default=0)
 
     stack_bytes = sum(each.size_bytes for function in functions for each in function.variables if each.space == "local")
-    machine = Machine(registers, needed, spill_words, -(-stack_bytes // 4))
+    machine = Machine(registers, needed, spill_words, -(-stack_bytes // 4), is_counted=known is not None)
     _finish(machine, [plan.code for plan in plans], entry, entry.source or program.source, device)
     return machine
 

@@ -33,6 +33,7 @@ class Machine:
     registers_needed: int
     spill_words: int
     stack_words: int  # the kernel's own local arrays
+    is_counted: bool  # its registers and spills are NVIDIA's assembler's own counts
     ops: Any = None
     kinds: list[str] = field(default_factory=list)  # of each op
     waits: Any = None
