@@ -9,9 +9,11 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
+import numpy as np
+
 from gpulab import devices
 from gpulab.devices import Device, DeviceLike
-from gpulab.errors import CompileError, Error, stoppable
+from gpulab.errors import CompileError, Error, LaunchError, stoppable
 from gpulab.execution import Choice, Findings, ProgressBar, Steps, check, run, steps
 from gpulab.execution.checking.checker import check_sample
 from gpulab.frontends import Arguments, Build, Defines, FrontEnd
@@ -210,17 +212,36 @@ class Kernel:
         shared_bytes: int = 0,
         device: DeviceLike = "H100",
         registers: int | None = None,
+        *,
+        warm: bool = False,
     ) -> Profile:
         """Time a sample of the blocks on a simulated SM, and leave the arrays alone.
 
         `registers` is what each thread is given: above the kernel's need they lie idle, below it the kernel spills.
+        A `warm` launch follows an equal one, as in a timing loop, and finds in L2 what that left there.
         """
+        if not isinstance(warm, bool | np.bool_):
+            raise LaunchError(f"warm must be True or False, not {warm!r}.")
+        return self._profile(grid, block, args, shared_bytes, device, registers, warm=bool(warm))
+
+    def _profile(
+        self,
+        grid: Shape,
+        block: Shape,
+        args: Arguments,
+        shared_bytes: int,
+        device: DeviceLike,
+        registers: int | None,
+        *,
+        warm: bool = False,
+        may_count: bool = True,
+    ) -> Profile:
         chosen = devices.device(device)
         launch = self._launch(grid, block, args, shared_bytes, chosen)
         require_features(launch.program, launch.entry, chosen)
         from gpulab.timing.profiler import profile_launch  # only profiles need the timing model
 
-        return profile_launch(launch, chosen, registers=registers, max_registers=self.max_registers)
+        return profile_launch(launch, chosen, registers, self.max_registers, warm=warm, may_count=may_count)
 
     def _check_sample(self, grid: Shape, block: Shape, args: Arguments, shared_bytes: int = 0) -> Findings:
         """A `check` that is quick at any size, since it looks at a few blocks."""

@@ -44,13 +44,14 @@ def cgroup_limits_bytes(process: Path = Path("/proc/self")) -> Iterator[int]:
 
 @dataclass(slots=True)
 class Limits:
-    """Past any of these, gpulab stops with an error that names the limit."""
+    """Past any of these, gpulab stops with an error that names the limit, or says in its report what it left out."""
 
     source_bytes: int = 2 * 2**20
     compile_seconds: float = 30
     steps: int = 200_000_000  # instructions that one thread may run
     open_loop_seconds: float = 8  # CPU time in a loop whose end cannot be foreseen
     run_seconds: float = 3600  # estimated CPU time of one run or check
+    counted_steps: float = 3e9  # instructions that a profile may run to count all the work; past it, it samples
     call_depth: int = 1000
     # That a launch may take for the threads' stacks, or for the checker's records.
     memory_bytes: int = min(2 * 2**30, machine_memory_bytes() // 3)

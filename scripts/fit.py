@@ -18,9 +18,10 @@ from numpy.typing import NDArray
 import gpulab
 from gpulab import silicon
 from gpulab.devices.hardware import FIGURES
+from gpulab.silicon.accuracy import trace
 from gpulab.silicon.library import UNSEEN_SETS
 from gpulab.silicon.records import Measurement
-from gpulab.timing import profiler
+from gpulab.timing import parts, profiler
 
 FITTED = (
     "barrier_latency_cycles block_refill_cycles branch_cycles burst_cycles cold_constant_cycles parameter_cycles"
@@ -75,12 +76,6 @@ def fit(cases: Sequence[Case], device: gpulab.Device, names: Sequence[str], roun
     return moved(device, names, logs)
 
 
-def traced(real: Measurement, device: gpulab.Device) -> Case:
-    each, kernel = real.launch, real.launch.compile()
-    launch = kernel._launch(each.grid, each.block, each.lazy_arrays(), each.shared_bytes, device)
-    return real, profiler.trace_launch(launch, device, None, each.max_registers)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--device", default="H100")
@@ -94,9 +89,9 @@ def main() -> None:
     device, by_kernel = gpulab.device(options.device), {}
     for real in (each for name in options.sets for each in silicon.measured(name, device)):
         by_kernel.setdefault(real.launch.kernel, []).append(real)
-    profiler.SAMPLE_WORK = profiler.WIDEST_WORK = TRACE_WORK
+    parts.SAMPLE_WORK = parts.WIDEST_WORK = TRACE_WORK
     chosen = (each for all_ in by_kernel.values() for each in all_[:: math.ceil(len(all_) / options.per_kernel)])
-    fitted = fit([traced(real, device) for real in chosen], device, options.figures, options.rounds)
+    fitted = fit([(real, trace(real.launch, device)) for real in chosen], device, options.figures, options.rounds)
     for name in options.figures:
         print(f"{name} = {getattr(fitted, name):g}  # was {getattr(device, name):g}")
 

@@ -16,11 +16,11 @@ from gpulab.devices import device as find_device
 from gpulab.errors import Error
 from gpulab.frontends.nvidia import choose_compiler
 from gpulab.silicon import measuring, records
-from gpulab.silicon.accuracy import Comparison, compare, summarize
 from gpulab.silicon.library import MEASURED_DEVICES, UNSEEN_SETS
 
 if TYPE_CHECKING:
     from gpulab.charts.profiles.accuracy import Results
+    from gpulab.silicon.accuracy import Comparison
 
 SET_HELP = f"{', '.join(silicon.SETS)}, or a folder of the same form"
 USUAL_SETS = ("course", *UNSEEN_SETS)
@@ -66,6 +66,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 def validate(arguments: argparse.Namespace) -> int:
     from gpulab.charts.profiles.accuracy import accuracy_table
+    from gpulab.silicon.accuracy import Comparison, compare
 
     _check_outputs(arguments)
     compiler = choose_compiler(arguments.compiler)
@@ -134,6 +135,8 @@ def _line(row: Comparison, device: str) -> str:
 
 
 def _write_json(results: Results, path: str) -> None:
+    from gpulab.silicon.accuracy import summarize
+
     entries = [
         {"set": name, "device": device, "summary": summarize(rows), "rows": [asdict(row) for row in rows]}
         for (name, device), rows in results.items()

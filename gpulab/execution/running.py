@@ -1,5 +1,6 @@
 """Running a whole launch for its results, or some of its blocks for an observer."""
 
+import math
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -148,13 +149,20 @@ class _Run:
 
 
 def trace(
-    launch: Launch, blocks: NDArray[np.int64], observer: Observer, budget: float, on_fault: FaultHandler = raise_fault
+    launch: Launch,
+    blocks: NDArray[np.int64],
+    observer: Observer,
+    budget: float,
+    on_fault: FaultHandler = raise_fault,
+    patience: float = math.inf,
 ) -> None:
     """Show the observer the branches and the accesses of these blocks. Nothing is changed or printed.
 
     Only what decides branches and addresses is computed. After `budget` instructions, as Batch.work counts them,
-    counted loops are fast-forwarded.
+    counted loops are fast-forwarded, and after `patience` the others are left. With a budget, no block waits
+    for another.
     """
     scale = launch.block_count / len(blocks)
     execution = Execution(launch, Contents("sampled"), on_fault, values=False, budget=budget, stands_for=scale)
+    execution.skips_waits, execution.patience = budget < math.inf, patience
     run_batches(execution, observer, blocks)

@@ -154,6 +154,7 @@ class Entry:
     requested_as: str | None = None  # the caller's own spelling of a template instance
     max_registers: int | None = None  # .maxnreg
     assembler: Assembler | None = None  # from a front end that knows the real counts
+    caveats: tuple[str, ...] = ()  # sentences from its front end, on why the time of any launch is less sure
 
 
 @dataclass(eq=False)

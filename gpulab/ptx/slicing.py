@@ -38,7 +38,7 @@ def touches_memory(instruction: Instruction) -> bool:
     return has_address and not is_hint and space_of(instruction) != "param"
 
 
-def _stores(instruction: Instruction) -> bool:
+def stores(instruction: Instruction) -> bool:
     writing = instruction.opcode in ("st", "atom", "red", "cp") or "store" in instruction.modifiers
     return writing and any(isinstance(operand, Address) for operand in instruction.inputs)
 
@@ -101,38 +101,44 @@ class _Slicer:
         if instruction.opcode == "call":
             return {CALL_ARGUMENTS} if instruction.inputs[0] in SERVICES_THAT_STEER else set()
         if instruction.opcode == "cp":
-            return self.targets(instruction, 1) if _stores(instruction) else set()
+            return self.targets(instruction, 1) if stores(instruction) else set()
         reading = instruction.outputs or instruction.opcode == "red"
         has_address = instruction.inputs and isinstance(instruction.inputs[0], Address)
         return self.targets(instruction, 0) if reading and has_address else set()
 
-    def slice(self) -> frozenset[Instruction]:
+    def slice(self, *, addresses: bool) -> frozenset[Instruction]:
         needed: set[Instruction] = set()
         read: set[Place] = set()
-        stores = {each: self.targets(each, 0) for each in self.owner if _stores(each)}
+        targets = {each: self.targets(each, 0) for each in self.owner if stores(each)}
         pending = [each for each in self.owner if each.opcode == "call"]
         for instruction, function in self.owner.items():
-            for name in _steering_registers(instruction):
+            for name in _steering_registers(instruction) if addresses or instruction.opcode in STEERING else ():
                 pending += self.written_by[function].get(name, ())
         while pending:
             if (instruction := pending.pop()) in needed:
                 continue
             needed.add(instruction)
-            for name in registers_in(inputs_of(instruction)):
+            for name in registers_in((*inputs_of(instruction), instruction.guard)):
                 pending += self.written_by[self.owner[instruction]].get(name, ())
             for place in self._reads(instruction) - read:
                 read.add(place)
-                pending += [store for store, written in stores.items() if any(map(place.may_be, written))]
+                pending += [store for store, written in targets.items() if any(map(place.may_be, written))]
         return frozenset(needed)
 
 
 def steering_instructions(program: Program, entry: Entry, *, aliased: bool) -> frozenset[Instruction]:
     """`aliased` says that different pointer parameters may lead to the same memory."""
-    return _Slicer(program, entry, aliased).slice()
+    return _Slicer(program, entry, aliased).slice(addresses=True)
+
+
+@lru_cache(maxsize=64)
+def branching_instructions(program: Program, entry: Entry, *, aliased: bool) -> frozenset[Instruction]:
+    """The smaller slice that decides the branches alone."""
+    return _Slicer(program, entry, aliased).slice(addresses=False)
 
 
 @lru_cache(maxsize=64)
 def written_places(program: Program, entry: Entry) -> set[Place]:
     """Where the kernel may store."""
     slicer = _Slicer(program, entry, aliased=False)
-    return {place for store in filter(_stores, slicer.owner) for place in slicer.targets(store, 0)}
+    return {place for store in filter(stores, slicer.owner) for place in slicer.targets(store, 0)}

@@ -9,15 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from gpulab import devices
 from gpulab.devices import DeviceLike, occupancy
-from gpulab.silicon.records import ACHIEVED_OCCUPANCY, Measurement
+from gpulab.ptx.features import require_features
+from gpulab.silicon.records import ACHIEVED_OCCUPANCY, Launch, Measurement
 from gpulab.timing.profile import Profile
+from gpulab.timing.profiler import TracedLaunch, time_launch, trace_launch
 
 SECTORS = [f"l1tex__t_sectors_pipe_lsu_mem_global_op_{op}.sum" for op in ("ld", "st")]
 INSTRUCTIONS = "smsp__inst_executed.sum"
 
 SECTOR_TOLERANCE = 0.02
 TOP_STALL_TOLERANCE = 0.05  # a stall within this share of the real top one is as good as it
+EVENT_MICROSECONDS = 1.1  # by which a time between events exceeds the launch's duration
+FAR_OFF = 1.5
 RANKED_RATIO = 1.2  # launches closer than this on the GPU are not ranked
 
 
@@ -39,6 +44,19 @@ class Comparison:
     achieved_error: float = 1
     blocks_per_sm: bool = False
     cpu_seconds: float = 60
+    in_range: bool = False
+    range_ratio: float = 1  # high over low
+    caveats: int = 0
+    warm_error: float | None = None  # if a warm time was measured
+
+
+def trace(launch: Launch, device: DeviceLike, compiler: str = "clang") -> TracedLaunch:
+    """The part of a profile that cold and warm caches have in common."""
+    gpu = devices.device(device)
+    kernel = launch.compile(compiler)
+    accepted = kernel._launch(launch.grid, launch.block, launch.lazy_arrays(), launch.shared_bytes, gpu)
+    require_features(accepted.program, accepted.entry, gpu)
+    return trace_launch(accepted, gpu, None, launch.max_registers)
 
 
 def compare(real: Measurement, device: DeviceLike, compiler: str = "clang") -> Comparison:
@@ -46,8 +64,10 @@ def compare(real: Measurement, device: DeviceLike, compiler: str = "clang") -> C
     known = (launch.id, launch.kernel, real.microseconds, bool(real.counters))
     try:
         started = time.process_time()
-        profile = launch.profile(device, compiler=compiler)
+        traced = trace(launch, device, compiler)
+        profile = time_launch(traced, traced.occupancy.device)
         cpu_seconds = time.process_time() - started
+        low, high = profile.seconds_range
         shared_bytes = launch.shared_bytes + real.static_shared_bytes
         real_occupancy = occupancy(device, math.prod(launch.block), real.registers, shared_bytes)
         return Comparison(
@@ -56,10 +76,21 @@ def compare(real: Measurement, device: DeviceLike, compiler: str = "clang") -> C
             error=profile.seconds * 1e6 / real.microseconds - 1,
             blocks_per_sm=profile.occupancy.blocks_per_sm == real_occupancy.blocks_per_sm,
             cpu_seconds=cpu_seconds,
+            in_range=low <= real.seconds <= high,
+            range_ratio=high / low,
+            caveats=len(profile.caveats),
+            warm_error=_warm_error(traced, real),
             **(_against_counters(profile, real) if real.counters else {}),
         )
     except Exception as error:
         return Comparison(*known, failed=f"{type(error).__name__}: {error}")
+
+
+def _warm_error(traced: TracedLaunch, real: Measurement) -> float | None:
+    if real.warm_event_microseconds is None:
+        return None
+    predicted = time_launch(traced, traced.occupancy.device, warm=True).seconds * 1e6
+    return (predicted + EVENT_MICROSECONDS) / real.warm_event_microseconds - 1
 
 
 def _against_counters(profile: Profile, real: Measurement) -> dict[str, Any]:
@@ -94,6 +125,10 @@ def summarize(rows: Sequence[Comparison]) -> dict[str, float | None]:
         "time_error_median": over(rows, "error", np.median),
         "time_error_mean": over(rows, "error"),
         "time_error_p90": over(rows, "error", lambda errors: np.percentile(errors, 90)),
+        "far_off": sum(row.failed is not None or not 1 / FAR_OFF <= 1 + row.error <= FAR_OFF for row in rows),
+        "in_range": over(rows, "in_range"),
+        "range_ratio_median": over(rows, "range_ratio", np.median),
+        "warm_error_median": over([row for row in rows if row.warm_error is not None], "warm_error", np.median),
         "ranking": _ranking(rows),
         "stall_overlap": over(counted, "stall_overlap"),
         "top_stall": over(counted, "top_stall"),

@@ -81,6 +81,8 @@ class Waste:
     needed_written_bytes: float
     dram_busy_cycles: float
     atomic_sectors: float  # that L2 updates
+    waiting_share: float = 0  # of the time, what blocks add by waiting for one another
+    touched_bytes: Mapping[int, float] = field(default_factory=dict)  # by the address of each array
 
 
 @dataclass(frozen=True)
@@ -102,8 +104,11 @@ class Profile:
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
     shared_bytes: int  # per block, static and dynamic
+    warm: bool  # L2 held what earlier launches had left there
 
     seconds: float
+    seconds_range: tuple[float, float]  # low and high: the real time is likely to lie between them
+    caveats: tuple[str, ...]  # the guesses that widen the range
     cycles: int
     registers: int  # given to each thread
     registers_needed: int  # to run without spills

@@ -1,9 +1,9 @@
 """Profiling a launch, from end to end: lower it, trace a sample, run that on one SM, and scale up to the grid."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpulab.devices import Device, Occupancy, occupancy
 from gpulab.devices.residency import register_room
@@ -12,36 +12,24 @@ from gpulab.execution import FaultHandler, raise_fault
 from gpulab.launch import Launch
 from gpulab.launch.configuration import is_whole
 from gpulab.ptx.listing import ptx_by_line
-from gpulab.timing.grid import l2_sharing, waves
+from gpulab.timing import caveats
+from gpulab.timing.grid import l2_sharing, waiting, waves
 from gpulab.timing.grid.counters import GridCounters
+from gpulab.timing.grid.l2_sharing import Values
 from gpulab.timing.grid.scaling import Sums, scale_up
 from gpulab.timing.grid.sm_figures import figures_for
 from gpulab.timing.grid.waste import waste
 from gpulab.timing.lowering import Machine, lower
+from gpulab.timing.parts import Division, Part, Sampler, share_of
 from gpulab.timing.profile import Profile, Sample, Timeline
-from gpulab.timing.sampling import block_choice, instruction_streams, stragglers
-from gpulab.timing.sampling.block_choice import SMShare
+from gpulab.timing.sampling import block_choice, handovers, instruction_streams, stragglers
 from gpulab.timing.sampling.footprint import footprint
-from gpulab.timing.sampling.stragglers import BlockRange
-from gpulab.timing.sampling.tracing import Trace, record_trace
 from gpulab.timing.sm import harness
 
-# How many instructions a trace may run before its loops are cut short. Batch.work says how they are counted.
-PILOT_WORK = 10_000
-SAMPLE_WORK = 400_000
-WIDEST_WORK = 1_200_000  # for a grid whose blocks differ
 TYPICAL_ISSUE_RATE = 0.5
+NOTICEABLE = 1.15  # times the time that the launch would take without it
 
-
-@dataclass
-class Part:
-    """Some of the grid's blocks, and a sample of them for the SM to run."""
-
-    stretch: BlockRange
-    share: SMShare
-    trace: Trace
-    counts: instruction_streams.Counts
-    load: harness.Workload
+Warmth = bool | Collection[int]  # whether earlier launches used all the same arrays, or the addresses of those they did
 
 
 @dataclass
@@ -52,8 +40,8 @@ class TracedLaunch:
     machine: Machine
     occupancy: Occupancy
     neighbours: l2_sharing.Neighbours
-    whole: Part
-    stragglers: list[Part]
+    division: Division
+    waits: tuple[handovers.Waiting, Part] | None  # how its blocks wait for one another, and one that does
 
 
 def profile_launch(
@@ -62,9 +50,13 @@ def profile_launch(
     registers: int | None = None,
     max_registers: int | None = None,
     on_fault: FaultHandler = raise_fault,
+    *,
+    warm: Warmth = False,
+    may_count: bool = True,
 ) -> Profile:
     """`registers` is what each thread is given, and `max_registers` what the assembler may plan for."""
-    return time_launch(trace_launch(launch, device, registers, max_registers, on_fault), device)
+    traced = trace_launch(launch, device, registers, max_registers, on_fault, may_count=may_count)
+    return time_launch(traced, device, warm=warm)
 
 
 def trace_launch(
@@ -73,6 +65,8 @@ def trace_launch(
     registers: int | None,
     max_registers: int | None,
     on_fault: FaultHandler = raise_fault,
+    *,
+    may_count: bool = True,
 ) -> TracedLaunch:
     machine = lower(launch.program, launch.entry, device, max_registers, _checked(registers, device))
     if registers is None and machine.registers > (room := register_room(device, launch.block_threads)):
@@ -82,74 +76,72 @@ def trace_launch(
     fit = occupancy(device, launch.block_threads, machine.registers, launch.shared_bytes)
     if fit.problem:
         raise LaunchError(fit.problem)
-    share = _share(launch.block_count, fit)
+    share, sampler = share_of(launch.block_count, fit), Sampler(launch, machine, fit, on_fault)
 
     blocks, axes = block_choice.pilot_blocks(launch)
-    pilot = record_trace(launch, machine, blocks, PILOT_WORK, on_fault)
+    pilot = sampler.glance(blocks)
     block_instructions = float(instruction_streams.count(pilot, machine).work.mean())
     start_cycles = block_instructions / TYPICAL_ISSUE_RATE / device.schedulers_per_sm / share.sms
     start_cycles = max(start_cycles, device.block_start_cycles)
     first_wave = share.sms * min(share.resident, share.blocks)
     near = l2_sharing.neighbours(footprint(pilot, launch), axes, launch, device, start_cycles, first_wave)
 
-    def work_of(*blocks: int) -> NDArray[np.float64]:
-        trace = record_trace(launch, machine, np.array(blocks), PILOT_WORK, lambda _: None)
-        return instruction_streams.count(trace, machine).work
-
-    whole = _part(launch, machine, fit, BlockRange(range(launch.block_count), block_instructions), on_fault)
-    loops = any(function.loops for function in launch.program.reachable(launch.entry.function))
-    heavy = stragglers.find(whole.trace.blocks, whole.counts.work, launch.block_count, work_of) if loops else ()
-    return TracedLaunch(
-        launch, machine, fit, near, whole, [_part(launch, machine, fit, each, on_fault) for each in heavy]
-    )
+    division = sampler.divide(block_instructions, may_count=may_count)
+    waits = handovers.find(launch, device.sm_count * fit.blocks_per_sm, division.census)
+    with_block = None if waits is None else (waits, sampler.alone(blocks[:1], division))
+    return TracedLaunch(launch, machine, fit, near, division, with_block)
 
 
-def _share(blocks: int, fit: Occupancy) -> SMShare:
-    return SMShare(blocks, -(-blocks // fit.device.sm_count), fit.blocks_per_sm)
-
-
-def _part(launch: Launch, machine: Machine, fit: Occupancy, stretch: BlockRange, on_fault: FaultHandler) -> Part:
-    first, share = stretch.blocks.start, _share(stretch.blocks.stop - stretch.blocks.start, fit)
-    simulated = block_choice.simulated_count(share, launch.block_warps, stretch.instructions)
-    traced = block_choice.traced_count(share, simulated, launch.block_warps, stretch.instructions)
-    sample = record_trace(launch, machine, first + block_choice.spread(traced, share), SAMPLE_WORK, on_fault)
-    counts = instruction_streams.count(sample, machine)
-    wider = block_choice.widened_count(counts.work, simulated, share, launch.block_warps, WIDEST_WORK / sample.work)
-    if wider > traced:
-        sample = record_trace(launch, machine, first + block_choice.spread(wider, share), 2 * WIDEST_WORK, on_fault)
-        counts = instruction_streams.count(sample, machine)
-    chosen = block_choice.choose(counts.work, simulated, share)
-    stream, spans = instruction_streams.streams(sample, machine, counts, chosen)
-    load = harness.make_workload(machine, sample, stream, spans, footprint(sample, launch))
-    return Part(stretch, share, sample, counts, load)
-
-
-def _simulate(traced: TracedLaunch, part: Part, device: Device) -> tuple[harness.Simulation, float, Sums]:
+def _simulate(
+    traced: TracedLaunch, part: Part, device: Device, present: Values
+) -> tuple[harness.Simulation, float, Sums]:
     """The run, the cycles that all of the part takes, and what it does."""
-    share, load, counts, fit = part.share, part.load, part.counts, traced.occupancy
+    share, load, counts, fit, launch = part.share, part.load, part.counts, traced.occupancy, traced.launch
     simulated, touched = len(load.spans), load.footprint
     figures = figures_for(device, fit, share, l2_sharing.hottest_share(touched), len(touched.lines), load.stack_lines)
-    buffers = l2_sharing.buffers(touched, len(counts.work), traced.neighbours, share, traced.launch, device)
+    buffers = l2_sharing.buffers(touched, len(counts.work), traced.neighbours, share, launch, device, present)
     run = harness.run(load, device, fit, figures, buffers, waves.steady_stretch(share, simulated))
     totals = waves.extrapolate(run, counts.work.mean() * share.blocks if simulated < share.blocks else None)
     return (
         run,
         totals.cycles + part.trace.waited_cycles * -(-share.blocks // share.resident),
-        scale_up(load, part.trace, counts, totals, share, fit, len(traced.launch.memory.allocations)),
+        scale_up(load, part.trace, counts, totals, share, fit, len(launch.memory.allocations)),
     )
 
 
-def time_launch(traced: TracedLaunch, device: Device) -> Profile:
-    launch, machine, share, counts = traced.launch, traced.machine, traced.whole.share, traced.whole.counts
-    run, without, sums = _simulate(traced, traced.whole, device)
-    cycles, simulated = without, len(traced.whole.load.spans)
-    for part in traced.stragglers:
-        _, alone, more = _simulate(traced, part, device)
-        cycles = max(cycles, stragglers.end_cycles(share, without, part.stretch, alone))
-        if not part.stretch.counted:
-            sums, simulated = sums + more, simulated + len(part.load.spans)
+def time_launch(traced: TracedLaunch, device: Device, *, warm: Warmth = False) -> Profile:
+    launch, machine, bulk = traced.launch, traced.machine, traced.division.bulk
+    scale, bases = bulk.share.grid_blocks / len(bulk.trace.blocks), [each.base for each in launch.memory.allocations]
+    touched_bytes = l2_sharing.touched_bytes(bulk.load.footprint, scale, launch)
+    was_used = np.full(len(bases), warm) if isinstance(warm, bool) else np.isin(bases, list(warm))
+    kept = l2_sharing.kept_between_launches(touched_bytes.sum(), device)
+    found = [*_caveats_of_code(traced, device), *traced.division.caveats]
+    found += [caveats.NEARLY_FITS] if was_used.any() and 0 < kept < 1 else []
+
+    present = np.where(was_used, kept, 0.0)
+    run, without, sums = _simulate(traced, bulk, device, present)
+    cycles, simulated, waiting_cycles = without, len(bulk.load.spans), 0.0
+    if traced.division.stragglers or traced.waits:
+        present = np.maximum(present, l2_sharing.left_by(bulk.load.footprint, scale, launch, device))
+    for part, delays in traced.division.stragglers:
+        alone, alone_cycles, more = _simulate(traced, part, device, present)
+        if part.share.blocks <= part.share.resident:  # warps whose loops were cut by different factors ran side by side
+            alone_cycles = max(alone_cycles, alone.stats.slot_cycles.max())
+        cycles = max(cycles, stragglers.end_cycles(bulk.share, without, delays, alone_cycles))
+        sums, simulated = sums + more * part.weight, simulated + len(part.load.spans) * bool(part.weight)
+    found += [caveats.UNEVEN] if cycles > NOTICEABLE * without else []
+    if traced.waits:
+        waits, part = traced.waits
+        alone, _, _ = _simulate(traced, part, device, present)
+        waiting_cycles = waiting.end_cycles(waits, cycles, part.load, alone, device) - cycles
+        waiting.charge(
+            waits, sums, part.load, waiting_cycles * bulk.share.sms * min(bulk.share.blocks, bulk.share.resident)
+        )
+        cycles += waiting_cycles
+        found.append(caveats.WAITS)
     cycles += device.launch_overhead_us * device.clock_mhz
-    tally = GridCounters(machine, sums, share.grid_blocks, traced.occupancy, cycles)
+    tally = GridCounters(machine, sums, launch.block_count, traced.occupancy, cycles)
+    seconds, utilization, counts = float(cycles / device.clock_mhz / 1e6), tally.utilization(), bulk.counts
     return Profile(
         kernel=launch.entry.name,
         source=launch.entry.source or launch.program.source,
@@ -157,7 +149,10 @@ def time_launch(traced: TracedLaunch, device: Device) -> Profile:
         grid=launch.grid,
         block=launch.block,
         shared_bytes=launch.shared_bytes,
-        seconds=float(cycles / device.clock_mhz / 1e6),
+        warm=bool(warm) if isinstance(warm, bool) else bool(touched_bytes[was_used].any() and kept),
+        seconds=seconds,
+        seconds_range=caveats.seconds_range(seconds, utilization, found),
+        caveats=tuple(each.text for each in found),
         cycles=round(cycles),
         registers=machine.registers,
         registers_needed=machine.registers_needed,
@@ -167,14 +162,25 @@ def time_launch(traced: TracedLaunch, device: Device) -> Profile:
         achieved_occupancy=tally.achieved_occupancy(),
         stalls=tally.stalls(),
         counters=tally.counters(),
-        utilization=tally.utilization(),
+        utilization=utilization,
         flops=tally.flops(),
         lines=tally.lines(),
         ptx=ptx_by_line(launch.program, launch.entry),
-        sample=Sample(simulated, share.grid_blocks, min(float(counts.lengths.sum() / counts.work.sum()), 1.0)),
+        sample=Sample(simulated, launch.block_count, min(float(counts.lengths.sum() / counts.work.sum()), 1.0)),
         timeline=_timeline(run, machine),
-        waste=waste(machine, sums, launch, device),
+        waste=replace(
+            waste(machine, sums, launch, device),
+            waiting_share=float(waiting_cycles / cycles),
+            touched_bytes={base: each for base, each in zip(bases, touched_bytes.tolist(), strict=True) if each},
+        ),
     )
+
+
+def _caveats_of_code(traced: TracedLaunch, device: Device) -> list[caveats.Caveat]:
+    found = [] if device.validated else [caveats.not_validated(device)]
+    found += map(caveats.of_front_end, traced.launch.entry.caveats)
+    found += [caveats.SPILLS] if traced.machine.spill_words else []
+    return found + [caveats.CONTENDS] * handovers.locks_inside_loops(traced.launch.entry.function)
 
 
 def _checked(registers: int | None, device: Device) -> int | None:

@@ -96,8 +96,9 @@ OP = record(
 # Some lanes enter a PTX block.
 VISIT = record(block="i4", mask="i4")
 
-# Before that visit, the loop made of these blocks was cut short. An outer one has loops inside.
-SKIP = record(visit="i4", first="i4", last="i4", outer="?")
+# Before that visit, the loop made of these blocks was cut short. An outer one has loops inside. How many
+# trips were left out may be a guess.
+SKIP = record(visit="i4", first="i4", last="i4", outer="?", is_guess="?")
 
 # One instruction in a warp's stream: the op, the request that it makes, and how many like it it stands for.
 STEP = record(op="i4", request="i4", weight="f4")

@@ -112,7 +112,13 @@ class KernelLab(Lab):
         run = self._simulate(positions)
         self.profile = run.profile
         caveats = self._vetting.caveats(version) if "source" in positions else []
-        rows = [*warnings, *caveats, profiles.diagnose(run.profile), profiles.headline(*run)]
+        rows = [
+            *warnings,
+            *caveats,
+            profiles.diagnose(run.profile),
+            profiles.headline(*run),
+            *profiles.caveats(run.profile),
+        ]
         rows += [_drawn(row, run) for row in self._layout]
         if self._curve is None:
             return rows

@@ -35,9 +35,16 @@ def simulate(
     shared_bytes: int = 0,
     device: DeviceLike = "H100",
     registers: int | None = None,
+    may_count: bool = True,
 ) -> Simulation:
-    """Profile a launch. A measurement counts only if `registers` changes neither its occupancy nor its spills."""
-    profile = kernel.profile(grid, block, args, shared_bytes=shared_bytes, device=device, registers=registers)
+    """Profile a launch. A measurement counts only if `registers` changes neither its occupancy nor its spills.
+
+    A lab whose own data holds no rare long block can do without a count of all the work, which a slider would wait for.
+    """
+    if may_count:
+        profile = kernel.profile(grid, block, args, shared_bytes=shared_bytes, device=device, registers=registers)
+    else:
+        profile = kernel._profile(grid, block, args, shared_bytes, device, registers, may_count=False)
     shipped = silicon.find(kernel, grid, block, args, shared_bytes, device=profile.device)
     overlaid = silicon.find_overlaid(kernel, grid, block, args, shared_bytes)
     by_gpu = {each.gpu: each for each in [*overlaid, shipped] if each}

@@ -52,7 +52,7 @@ class Trace(execution.Observer):
     def access(self, access):
         self.accesses.append((access.site.instruction.opcode, access.space, access.addresses[access.mask].tolist()))
 
-    def skip_trips(self, function, loop, trips):
+    def skip_trips(self, function, loop, trips, *, is_guess):
         self.skipped += trips
 
 

@@ -3,6 +3,7 @@
 from gpulab.charts.profiles.diagnosis import diagnose
 from gpulab.charts.profiles.residency import sm_resources, staircases
 from gpulab.charts.profiles.standard import (
+    caveats,
     estimate,
     headline,
     memory_chart,
@@ -19,6 +20,7 @@ from gpulab.charts.profiles.standard import (
 )
 
 __all__ = [
+    "caveats",
     "diagnose",
     "estimate",
     "headline",

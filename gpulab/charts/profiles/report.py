@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,8 +66,8 @@ def sample_text(profile: Profile) -> str:
     blocks = f"{sample.blocks:,} of {plural(sample.of_blocks, 'block')}"
     loops = f", and {percent(sample.instruction_share)} of their instructions" if sample.instruction_share < 1 else ""
     scaled = "; the rest is scaled from those" if sample.blocks < sample.of_blocks or loops else ""
-    validated = "" if profile.device.validated else f" Times for the {profile.device.name} are not validated."
-    return f"Every figure is an estimate. Sampled: {blocks}{loops}{scaled}.{validated}"
+    warm = " L2 starts warm, with data from earlier launches." if profile.warm else ""
+    return f"Every figure is an estimate. Sampled: {blocks}{loops}{scaled}.{warm}"
 
 
 def _opening(profile: Profile) -> list[Chart]:
@@ -76,6 +75,7 @@ def _opening(profile: Profile) -> list[Chart]:
         Heading(launch_text(profile), note=sample_text(profile)),
         diagnose(profile),
         standard.headline(profile),
+        *standard.caveats(profile),
     ]
 
 
@@ -140,16 +140,16 @@ def compare(before: Profile, after: Profile) -> Report:
     changed = [index for index, (_, old, new, _) in enumerate(rows) if old != new][:1]
     table = Table("Figures", ("", "Before", "After", "Change"), rows, highlight=changed)
     note = f"Before: {launch_text(before)}. After: {launch_text(after)}. Every figure is an estimate."
-    unvalidated = dict.fromkeys(each.device.name for each in (before, after) if not each.device.validated)
-    note += "".join(f" Times for the {name} are not validated." for name in unvalidated)
+    note += "".join(f" {caveat}" for caveat in dict.fromkeys(before.caveats + after.caveats))
     heading = Heading("Two profiles", note=note)
     return Report(heading.title, [heading, _outcome(before, after), (table, _both_states(before, after))])
 
 
 def _outcome(before: Profile, after: Profile) -> Verdict:
     gain = before.seconds / after.seconds
-    if abs(math.log(gain)) < 0.02:
-        title, color = "About the same", Color.OVERHEAD
+    is_close = _is_in_range(before.seconds, after) or _is_in_range(after.seconds, before)
+    if is_close:
+        title, color = "Too close to call", Color.OVERHEAD
     else:
         title, color = (
             (f"{number(gain)}× as fast", Color.WORK) if gain > 1 else (f"{number(1 / gain)}× as slow", Color.WASTE)
@@ -157,8 +157,13 @@ def _outcome(before: Profile, after: Profile) -> Verdict:
     old, new = (diagnose(each) for each in (before, after))
     was, now = (verdict.title.removeprefix("Limited by ") for verdict in (old, new))
     limits = f"The limit is still {now}." if was == now else f"The limit was {was}, and is now {now}."
-    text = f"From {duration(before.seconds)} to {duration(after.seconds)}. {limits}"
+    doubt = ", which is within the model's error" if is_close else ""
+    text = f"From {duration(before.seconds)} to {duration(after.seconds)}{doubt}. {limits}"
     return Verdict(title, text, color, advice=new.advice)
+
+
+def _is_in_range(seconds: float, profile: Profile) -> bool:
+    return profile.seconds_range[0] <= seconds <= profile.seconds_range[1]
 
 
 def _both_states(before: Profile, after: Profile) -> Bars:
@@ -175,6 +180,7 @@ def _both_states(before: Profile, after: Profile) -> Bars:
 def table(profile: Profile) -> Table:
     """Every figure of the whole launch, one a row."""
     rows = [(name, getattr(profile, name)) for name in SCALARS]
+    rows += zip(("seconds_range.low", "seconds_range.high"), profile.seconds_range, strict=True)
     rows += [("occupancy", profile.occupancy.ratio)]
     for group in ("utilization", "stalls", "flops"):
         rows += [(f"{group}.{name}", float(value)) for name, value in getattr(profile, group).items()]
@@ -193,7 +199,10 @@ def to_json(profile: Profile) -> str:
         "format": FORMAT_VERSION,
         "device": profile.device.name,
         "validated": profile.device.validated,
-        **{name: getattr(profile, name) for name in ("kernel", "grid", "block", *SCALARS)},
+        **{
+            name: getattr(profile, name)
+            for name in ("kernel", "grid", "block", "warm", *SCALARS, "seconds_range", "caveats")
+        },
         "occupancy": {name: getattr(occupancy, name) for name in ("blocks_per_sm", "warps", "ratio", "limiters")},
         "bottleneck": {"name": verdict.title, "evidence": verdict.text, "advice": verdict.advice},
         **{name: getattr(profile, name) for name in ("utilization", "stalls", "flops", "counters")},

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gpulab.charts.formats import count, duration, exact_percent, number, percent, size
 from gpulab.charts.kinds.chart import FULL_WIDTH, Table
 from gpulab.charts.kinds.diagram import Box, Diagram, Path, Shape, Text
-from gpulab.charts.kinds.panels import Readout, Readouts, Remark
+from gpulab.charts.kinds.panels import Readout, Readouts, Remark, Verdict
 from gpulab.charts.kinds.plots import Axis, Bars, Line, Plot, Points, Series
 from gpulab.charts.kinds.source_lines import SourceLines
 from gpulab.charts.kinds.states import STATES
@@ -28,12 +28,26 @@ def estimate(device: Device) -> str:
 
 
 def time_readout(profile: Profile, measured: Sequence[Measurement] = ()) -> Readout:
-    """The simulated time, with what real GPUs took for the same launch."""
-    details = [f"{each.gpu} measured {duration(each.seconds)}" for each in measured]
+    """The simulated time, with what real GPUs took for the same launch, or else with its range."""
+    details = [f"{each.gpu} measured {duration(each.seconds)}" for each in measured] or [
+        f"likely {time_range(profile)}"
+    ]
     if not profile.device.validated:
-        details.insert(0, "not validated")
-    detail = "; ".join(details) or f"on the simulated {profile.device.name}"
-    return Readout("Estimated time", duration(profile.seconds), detail)
+        details.append("not validated")
+    return Readout("Estimated time", duration(profile.seconds), "; ".join(details))
+
+
+def time_range(profile: Profile) -> str:
+    """42–58 µs, or 900 µs–1.2 ms. It has two digits, since a third would claim too much."""
+    low, high = (duration(float(f"{seconds:.2g}")) for seconds in profile.seconds_range)
+    return f"{low.removesuffix(' ' + high.split()[-1])}–{high}"
+
+
+def caveats(profile: Profile) -> list[Verdict]:
+    """The guesses that widen the profile's range, if there are any."""
+    if not profile.caveats:
+        return []
+    return [Verdict("Less sure than usual", " ".join(profile.caveats), Color.OVERHEAD)]
 
 
 def registers_readout(profile: Profile) -> Readout:

@@ -12,4 +12,5 @@ stops.py        the C for each region
 source.py       all of that, around what runtime/ has ready
 arrays.py       memory as native code sees it: undoing writes, and noticing that two cores touched the same bytes
 native.py       builds a kernel, and runs blocks on worker threads
+counting.py     runs only what steers the branches, to count each warp's work for the timing model
 """

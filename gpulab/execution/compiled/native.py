@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy._core._multiarray_umath import __cpu_features__
+from numpy.typing import NDArray
 
 from gpulab.execution.compiled.arrays import Arrays, Usage
 from gpulab.execution.compiled.instructions.floats import IMPORTS
@@ -54,7 +55,7 @@ def core_count() -> int:
 
 
 @functools.lru_cache(maxsize=64)
-def _library(text: str, name: str) -> ctypes.CDLL | None:
+def load(text: str, name: str) -> ctypes.CDLL | None:
     library = shared_library.load(text, name)
     if library is not None:
         (ctypes.c_void_p * len(IMPORTS)).in_dll(library, "library")[:] = list(map(shared_library.c_function, IMPORTS))
@@ -65,11 +66,15 @@ def _library(text: str, name: str) -> ctypes.CDLL | None:
     return library
 
 
+def require_features() -> None:
+    if shared_library.this_target().startswith("x86") and not all(map(__cpu_features__.get, X86_FEATURES)):
+        raise NotCompiled("this CPU lacks AVX2")
+
+
 class NativeKernel:
     def __init__(self, launch: Launch) -> None:
         """Raises NotCompiled if the kernel has to be interpreted."""
-        if shared_library.this_target().startswith("x86") and not all(map(__cpu_features__.get, X86_FEATURES)):
-            raise NotCompiled("this CPU lacks AVX2")
+        require_features()
         source = translate(launch)
         self.usage, self._text, self._name = Usage(source), source.text, launch.entry.name
         self._foreseen_work = 0.0  # the most that a block was estimated to need
@@ -77,7 +82,7 @@ class NativeKernel:
 
     @functools.cached_property
     def _built(self) -> ctypes.CDLL | None:
-        return _library(self._text, self._name)
+        return load(self._text, self._name)
 
     def arrays_for(self, launch: Launch, cores: int) -> Arrays:
         """Raises NotCompiled if this launch has to be interpreted."""
@@ -124,20 +129,10 @@ class NativeKernel:
         control = np.array([0, end, min(limits.steps, 2**62), self._work_limit(), end], np.int64)
         printer = Printer(library.peek, blocks_per_batch, functools.partial(control.put, FIRST_SILENT_BLOCK))
         callback = Callback(printer.print)
-        parameters = np.frombuffer(b"".join(map(_padded, launch.parameters)), np.uint8)
-        layout, dynamic = shared_layout(launch.program, launch.entry), launch.dynamic_shared_bytes
-        shared_bytes = layout.dynamic_start + dynamic if dynamic else layout.static_bytes
-        common = [
-            *(control.ctypes.data, *launch.grid, *launch.block),
-            *(shared_bytes, dynamic, launch.shared_bytes, min(limits.call_depth, 2**31)),
-            max(end // (TURNS_A_CORE * arrays.cores), 1),
-            *(parameters.ctypes.data, ctypes.cast(callback, ctypes.c_void_p).value),
-        ]
-        launches = [
-            np.array([*common, table.ctypes.data, len(arrays.allocations), arrays.slots.ctypes.data, 0, end], np.int64)
-            for table in arrays.tables
-        ]
-        scratches = [np.empty(library.scratch_bytes(launch.block_threads, shared_bytes), np.uint8) for _ in launches]
+        parameters = parameter_bytes(launch)
+        launches, scratches = structs(
+            library, launch, arrays, control, parameters, ctypes.cast(callback, ctypes.c_void_p)
+        )
         workers: list[Future[int]] = []
         pool = ThreadPoolExecutor(arrays.cores, "gpulab")
         try:
@@ -151,18 +146,43 @@ class NativeKernel:
                 told = done
         finally:
             control[STEP_LIMIT] = -1
-            _wait_for(pool)
+            wait_for(pool)
         block, status = min(
             (int(own[FAILED_BLOCK]), each.result()) for own, each in zip(launches, workers, strict=True)
         )
         return Attempt(arrays, printer, block, REASONS[status])
 
 
-def _padded(parameter: bytes) -> bytes:
-    return parameter.ljust(round_up(len(parameter), WIDEST_ACCESS_BYTES), b"\0")
+def parameter_bytes(launch: Launch) -> NDArray[np.uint8]:
+    padded = (each.ljust(round_up(len(each), WIDEST_ACCESS_BYTES), b"\0") for each in launch.parameters)
+    return np.frombuffer(b"".join(padded), np.uint8)
 
 
-def _wait_for(pool: ThreadPoolExecutor) -> None:
+def structs(
+    library: ctypes.CDLL,
+    launch: Launch,
+    arrays: Arrays,
+    control: NDArray[np.int64],
+    parameters: NDArray[np.uint8],
+    callback: ctypes.c_void_p,
+) -> tuple[list[NDArray[np.int64]], list[NDArray[np.uint8]]]:
+    """For each core, its Launch of runtime/memory.h and its room to work in. They point into the arguments."""
+    layout, dynamic = shared_layout(launch.program, launch.entry), launch.dynamic_shared_bytes
+    shared_bytes, end = layout.dynamic_start + dynamic if dynamic else layout.static_bytes, int(control[END_BLOCK])
+    common = [
+        *(control.ctypes.data, *launch.grid, *launch.block),
+        *(shared_bytes, dynamic, launch.shared_bytes, min(limits.call_depth, 2**31)),
+        max(end // (TURNS_A_CORE * arrays.cores), 1),
+        *(parameters.ctypes.data, callback.value or 0),
+    ]
+    launches = [
+        np.array([*common, table.ctypes.data, len(arrays.allocations), arrays.slots.ctypes.data, 0, end], np.int64)
+        for table in arrays.tables
+    ]
+    return launches, [np.empty(library.scratch_bytes(launch.block_threads, shared_bytes), np.uint8) for _ in launches]
+
+
+def wait_for(pool: ThreadPoolExecutor) -> None:
     """The workers have been told to stop. Their memory must outlive them, however often Ctrl-C is pressed."""
     while True:
         with contextlib.suppress(KeyboardInterrupt):

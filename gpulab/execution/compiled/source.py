@@ -17,6 +17,7 @@ from gpulab.ptx.value_flow import instructions_in
 
 RUNTIME = Path(__file__).with_name("runtime")
 MOST_INSTRUCTIONS = 30_000  # past this, clang takes minutes
+END_OF_AVX2 = "#ifdef __x86_64__\n#pragma clang attribute pop\n#endif\n"  # it begins in numbers.h
 VECTOR_WIDTHS = (32, 16, 8)
 
 
@@ -34,7 +35,7 @@ def vector_width(launch: Launch) -> int:
     return next(fitting, int(launch.block_threads == 1))
 
 
-def translate(launch: Launch) -> Source:
+def translate(launch: Launch, *more_runtime: str) -> Source:
     """It serves every launch of the kernel with the same slots (origins.py) and the same vector width."""
     functions, width = launch.program.reachable(launch.entry.function), vector_width(launch)
     if sum(len(instructions_in(function.blocks)) for function in functions) > MOST_INSTRUCTIONS:
@@ -56,7 +57,8 @@ def translate(launch: Launch) -> Source:
         "IMPORTS": " ".join(f"{declaration};" for declaration in IMPORTS.values()),
     }
     text = [f"#define {name} {value}" for name, value in settings.items()]
-    text += [*map(_runtime, ("numbers", "maths", "memory", "warps", "vectors")), *code, _runtime("blocks")]
+    text += [*map(_runtime, ("numbers", "maths", "memory", "warps", "vectors")), *code]
+    text += [*map(_runtime, ("blocks", *more_runtime)), END_OF_AVX2]
     return Source("\n".join(text), sites.accesses, sites.smallest_store_bytes, sites.polls)
 
 

@@ -32,6 +32,8 @@ class Execution:
     contents: Contents
     on_fault: FaultHandler = raise_fault
     values: bool = True  # if not, only what decides branches and addresses is computed
+    skips_waits: bool = False  # a loop that waits for another block ends after one trip, as if that had come first
+    patience: float = float("inf")  # Batch.work after which a loop whose end cannot be foreseen is left
     guarded: bool = False  # shared and local arrays lie far apart, so that an overrun from one into the next is caught
     output: Callable[[str], object] | None = None  # takes what the kernel prints
     budget: float = float("inf")  # Batch.work after which counted loops are fast-forwarded

@@ -15,6 +15,7 @@ from gpulab.execution.interpreter.loops.plans import plan_loop
 from gpulab.execution.interpreter.observer import Observer
 from gpulab.execution.interpreter.operations import Form, Operation
 from gpulab.execution.interpreter.values import PRED, S32, S64
+from gpulab.launch import Launch
 from gpulab.launch.layout import frame_layout
 from gpulab.ptx.program import BasicBlock, Entry, Function, Instruction, Loop, Program, Register, Symbol
 from gpulab.ptx.slicing import STEERING, steering_instructions, touches_memory
@@ -69,12 +70,17 @@ def decoded(program: Program, entry: Entry, *, values: bool, aliased: bool, watc
     return Decoded(program, entry, None if values else steering_instructions(program, entry, aliased=aliased), watching)
 
 
-def decoded_for(execution: Execution, observer: Observer) -> Decoded:
-    launch = execution.launch
+def is_aliased(launch: Launch) -> bool:
+    """Whether two of the kernel's pointers, or a pointer and a variable, lead to the same array."""
     pairs = zip(launch.entry.parameters, launch.parameters, strict=True)
     pointers = [int.from_bytes(data, "little") for parameter, data in pairs if parameter.pointer and any(data)]
-    targets = [] if execution.values else [launch.memory.nearest(pointer) for pointer in pointers]
-    aliased = len(set(targets)) < len(targets) or not set(targets).isdisjoint(launch.variables.load(launch.program))
+    targets = [launch.memory.nearest(pointer) for pointer in pointers]
+    return len(set(targets)) < len(targets) or not set(targets).isdisjoint(launch.variables.load(launch.program))
+
+
+def decoded_for(execution: Execution, observer: Observer) -> Decoded:
+    launch = execution.launch
+    aliased = not execution.values and is_aliased(launch)
     return decoded(
         launch.program, launch.entry, values=execution.values, aliased=aliased, watching=observer.follows_source
     )

@@ -66,8 +66,8 @@ class Observer:
     def enter_block(self, block: BasicBlock, mask: Mask) -> None:
         """The lanes start a basic block."""
 
-    def skip_trips(self, function: Function, loop: Loop, trips: NDArray[np.int64]) -> None:
-        """A loop is fast-forwarded between two trips: each lane leaves out so many of them."""
+    def skip_trips(self, function: Function, loop: Loop, trips: NDArray[np.int64], *, is_guess: bool) -> None:
+        """A loop is fast-forwarded between two trips, or left early: each lane leaves out so many of them."""
 
     def reach(self, instruction: Instruction, mask: Mask) -> None:
         """The lanes are about to run an instruction that the source shows: an access, a branch or a barrier."""

@@ -22,6 +22,7 @@ from gpulab.timing.tables import Records
 IN_STEP_VISITS = 4  # blocks that come to a piece this close together in their code wait for the same fetch
 FEW = 16  # times fewer than the grid has
 COMPLETE = 0.9  # stores that cover this much of their sectors need nothing from DRAM
+ALL_KEPT, NONE_KEPT = 1.1, 1.5  # times the usable part of L2
 ATOMIC_UNIT_BYTES = 512  # addresses within so many bytes meet at the same unit of L2
 Values = NDArray[np.float64]
 
@@ -63,12 +64,12 @@ def neighbours(
 
 
 def buffers(
-    sample: Footprint, traced: int, near: Neighbours, share: SMShare, launch: Launch, device: Device
+    sample: Footprint, traced: int, near: Neighbours, share: SMShare, launch: Launch, device: Device, present: Values
 ) -> Records:
-    """A BUFFER for each allocation, and a last one for local memory."""
+    """A BUFFER for each allocation, and a last one for local memory. L2 starts with the `present` share of each."""
     pieces, count = sample.pieces, len(launch.memory.allocations)
     scale = share.grid_blocks / traced
-    sizes = np.array([-(-each.size_bytes // PIECE_BYTES) for each in launch.memory.allocations], np.float64)
+    sizes = _sizes(launch)
     distinct = np.minimum(_distinct(sample, scale, count), sizes)
     # A piece that several of the few traced blocks want is wanted so often that it stays in L2.
     asked = (
@@ -100,7 +101,39 @@ def buffers(
     traffic_bytes = max(fetched.sum() * PIECE_BYTES, 1)
     table["written_share"] = table["fetched_share"] * np.maximum(1 - staying_bytes / traffic_bytes, 0)
     table["filled_share"] = table["written_share"] * np.where(partial, 1, np.append(lost * (late > 0), 0))
+
+    missed = np.append(1 - present * distinct / np.maximum(fetched, 1e-9), 1)
+    for name in ("fetched_share", "first_cold_share", "cold_share", "filled_share"):
+        table[name] *= missed
     return table
+
+
+def touched_bytes(sample: Footprint, scale: float, launch: Launch) -> Values:
+    """By allocation, for `scale` times the traced blocks."""
+    sizes = _sizes(launch)
+    return np.minimum(_distinct(sample, scale, len(sizes)), sizes) * PIECE_BYTES
+
+
+def kept_between_launches(touched_bytes: float, device: Device) -> float:
+    """The share of its data that a launch finds in L2, if so many bytes have been touched since it last used it."""
+    fill = touched_bytes / usable_l2_bytes(device)
+    return float(np.clip((NONE_KEPT - fill) / (NONE_KEPT - ALL_KEPT), 0, 1))
+
+
+def left_by(sample: Footprint, scale: float, launch: Launch, device: Device) -> Values:
+    """By allocation, the share that a block finds in L2 because all the others have read it often, or written it."""
+    pieces, sizes = sample.pieces, np.maximum(touched_bytes(sample, scale, launch) / PIECE_BYTES, 1)
+    asked = _sums(sample, pieces["weight"] * pieces["visitors"], len(sizes)) * scale
+    written = _sums(sample, pieces["weight"] * (pieces["stored_sectors"] > 0), len(sizes)) * scale
+    room_bytes = usable_l2_bytes(device)
+    reread = (1 - np.exp(np.minimum(1 - asked / sizes, 0))) * np.minimum(room_bytes / (sizes * PIECE_BYTES), 1)
+    recent = min(room_bytes / (sizes.sum() * PIECE_BYTES), 1)
+    return np.maximum(reread, np.minimum(written / sizes, 1) * recent)
+
+
+def _sizes(launch: Launch) -> Values:
+    """In pieces."""
+    return np.array([-(-each.size_bytes // PIECE_BYTES) for each in launch.memory.allocations], np.float64)
 
 
 def hottest_share(sample: Footprint) -> float:

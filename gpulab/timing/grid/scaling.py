@@ -47,6 +47,9 @@ class Sums:
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)))
 
+    def __mul__(self, factor: float) -> "Sums":
+        return Sums(*(getattr(self, each.name) * factor for each in fields(self)))
+
 
 def scale_up(
     load: Workload, trace: Trace, counts: Counts, totals: Totals, share: SMShare, fit: Occupancy, arrays: int

@@ -70,6 +70,17 @@ def spread(count: int, share: SMShare) -> NDArray[np.int64]:
     return borders[:-1] + (places * np.diff(borders)).astype(np.int64)
 
 
+def stratified(work: NDArray[np.float64], count: int) -> NDArray[np.intp]:
+    """One block from each of equal classes by work, in the grid's order, chosen so that their mean is that of all."""
+    scattered = np.argsort((0.5 + np.arange(len(work)) * GOLDEN_RATIO) % 1)  # so that equals come from all over
+    chosen, owed = [], 0.0
+    for members in np.array_split(scattered[np.argsort(-work[scattered], kind="stable")], count):
+        owed += work[members].mean()
+        chosen.append(members[np.argmin(abs(work[members] - owed))])
+        owed -= work[chosen[-1]]
+    return np.sort(chosen)
+
+
 def widened_count(
     work: NDArray[np.float64], simulated: int, share: SMShare, block_warps: int, affordable: float
 ) -> int:

@@ -1,7 +1,7 @@
 """From a trace of PTX blocks to each warp's stream of machine instructions.
 
 Where a long loop was cut short, the later of the trips that did run stand for the missing ones too. So each
-instruction in a stream has a weight: how many it stands for.
+instruction in a stream has a weight: how many it stands for. Where there is a census, the weights are set by that.
 """
 
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from gpulab.timing.sampling.tracing import Trace
 from gpulab.timing.tables import NONE, STEP, Action, Record, Records, record
 
 UNEVEN = 1.25  # trips that differ by less are alike
+EXACT = 1e-6
 
 # One warp's visit to a PTX block.
 PASSAGE = record(visit="i4", block="i4", lanes="i4", weight="f8")
@@ -24,6 +25,8 @@ PASSAGE = record(visit="i4", block="i4", lanes="i4", weight="f8")
 STAND_IN = record(start="i4", end="i4", skipped_share="f8")
 # How often each machine instruction ran: for warps, for their lanes, and for the lanes that its predicate let act.
 COUNT = record(warps="f8", lanes="f8", acting_lanes="f8")
+# One warp's visits to a PTX block: those that stand for no others, those that do, and the lanes of all.
+SEEN = record(plain="f8", standing="f8", lanes="f8", plain_factor="f8", standing_factor="f8")
 
 
 @dataclass
@@ -33,6 +36,7 @@ class Counts:
     by_op: Records
     work: NDArray[np.float64]  # [block]: its instructions
     lengths: NDArray[np.int64]  # [block, warp]: the instructions that really are in its stream
+    lanes_by_block: NDArray[np.float64]  # [PTX block]: how often a thread ran it
 
 
 class _Walk(NamedTuple):
@@ -44,19 +48,30 @@ class _Walk(NamedTuple):
     skipped_trips: np.ndarray
     requests: np.ndarray
     first_requests: np.ndarray  # [warp]
+    counted: np.ndarray
+    lanes_by_block: np.ndarray
     path: np.ndarray  # the rest is room to work in
     stand_ins: np.ndarray  # [skip]
     request_of: np.ndarray  # [trip, access]
     lanes_in: np.ndarray  # [block]
+    seen: np.ndarray  # [block]
 
 
 def count(trace: Trace, machine: Machine) -> Counts:
     """This also gives each request its weight."""
     warps = np.arange(len(trace.lanes))
     by_op, work, ends = np.zeros(len(machine.ops), COUNT), np.zeros(len(warps)), np.zeros(len(warps), np.int64)
-    follow(_walk(trace, machine), warps, np.empty(0, STEP), ends, by_op, work)
+    walk = _walk(trace, machine)
+    follow(walk, warps, np.empty(0, STEP), ends, by_op, work)
+    if len(trace.counted):  # lanes leave a loop one by one, so the trips that ran may have had more than the rest
+        counted, factors = trace.counted[..., 1].sum(axis=0), np.ones(len(machine.blocks))
+        traced = walk.lanes_by_block[: len(counted)]
+        np.divide(counted, traced, out=factors[: len(counted)], where=traced > 0)
+        by_op["acting_lanes"] *= factors[machine.ops["block"]]
+        by_op["lanes"] *= factors[machine.blocks["first"][machine.ops["block"]]]
     shape = len(trace.blocks), trace.block_warps
-    return Counts(by_op, work.reshape(shape).sum(axis=1), np.diff(ends, prepend=0).reshape(shape))
+    lengths = np.diff(ends, prepend=0).reshape(shape)
+    return Counts(by_op, work.reshape(shape).sum(axis=1), lengths, walk.lanes_by_block)
 
 
 def streams(trace: Trace, machine: Machine, counts: Counts, chosen: NDArray[np.intp]) -> tuple[Records, np.ndarray]:
@@ -72,10 +87,13 @@ def _walk(trace: Trace, machine: Machine) -> _Walk:
     return _Walk(
         *(machine.ops, machine.blocks, trace.visits, trace.lanes, trace.skips, trace.skipped_trips, trace.requests),
         np.searchsorted(trace.requests["warp"], np.arange(len(trace.lanes) + 1)),
+        trace.counted,
+        np.zeros(len(machine.blocks)),
         np.empty(len(trace.visits), PASSAGE),
         np.empty(len(trace.skips), STAND_IN),
         np.full((machine.blocks["trips"].max(), len(machine.accesses)), NONE, np.int32),
         np.zeros(len(machine.blocks)),
+        np.zeros(len(machine.blocks), SEEN),
     )
 
 
@@ -110,6 +128,8 @@ def follow(
                     request = collect(walk, request, walk.first_requests[warp + 1], passage, trip)
                 at = end
             weight /= ran
+            for block in range(region.first, region.last + 1):
+                walk.lanes_by_block[block] += weight * trips * walk.lanes_in[block]
             first, last = region.start[version], region.end[version]
             for number in range(first, last):
                 op, asked = walk.ops[number], request_for(walk, number)
@@ -141,7 +161,34 @@ def find_path(walk: _Walk, warp: int) -> int:
     for skip in range(len(walk.skips)):
         if walk.skips[skip].outer and walk.skipped_trips[skip, warp] > 0:
             interpolate_uneven_trips(walk, length, walk.skips[skip], walk.stand_ins[skip])
+    if len(walk.counted):
+        weigh_by_census(walk, length, warp)
     return length
+
+
+@step
+def weigh_by_census(walk: _Walk, length: int, warp: int) -> None:
+    """Make the visits to each block add up to what was counted. Those that stand for others take the difference."""
+    for seen in walk.seen:
+        seen.plain = seen.standing = seen.lanes = 0
+        seen.plain_factor = seen.standing_factor = 1
+    for passage in walk.path[:length]:
+        seen = walk.seen[passage.block]
+        seen.plain += passage.weight * (passage.weight <= 1)
+        seen.standing += passage.weight * (passage.weight > 1)
+        seen.lanes += passage.weight * passage.lanes
+    for block in range(walk.counted.shape[1]):
+        seen, most, total = walk.seen[block], walk.counted[warp, block, 0], walk.counted[warp, block, 1]
+        if seen.lanes > 0 and abs(seen.lanes - total) > EXACT * total:
+            traced = seen.plain + seen.standing
+            visits = max(most, traced * total / seen.lanes, EXACT)  # lanes that diverge take turns
+            if seen.standing > 0 and visits > seen.plain:
+                seen.standing_factor = (visits - seen.plain) / seen.standing
+            else:
+                seen.plain_factor = seen.standing_factor = visits / traced
+    for passage in walk.path[:length]:
+        seen = walk.seen[passage.block]
+        passage.weight *= seen.standing_factor if passage.weight > 1 else seen.plain_factor
 
 
 @step

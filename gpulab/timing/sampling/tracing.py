@@ -1,12 +1,23 @@
 """A trace of some blocks: which way each warp went through the code, and what it asked of memory."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.devices import WARP_SIZE
-from gpulab.execution import ALL_SPACES, LANES_PER_WORK, Batch, FaultHandler, MemoryAccess, Observer, trace
+from gpulab.execution import (
+    ALL_SPACES,
+    LANES_PER_WORK,
+    Batch,
+    Fault,
+    FaultHandler,
+    MemoryAccess,
+    Observer,
+    Visits,
+    trace,
+)
 from gpulab.launch import Launch
 from gpulab.ptx.program import BasicBlock, Function, Loop
 from gpulab.ptx.value_flow import sees_other_threads
@@ -32,14 +43,27 @@ class Trace:
     touches: Records
     work: float  # in instructions, as a budget counts them
     waited_cycles: int  # that a block spent in loops that wait for the clock, beyond the trips in the trace
+    # [warp, basic block, its busiest lane or all lanes]: the visits that a census counted, if there was one
+    counted: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 0, 2)))
+    untraced: tuple[int, ...] = ()  # the basic blocks that only the census saw
 
 
 def record_trace(
-    launch: Launch, machine: Machine, blocks: NDArray[np.int64], budget: float, on_fault: FaultHandler
+    launch: Launch,
+    machine: Machine,
+    blocks: NDArray[np.int64],
+    budget: float,
+    on_fault: FaultHandler,
+    patience: float = math.inf,
 ) -> Trace:
-    """Run the blocks. After `budget` instructions, loops are cut short."""
+    """Run the blocks. After `budget` instructions, counted loops are cut short, and after `patience` all others."""
     tracer = _Tracer(machine, len(blocks) * launch.block_warps)
-    trace(launch, blocks, tracer, budget, on_fault)
+
+    def report(fault: Fault) -> None:
+        if not tracer.has_guessed:  # or the guess may have caused it
+            on_fault(fault)
+
+    trace(launch, blocks, tracer, budget, report, patience)
     requests = tracer.requests[: tracer.used[0]]
     past_l1 = np.array([sees_other_threads(each) and "cta" not in each.modifiers for each in machine.accesses], bool)
     requests["past_l1"] = past_l1[requests["access"]] & (requests["space"] == Space.GLOBAL)
@@ -57,6 +81,33 @@ def record_trace(
     )
 
 
+def visited(trace: Trace, machine: Machine) -> NDArray[np.bool_]:
+    """[warp, basic block]"""
+    table = np.zeros((len(trace.lanes), len(machine.blocks)), bool)
+    for block in np.unique(trace.visits["block"]).tolist():
+        masks = np.unique(trace.visits["mask"][trace.visits["block"] == block])
+        table[:, block] = trace.lanes[:, masks].any(axis=1)
+    return table
+
+
+def with_counts(trace: Trace, machine: Machine, visits: Visits) -> Trace:
+    """The trace, with a census of its blocks. Code that a warp ran only in trips that were left out gets a visit."""
+    counted = np.stack(visits, axis=-1).reshape(len(trace.lanes), -1, 2).astype(np.float64)
+    most, total = counted[..., 0], counted[..., 1]
+    missing = (most > 0) & ~visited(trace, machine)[:, : most.shape[1]]
+    untraced = set(np.flatnonzero(missing.any(axis=0)).tolist())
+    trace = replace(trace, counted=counted, untraced=tuple(untraced - set(np.unique(trace.visits["block"]).tolist())))
+    trace.requests, trace.skips = trace.requests.copy(), trace.skips.copy()
+    for block in sorted(untraced):
+        at = np.flatnonzero(trace.visits["block"] < block)[-1] + 1
+        lanes = np.ceil(total[:, block] / np.maximum(most[:, block], 1)) * missing[:, block]
+        trace.visits = np.insert(trace.visits, at, (block, trace.lanes.shape[1]))
+        trace.lanes = np.column_stack([trace.lanes, lanes.astype(np.uint8)])
+        trace.requests["visit"] += trace.requests["visit"] >= at
+        trace.skips["visit"] += trace.skips["visit"] > at
+    return trace
+
+
 class _Tracer(Observer):
     spaces, follows_branches = ALL_SPACES, True
 
@@ -67,13 +118,13 @@ class _Tracer(Observer):
         )
         self.visits: list[tuple[int, int]] = []
         self.lanes: list[NDArray[np.uint8]] = []
-        self.skips: list[tuple[int, int, int, bool]] = []
+        self.skips: list[tuple[int, int, int, bool, bool]] = []
         self.skipped_trips: list[NDArray[np.float64]] = []
         self.requests, self.touches = np.empty(16 * warps, REQUEST), np.empty(256 * warps, TOUCH)
         self.used, self.scratch = np.zeros(2, np.int64), np.zeros((3, WARP_SIZE), np.int64)
         self.first_warp = self.next_warp = self.active_warps = 0
         self.last_mask: object = None
-        self.all_work = 0.0
+        self.all_work, self.has_guessed = 0.0, False
 
     def begin(self, batch: Batch) -> None:
         self.batch, self.first_warp, self.last_mask = batch, self.next_warp, None
@@ -103,10 +154,11 @@ class _Tracer(Observer):
         coalesce(access.addresses, mask, size, like, self.requests, self.touches, self.used, self.scratch)
         self.work += WORK_PER_ACCESS + self.active_warps * WORK_PER_REQUEST + (self.used[1] - touches) * WORK_PER_TOUCH
 
-    def skip_trips(self, function: Function, loop: Loop, trips: NDArray[np.int64]) -> None:
+    def skip_trips(self, function: Function, loop: Loop, trips: NDArray[np.int64], *, is_guess: bool) -> None:
         first = self.machine.block_numbers[function.blocks[loop.first]]
         outer = any(loop.first < inner.first <= loop.last for inner in function.loops)
-        self.skips.append((len(self.visits), first, first + loop.last - loop.first, outer))
+        self.skips.append((len(self.visits), first, first + loop.last - loop.first, outer, is_guess))
+        self.has_guessed |= is_guess
         self.skipped_trips.append(self._by_warp(trips.reshape(-1, WARP_SIZE).max(axis=1)))
 
     def _by_warp(self, of_batch: np.ndarray) -> np.ndarray:

@@ -72,7 +72,7 @@ def run(
     progress = sm.progress[0]
     progress["steady_from"], progress["steady_until"] = steady
     progress["timeline_after"] = len(load.stream) // 3
-    memory, stats = _cold_memory(device, figures, load, buffers, slots), _empty_statistics(len(load.machine.ops), slots)
+    memory, stats = _cold_memory(device, figures, load, buffers, slots), _empty_statistics(load, slots)
     work = Work(load.machine.ops, load.machine.waits, load.stream, load.requests, load.spans, load.readings)
     simulate(sm, memory, work, stats)
     clocks = memory.clocks[0]
@@ -123,15 +123,17 @@ def _cold_memory(device: Device, figures: Records, load: Workload, buffers: Reco
     )
 
 
-def _empty_statistics(ops: int, slots: int) -> Statistics:
+def _empty_statistics(load: Workload, slots: int) -> Statistics:
     spent = np.zeros(1, TRAFFIC)
     fields = spent.view(np.float64)
     return Statistics(
-        cycles=np.zeros((2, ops, len(State))),
+        cycles=np.zeros((2, len(load.machine.ops), len(State))),
         traffic=np.zeros((2, len(fields))),
         spent=spent,
         spent_fields=fields,
         clocks=np.zeros(2, ELAPSED),
         timeline_states=np.full((slots, TIMELINE_CYCLES), EMPTY_SLOT, np.uint8),
         timeline_ops=np.zeros((slots, TIMELINE_CYCLES), np.int32),
+        slot_cycles=np.zeros(slots),
+        issued_at=np.zeros(len(load.stream) if len(load.spans) == 1 else 0),
     )

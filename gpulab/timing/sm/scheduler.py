@@ -93,7 +93,7 @@ def obstacle(sm: SM, op: Record, index: int, now: int) -> tuple[int, int]:
 def issue(sm: SM, memory: Memory, work: Work, stats: Statistics, index: int, slot: int, now: int) -> None:
     figures, scheduler, warp = sm.figures[0], sm.schedulers[index], sm.warps[slot]
     op, issued = work.ops[warp.op], warp.op
-    count_issue(sm, stats, warp.weight, now)
+    count_issue(sm, stats, warp, now)
     charge(sm, stats, slot, State.NOT_SELECTED, now)
     charge(sm, stats, slot, State.SELECTED, now + 1)
     back_to_back = scheduler.last_warp == slot

@@ -7,7 +7,7 @@ import numpy as np
 from gpulab.timing.jit import step
 from gpulab.timing.sm.state import SM
 from gpulab.timing.states import EMPTY_SLOT, State
-from gpulab.timing.tables import record
+from gpulab.timing.tables import Record, record
 
 ELAPSED = record(cycles="f8", active_cycles="f8", warp_cycles="f8")
 
@@ -22,6 +22,8 @@ class Statistics(NamedTuple):
     clocks: np.ndarray  # [phase]: an ELAPSED
     timeline_states: np.ndarray  # [slot, cycle]
     timeline_ops: np.ndarray
+    slot_cycles: np.ndarray  # [slot]
+    issued_at: np.ndarray  # [step of the stream], in a run of one block
 
 
 @step
@@ -42,6 +44,7 @@ def charge(sm: SM, stats: Statistics, slot: int, state: int, until: int) -> None
     if until <= warp.charged_until:
         return
     stats.cycles[progress.phase, warp.op, state] += (until - warp.charged_until) * warp.weight
+    stats.slot_cycles[slot] += (until - warp.charged_until) * warp.weight
     first, last = warp.charged_until - progress.timeline_from, until - progress.timeline_from
     for cycle in range(max(first, 0), min(last, stats.timeline_states.shape[1])):
         stats.timeline_states[slot, cycle] = state
@@ -50,10 +53,12 @@ def charge(sm: SM, stats: Statistics, slot: int, state: int, until: int) -> None
 
 
 @step
-def count_issue(sm: SM, stats: Statistics, weight: float, now: int) -> None:
+def count_issue(sm: SM, stats: Statistics, warp: Record, now: int) -> None:
     """A long run shows a stretch from its middle in place of its start."""
     progress = sm.progress[0]
-    advance_clocks(sm, stats, weight, now)
+    advance_clocks(sm, stats, warp.weight, now)
+    if warp.at < len(stats.issued_at):
+        stats.issued_at[warp.at] = stats.clocks[0].cycles
     progress.issued += 1
     if progress.issued == progress.timeline_after and now > stats.timeline_states.shape[1]:
         progress.timeline_from = now

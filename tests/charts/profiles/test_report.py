@@ -106,7 +106,7 @@ def test_a_comparison_says_what_changed(scattered):
     assert "× as fast. " in repr(scattered.compare(neighbouring))
     assert "The limit was scattered accesses" in repr(scattered.compare(neighbouring))
     assert "× as slow. " in repr(neighbouring.compare(scattered))
-    assert "About the same" in repr(scattered.compare(scattered))
+    assert "Too close to call" in repr(scattered.compare(scattered))
 
 
 def test_a_comparison_needs_a_profile(scattered):

@@ -13,7 +13,7 @@ from elftools.elf.elffile import ELFFile
 
 import gpulab
 from gpulab.execution.interpreter.instructions import special_functions
-from gpulab.timing import jit, profiler
+from gpulab.timing import jit, parts
 from gpulab.toolchain import shared_library
 
 EVERYTHING = """
@@ -88,8 +88,8 @@ def test_every_call_leaves_the_arrays_as_plain_python_does(source, grid, trips, 
         return expected
 
     monkeypatch.setattr(jit.compiled, "__call__", both_ways)
-    monkeypatch.setattr(profiler, "PILOT_WORK", 2000)  # so that loops are cut short soon
-    monkeypatch.setattr(profiler, "SAMPLE_WORK", 4000)
+    monkeypatch.setattr(parts, "PILOT_WORK", 2000)  # so that loops are cut short soon
+    monkeypatch.setattr(parts, "SAMPLE_WORK", 4000)
     profile(source, grid, trips)
     assert called == set(loops)
     assert skips or source is not LONG_LOOPS

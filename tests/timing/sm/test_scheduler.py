@@ -67,7 +67,7 @@ def test_the_states_add_up_to_the_resident_warp_cycles(whole_run):
 def test_every_instruction_issues_once(whole_run):
     traced, _, stats = whole_run
     issued = stats.timeline_ops[stats.timeline_states == State.SELECTED]
-    assert sorted(issued) == sorted(traced.whole.load.stream["op"])
+    assert sorted(issued) == sorted(traced.division.bulk.load.stream["op"])
 
 
 def test_no_scheduler_issues_twice_in_a_cycle(whole_run):

@@ -16,6 +16,7 @@ from gpulab.timing.profile import Profile
 
 __all__ = ["UNITS", "active_lanes", "diagnose", "gains", "sectors", "state_shares"]
 
+MOSTLY = 0.5
 WORTHWHILE = 1.05  # a smaller gain is within the model's error
 
 
@@ -23,6 +24,8 @@ def diagnose(profile: Profile) -> Verdict:
     """The bottleneck, the evidence for it, and what to try."""
     if profile.seconds <= limits.BRIEF_SECONDS:
         return limits.launch_cost(profile)
+    if profile.waste.waiting_share > MOSTLY:
+        return limits.waiting_blocks(profile)
     ranked = gains(profile)
     return ranked[0][1] if ranked and ranked[0][0] >= WORTHWHILE else limits.reached(profile, Demands(profile))
 

@@ -59,6 +59,12 @@ def launch_cost(profile: Profile) -> Verdict:
     return Verdict("Limited by launch cost", text, Color.OVERHEAD, advice="Give each launch more work.")
 
 
+def waiting_blocks(profile: Profile) -> Verdict:
+    text = f"Blocks wait for one another through global memory, for {percent(profile.waste.waiting_share)} of the time."
+    advice = "Use fewer, larger blocks, or let a second launch combine their results."
+    return Verdict("Limited by blocks that wait for each other", text, Color.WASTE, advice=advice)
+
+
 def saturated_unit(profile: Profile, demands: Demands) -> str | None:
     """The busiest unit, if it is near its peak."""
     busiest = max(demands.busy, key=demands.busy.__getitem__)

@@ -101,7 +101,3 @@ EXPORT int work(Launch *launch, u8 *scratch) {
   for (int site = 0; site < SITES; site++) start_run(block->sites + site, 0, 0);
   return status;
 }
-
-#ifdef __x86_64__
-#pragma clang attribute pop
-#endif

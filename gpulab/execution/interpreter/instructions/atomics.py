@@ -17,7 +17,8 @@ from gpulab.execution.interpreter.instructions.loads_and_stores import (
 )
 from gpulab.execution.interpreter.operations import Form, Operation, Row, unsupported
 from gpulab.execution.interpreter.values import UNSIGNED, select
-from gpulab.launch.lanes import Value
+from gpulab.launch.lanes import Index, Value
+from gpulab.ptx.loop_control import tickets
 
 Update = Callable[..., Value]
 
@@ -103,6 +104,26 @@ def _advance_for_other_blocks(group: Group, array: np.ndarray, index: Value, amo
         execution.approximate_addresses = True
 
 
+def _may_draw_ticket(group: Group, form: Form) -> bool:
+    is_part = group.batch.execution.skips_waits and not group.batch.is_whole_launch
+    return is_part and form.instruction in tickets(group.frame.code.function)
+
+
+def _tickets_in_grid_order(
+    group: Group, update: Update, positions: Index | None, start: Value, operand: Value
+) -> np.ndarray | None:
+    """If a thread or warp of every block draws a number, what each would get if the whole grid drew in order."""
+    batch = group.batch
+    lanes = group.batch_lanes(np.arange(group.width) if positions is None else positions)
+    each = np.bincount(batch.block_of_lane[lanes], minlength=len(batch.blocks))
+    if each.min() != each.max() or each[0] > batch.launch.block_warps:
+        return None
+    turns = (batch.blocks[:, None] * each[0] + np.arange(each[0])).ravel()
+    start, operand = (np.ravel(value)[0].astype(np.int64) for value in (start, operand))
+    batch.execution.approximate_addresses = True
+    return start + turns * operand if update is operator.add else (start + turns) % (operand + 1)
+
+
 def _update_of(form: Form) -> Update:
     name = form.choice(UPDATES)
     if name is None or vector_length(form) > 1:
@@ -133,6 +154,11 @@ def _atomic(form: Form) -> Operation:
                 group.batch.stores += 1
                 continue
             before = array[index]
+            if _may_draw_ticket(group, form) and np.all(index == np.ravel(index)[0]):
+                drawn = _tickets_in_grid_order(group, update, positions, before, mine[0])
+                if returns and drawn is not None:
+                    old[slice(None) if positions is None else positions] = drawn
+                    continue
             found = _apply(update, array, index, mine, count)
             if (
                 may_take_work

@@ -11,9 +11,10 @@ from gpulab.execution.interpreter.batch import Batch
 from gpulab.execution.interpreter.graph import LoopPlan
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.loops.endless import require_an_end
-from gpulab.execution.interpreter.loops.fast_forward import fast_forward
+from gpulab.execution.interpreter.loops.fast_forward import fast_forward, leave_early
 from gpulab.execution.interpreter.loops.spinning import Spinners, is_spinning
 from gpulab.execution.interpreter.loops.trip_counts import History, Snapshot, trips_left
+from gpulab.ptx.loop_control import awaited
 
 LoopAction = Literal["go", "sleep", "leave"]
 
@@ -44,6 +45,10 @@ class Watchdog:
         action: LoopAction = "go"
         if plan.waits_for_grid and plan.exit is not None and batch.execution.budget < math.inf:
             return "leave" if over_budget else "go"  # a sample lacks the blocks whose results may end it
+        may_leave = plan.exit is not None and not plan.waits_for_clock
+        if may_leave and plan.polls and batch.execution.skips_waits and awaited(group.frame.code.function, plan.loop):
+            batch.execution.approximate_addresses = True
+            return "leave"
         if len(past) > 1 and not plan.waits_for_clock and is_spinning(group, past[-2]):
             action = self.spinners.spin(group, plan, sleepers)
         elif plan.polls:
@@ -57,7 +62,11 @@ class Watchdog:
             left = trips_left(plan, past)
             if over_budget:
                 fast_forward(group, plan, past, left)
-            history = require_an_end(group, plan, registers[plan.history_slot], float(group.among_active(left).max()))
+            most_left = float(group.among_active(left).max())
+            history = require_an_end(group, plan, registers[plan.history_slot], most_left)
+            if may_leave and not plan.polls and most_left == math.inf and batch.work > batch.execution.patience:
+                leave_early(group, plan)
+                return "leave"
             if action == "go":
                 history, registers[plan.next_look_slot] = history._replace(past=()), self._next_look(plan)
             registers[plan.history_slot] = history

@@ -67,5 +67,9 @@ def _trips(lengths: str) -> Trips:
 def _run(lengths: str) -> Simulation:
     launch = silicon.launch(LAUNCH)
     return simulate(
-        measured_kernel(launch.kernel), launch.grid, launch.block, [_trips(lengths), launch.lazy_arrays()[1]]
+        measured_kernel(launch.kernel),
+        launch.grid,
+        launch.block,
+        [_trips(lengths), launch.lazy_arrays()[1]],
+        may_count=False,
     )
