@@ -17,6 +17,7 @@ from gpulab.execution.faults import Fault, FaultHandler, raise_fault
 from gpulab.execution.interpreter.batch import Execution
 from gpulab.execution.interpreter.decode import decoded_for
 from gpulab.execution.interpreter.observer import Observer
+from gpulab.execution.nans import with_gpu_nans
 from gpulab.execution.progress import ProgressBar
 from gpulab.launch import Allocation, Launch
 from gpulab.launch.storage import BYTE, Contents
@@ -37,6 +38,7 @@ def run(
 
     What the kernel prints goes to `output`, or to stdout. With `undo`, a run that fails puts the arrays back.
     """
+    launch = with_gpu_nans(launch)
     this = _Run(launch, progress, output or sys.stdout.write, on_fault, undo)
     if choice is None:
         return this.interpret()

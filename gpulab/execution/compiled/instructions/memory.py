@@ -11,7 +11,7 @@ from gpulab.execution.interpreter.instructions.loads_and_stores import address_i
 from gpulab.execution.interpreter.instructions.opcodes import operation_of
 from gpulab.execution.interpreter.operations import Form
 from gpulab.execution.interpreter.values import PRED, S32
-from gpulab.launch.address_space import WINDOWS
+from gpulab.launch.address_space import WINDOW_SHIFT, WINDOWS
 from gpulab.launch.layout import WIDEST_ACCESS_BYTES, round_up
 from gpulab.ptx.program import Immediate, Instruction, Symbol
 from gpulab.ptx.value_flow import outputs_of, space_of
@@ -170,7 +170,11 @@ class Transfers:
         """No other core touches these bytes: see arrays.py."""
         instruction, dtype, name = form.instruction, form.dtype, form.choice(UPDATES)
         update = UPDATES[name]
-        if form.is_float and name != "exch":
+        if form.type == "f32" and name == "add":
+            space = self.sites.accesses[instruction][0].space
+            is_global = f"!((u64){self._pointer(form)} >> {WINDOW_SHIFT})" if space is None else int(space == "global")
+            update = f"add_atomically(a, b, {is_global})"
+        elif form.is_float and name != "exch":
             arithmetic = replace(instruction, opcode=name, inputs=(instruction.inputs[1],) * 2)
             update = results_of(self.values.form(arithmetic))[0]
         operands = zip("bc", instruction.inputs[1 : 3 if name == "cas" else 2], strict=False)

@@ -118,6 +118,14 @@ INLINE f64 clip(f64 x, f64 largest) { return ABS(x) > largest ? COPYSIGN(largest
 INLINE f64 within_unit(f64 x) { return x > 0 ? MIN(x, 1) : 0; }
 INLINE f64 rectify(f64 x) { return x <= 0 ? 0 : x; }
 
+// Global memory's adder takes a subnormal number for zero.
+INLINE f32 add_atomically(f32 a, f32 b, bool is_global) {
+  f32 total = a + b;
+  if (ABS(total) >= 0x1p-99f) return total;  // beside this, a subnormal term is lost anyway
+  if (total != total) return BITS(f32, 0x7FFFFFFFu);
+  return is_global ? flush((f32)flush(a, 0x1p-126) + (f32)flush(b, 0x1p-126), 0x1p-126) : total;
+}
+
 // Encoding a narrow format takes a double that it holds exactly.
 INLINE f64 decode_f64(f64 x) { return x; }
 INLINE f64 encode_f64(f64 x) { return x; }

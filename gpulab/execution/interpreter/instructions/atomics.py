@@ -16,7 +16,8 @@ from gpulab.execution.interpreter.instructions.loads_and_stores import (
     vector_length,
 )
 from gpulab.execution.interpreter.operations import Form, Operation, Row, unsupported
-from gpulab.execution.interpreter.values import UNSIGNED, select
+from gpulab.execution.interpreter.scratch import Scratch
+from gpulab.execution.interpreter.values import F32, UNSIGNED, select
 from gpulab.launch.lanes import Index, Value
 from gpulab.ptx.loop_control import tickets
 
@@ -43,6 +44,30 @@ UFUNCS: dict[Update, np.ufunc] = {
     operator.or_: np.bitwise_or,
     operator.xor: np.bitwise_xor,
 }
+
+
+GPU_NAN = np.uint32(0x7FFF_FFFF).view(F32)
+SMALLEST_NORMAL = np.finfo(F32).smallest_normal
+
+
+def _flush(x: Value) -> Value:
+    return select(abs(x) < SMALLEST_NORMAL, np.copysign(F32.type(0), x), x)
+
+
+def _add_floats(old: Value, amount: Value) -> Value:
+    total = old + amount
+    return select(np.isnan(total), GPU_NAN, total)
+
+
+def _add_floats_in_global_memory(old: Value, amount: Value) -> Value:
+    """The adder there, unlike the SM's, takes a subnormal number for zero."""
+    return _flush(_add_floats(_flush(old), _flush(amount)))
+
+
+def _are_ordinary(values: Value) -> bool:
+    """No sum of such floats is subnormal, since each is a multiple of the smallest normal one, and none is a NaN."""
+    sizes = abs(values)
+    return bool(sizes.max() < 2.0**100) and not np.count_nonzero((sizes < 2.0**-103) & (sizes > 0))
 
 
 def _run_starts(sorted_index: np.ndarray) -> np.ndarray:
@@ -140,7 +165,7 @@ def _atomic(form: Form) -> Operation:
     if not form.computed:
         return only_addresses(form, site)
     returns = bool(form.instruction.outputs) and form.result_used
-    ufunc = None if returns else UFUNCS.get(update)
+    adds_floats = update is operator.add and dtype == F32
     may_take_work = update is operator.add and not form.is_float and site.space == "global"
 
     def run(group: Group, pointer: Value, *operands: Value) -> Value:
@@ -149,7 +174,10 @@ def _atomic(form: Form) -> Operation:
             array, index = storage.open(offsets, dtype)
             count = group.width if positions is None else len(positions)
             mine = [part(operand, positions) for operand in operands]
-            if ufunc is not None:
+            chosen = update
+            if adds_floats and not (_are_ordinary(mine[0]) and _are_ordinary(array[index])):
+                chosen = _add_floats if isinstance(storage, Scratch) else _add_floats_in_global_memory
+            if not returns and (ufunc := UFUNCS.get(chosen)):
                 ufunc.at(array, np.broadcast_to(index, count), mine[0])
                 group.batch.stores += 1
                 continue
@@ -159,7 +187,7 @@ def _atomic(form: Form) -> Operation:
                 if returns and drawn is not None:
                     old[slice(None) if positions is None else positions] = drawn
                     continue
-            found = _apply(update, array, index, mine, count)
+            found = _apply(chosen, array, index, mine, count)
             if (
                 may_take_work
                 and group.batch.execution.stands_for > 1

@@ -29,6 +29,8 @@ def _move(form: Form) -> Operation:
 
 def _select(form: Form) -> Operation:
     dtype = form.as_held(form.instruction.outputs[0])
+    if form.has("rarely"):  # made up by nans.py
+        return Operation(lambda a, b, when: select(when, a, b) if when.any() else b, (dtype, dtype, PRED), (dtype,))
     return Operation(lambda a, b, condition: select(condition, a, b), (dtype, dtype, PRED), (dtype,), cost=2)
 
 

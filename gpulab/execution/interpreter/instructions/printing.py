@@ -64,7 +64,7 @@ def _convert(
             int(arguments.take("Q" if bits == 64 else "I")) % 2**bits, bits, flags, precision, kind
         ), precision < 0
     number = arguments.take("d")
-    negative = math.copysign(1, number) < 0 and not math.isnan(number)
+    negative = math.copysign(1, number) < 0
     body = _hexadecimal(abs(number), precision) if kind in "aA" else _decimal(abs(number), flags, precision, kind)
     return _sign(negative, flags), body.upper() if kind.isupper() else body, math.isfinite(number)
 
