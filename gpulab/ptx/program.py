@@ -125,6 +125,11 @@ class Parameter:
     dtype: np.dtype | None  # of the value, or of what a pointer points to; None for void*
     read_only: bool = False
 
+    @property
+    def pointee(self) -> str:
+        """The C++ type that a pointer points to."""
+        return self.declared.removeprefix("const ").removeprefix("volatile ")[:-1]
+
 
 @dataclass(frozen=True)
 class RegisterUse:
@@ -151,6 +156,7 @@ class Entry:
     filename: str = ""
     source: str = ""  # the text that its lines refer to: the program's, or that of the header which defines it
     unset_reads: tuple[tuple[int, str], ...] = ()  # (line, name) of plain variables that are read but never set before
+    wrong_formats: tuple[tuple[int, str, str], ...] = ()  # (line, what, fix) of printf calls
     requested_as: str | None = None  # the caller's own spelling of a template instance
     max_registers: int | None = None  # .maxnreg
     assembler: Assembler | None = None  # from a front end that knows the real counts

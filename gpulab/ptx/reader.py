@@ -34,7 +34,7 @@ HEADER = re.compile(r"\.(?:entry|func)\s*(?:\((?P<returns>[^)]*)\))?\s*(?P<symbo
 INSTRUCTION = re.compile(r"(?:@\s*(?P<guard>!?\s*[\w$%]+)\s+)?(?P<name>[a-z][\w.:]*)(?P<operands>.*)", re.DOTALL)
 ELSEWHERE = re.compile(r"\.extern\s+\.(global|const)")  # a variable that some other file defines
 FILE = re.compile(r'\.file\s+(\d+)\s+"([^"]*)"')
-WITHOUT_OUTPUT = {"brx", "nanosleep", "watch", "stackrestore"}
+WITHOUT_OUTPUT = {"brx", "nanosleep", "watch", "mark", "stackrestore"}
 MOST_REGISTERS = 10**6  # in one declaration
 LONGEST_QUOTE = 300
 

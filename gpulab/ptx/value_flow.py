@@ -7,6 +7,7 @@ from gpulab.ptx.program import Address, BasicBlock, Instruction, Operand, Regist
 
 CARRY = Register("%carry")
 ORDERED = frozenset(("volatile", "relaxed", "acquire", "release", "acq_rel", "mmio"))
+ANNOTATIONS = ("watch", "mark", "probe")  # made-up instructions, for the stepper and the checker
 SPACES = ("global", "shared", "local", "const", "param")
 
 

@@ -1,7 +1,8 @@
 """Finding the bugs that a GPU may hide.
 
 The interpreter itself notices bad addresses and endless loops. The rest is found by watching it: races (races, with
-ordering, shadow and roles), reads of shared memory that nobody wrote (races too), and divergent barriers (barriers).
+happens_before, shadow and roles), reads of shared memory that nobody wrote (races too), other values that come from
+nowhere (undefined_values, with probes), and divergent barriers (barriers).
 """
 
 from gpulab.execution.checking.checker import check

@@ -4,8 +4,10 @@ import html
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+
+from gpulab.execution.faults import Fault
 
 Severity = Literal["error", "warning"]
 
@@ -15,6 +17,9 @@ TITLES = {
     "race": "Race",
     "divergent_barrier": "Divergent barrier",
     "uninitialized_read": "Uninitialised read",
+    "inactive_lane": "Shuffle from an inactive lane",
+    "division_by_zero": "Division by zero",
+    "printf_format": "Wrong printf format",
     "endless_loop": "Endless loop",
 }
 COLOURS = {"error": "#d64541", "warning": "#d98e04", "clean": "#2e9e5b"}  # each readable on light and dark
@@ -81,6 +86,37 @@ class Findings(Sequence[Finding]):
         if not self:
             return _card("clean", self._summary())
         return f"<div><b>{self._summary()}</b>{''.join(finding._repr_html_() for finding in self)}</div>"
+
+
+class FindingLog:
+    """Collects the findings of one check."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.found: dict[tuple[str, tuple[int, ...], str], Finding] = {}
+
+    def report(self, finding: Finding) -> None:
+        key = (finding.kind, finding.lines, finding.variable)
+        if key not in self.found or (finding.severity, self.found[key].severity) == ("error", "warning"):
+            self.found[key] = replace(finding, source=self.source)
+
+    def fault(self, fault: Fault) -> None:
+        self.report(Finding(fault.kind, "error", fault.lines, fault.what, fault.fix, fault.variable))
+
+    def findings(self) -> Findings:
+        return Findings(finding for finding in self.found.values() if not self._is_symptom(finding))
+
+    def _is_symptom(self, finding: Finding) -> bool:
+        """Whether another finding is the cause: a store that failed or came late, or threads at another barrier."""
+        misaligned = {other.variable for other in self.found.values() if other.kind == "misaligned"}
+        if finding.kind == "uninitialized_read" and finding.variable in misaligned:
+            return True
+        cause = {"uninitialized_read": "race", "divergent_barrier": "divergent_barrier"}.get(finding.kind)
+        return any(
+            (other.kind, other.severity, other.variable) == (cause, "error", finding.variable)
+            and set(finding.lines) < set(other.lines)
+            for other in self.found.values()
+        )
 
 
 def _prose(text: str) -> str:

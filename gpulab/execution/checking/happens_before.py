@@ -8,16 +8,14 @@ the first thread passes a fence and then signals with an atomic, and the second 
 the two signal through is not compared, so a kernel that takes the wrong lock passes.
 """
 
-from functools import cached_property
-
 import numpy as np
-from numpy.typing import NDArray
 
 from gpulab.devices import WARP_SIZE
 from gpulab.errors import LaunchError
+from gpulab.execution.checking.partial_barriers import LaneOrder, Times, WarpOrder
 from gpulab.execution.checking.shadow import Records
 from gpulab.execution.interpreter.batch import Batch
-from gpulab.execution.interpreter.instructions.collectives import LANES, warp_words
+from gpulab.execution.interpreter.instructions.collectives import warp_words
 from gpulab.launch.configuration import Launch
 from gpulab.launch.lanes import Index, Mask, Value
 
@@ -58,6 +56,7 @@ class HappensBefore:
         self.thread_bits = self.tick - 1 - SITE_MASK
         self.now = self.threads_begun = 0
         self.grid_synced = 1  # the time of the last grid.sync(), or else just after "never"
+        self.last_fence = 0
         self.hands_off = hands_off
         self.published: dict[str, list[Releases]] = {}  # by the fence's scope, "block" or "grid"
 
@@ -70,17 +69,19 @@ class HappensBefore:
         self._advance()
         self.batch, self.first_thread, self.threads_begun = batch, self.threads_begun, self.threads_begun + batch.width
         self.marks = (batch.lane_numbers + self.first_thread) << SITE_BITS
-        self.block_synced = np.zeros(len(batch.blocks), np.int64)
-        self.warp_synced = np.zeros(batch.width // WARP_SIZE, np.int64)
+        self.block_synced, self.any_barrier = np.zeros((2, len(batch.blocks)), np.int64)  # of all its threads; of some
+        self.lanes = LaneOrder(batch)  # by any instruction at which lanes meet
+        self.syncwarps = LaneOrder(batch)  # by those that CUDA says order memory
+        self.has_shuffled = False
+        self.warps: WarpOrder | None = None
+        self.arrivals: dict[int, Times] = {}  # for each block, at each split barrier by its address
+        self.awaited = np.zeros(len(batch.blocks), np.int64)  # the arrival that a block's next barrier completes
         self.all_synced = self.now  # every block of the batch has started, or passed a barrier, since
         self.acquired = np.zeros(batch.width if self.hands_off else 0, np.int64)
-        self.any_warp_barrier = False
-        vars(self).pop("lanes_synced", None)
 
-    @cached_property
-    def lanes_synced(self) -> NDArray[np.int64]:
-        """[warp, lane, other lane]: when the two last synchronised, where not their whole warp did."""
-        return np.zeros((len(self.warp_synced), WARP_SIZE, WARP_SIZE), np.int64)
+    @property
+    def has_partial_barriers(self) -> bool:
+        return self.lanes.pairs is not None or self.warps is not None
 
     def records(self, lanes: Index, site: int) -> Records:
         return (self.marks if len(lanes) == len(self.marks) else self.marks[lanes]) + (self.now + site)
@@ -89,8 +90,8 @@ class HappensBefore:
         """The number of the lane among all that have been run."""
         return (records & self.thread_bits) >> SITE_BITS
 
-    def unordered(self, earlier: Records, later: Records, *, shared: bool) -> Index:
-        """The positions at which nothing makes the earlier access come first."""
+    def unordered(self, earlier: Records, later: Records, *, shared: bool, strict: bool = False) -> Index:
+        """The positions at which nothing makes the earlier access come first. Unless `strict`, a shuffle does."""
         settled = self.all_synced if shared else self.grid_synced
         if earlier.max() < settled:
             return NOBODY
@@ -101,57 +102,69 @@ class HappensBefore:
         others, blocks = self.thread_of(earlier) - self.first_thread, self.batch.block_of_lane[lanes]
         same_block = shared or others // self.block_lanes == blocks
         ordered = same_block & (earlier < self.block_synced[blocks])
-        if self.any_warp_barrier:
-            warps = lanes >> 5
-            synced = self.warp_synced[warps]
-            if "lanes_synced" in vars(self):
-                synced = np.maximum(synced, self.lanes_synced[warps, lanes & 31, others & 31])
-            ordered |= (others >> 5 == warps) & (earlier < synced)
+        if (in_warp := self.syncwarps if strict else self.lanes).is_used:
+            ordered |= in_warp.orders(earlier, others, lanes)
+        if self.warps is not None:
+            ordered |= same_block & self.warps.orders(earlier, others, lanes)
         for scope, levels in self.published.items():
             for level in levels:
                 reached = level.reach(earlier, others + self.first_thread, self.acquired[lanes])
                 ordered |= reached if scope == "grid" else reached & same_block
         return at[~ordered]
 
+    def ordered_only_by_shuffles(self, earlier: Records, later: Records, *, shared: bool) -> Index:
+        """The positions at which two lanes have met, but at nothing that orders memory, and no fence was passed."""
+        at = self.unordered(earlier, later, shared=shared, strict=True)
+        at = at[earlier[at] >= self.last_fence]
+        return np.delete(at, self.unordered(earlier[at], later[at], shared=shared)) if at.size else at
+
     def has_acquired_since(self, earlier: Records, later: Records) -> Mask:
         return self.acquired[self.thread_of(later) - self.first_thread] > earlier
 
-    def barrier(self, present: Mask) -> None:
+    def _blocks_in(self, mask: Mask) -> Mask:
+        return np.logical_or.reduce(mask.reshape(-1, self.block_lanes), axis=1)
+
+    def barrier(self, present: Mask, *, whole_block: bool) -> None:
         self._advance()
-        blocks = np.logical_or.reduce(present.reshape(-1, self.block_lanes), axis=1)
-        self.block_synced[blocks] = self.now
-        self.all_synced = max(self.all_synced, int(self.block_synced.min()))
+        blocks = self._blocks_in(present)
+        self.any_barrier[blocks] = self.now
         self._share_acquired(blocks, self.block_lanes)
+        if self.arrivals:
+            times = np.maximum(self.block_synced, np.where(self.awaited, self.awaited, self.now))
+            self.block_synced[blocks], self.awaited[blocks] = times[blocks], 0
+        elif whole_block:
+            self.block_synced[blocks] = self.now
+        self.all_synced = max(self.all_synced, int(self.block_synced.min()))
+
+    def counted_barrier(self, number: int, mask: Mask, *, waits: bool) -> None:
+        self._advance()
+        self.warps = self.warps or WarpOrder(self.batch)
+        self.warps.meet(number, mask, self.now, waits=waits)
+
+    def split_barrier(self, address: int, mask: Mask, *, waits: bool) -> None:
+        """A cuda::barrier orders what came before arrive(), and not what came between that and wait()."""
+        self._advance()
+        blocks, arrived = self._blocks_in(mask), self.arrivals.setdefault(address, np.zeros_like(self.awaited))
+        if waits:
+            self.awaited[blocks] = arrived[blocks]
+        else:
+            arrived[blocks] = self.now
 
     def _share_acquired(self, chosen: Mask, lanes_each: int) -> None:
         if self.hands_off:
             rows = self.acquired.reshape(-1, lanes_each)
             rows[chosen] = rows[chosen].max(axis=1, keepdims=True)
 
-    def warp_barrier(self, mask: Mask, members: Value) -> None:
+    def warp_barrier(self, mask: Mask, members: Value, *, orders_memory: bool) -> None:
         self._advance()
-        self.any_warp_barrier = True
-        present, alive = warp_words(mask), warp_words(self.batch.alive)
-        active = mask.reshape(-1, WARP_SIZE)
-        members = members.reshape(active.shape) & present[:, None] if members.ndim else (members & present)[:, None]
-        whole = (present != 0) & ((members == alive[:, None]) | ~active).all(axis=1)
-        self.warp_synced[whole] = self.now
-        self._share_acquired(present != 0, WARP_SIZE)
-        if (warps := ((present != 0) & ~whole).nonzero()[0]).size:
-            self._synchronise_parts(warps, np.where(active[warps], members[warps], 0))
-
-    def _synchronise_parts(self, warps: Index, members: NDArray[np.int32]) -> None:
-        """Lanes that synchronise come after each other, and after all that any of them already came after."""
-        known, leaders = self.lanes_synced[warps], members & -members
-        for leader in np.unique(leaders[leaders != 0]):
-            party = leaders == leader
-            pooled = known.max(axis=1, where=party[:, :, None], initial=0)
-            named = np.bitwise_or.reduce(members, axis=1, where=party, keepdims=True)
-            pooled[(named >> LANES) & 1 != 0] = self.now
-            np.copyto(known, pooled[:, None, :], where=party[:, :, None])
-        self.lanes_synced[warps] = known
+        self.lanes.meet(mask, members, self.now)
+        if orders_memory:
+            self.syncwarps.meet(mask, members, self.now)
+        self.has_shuffled |= not orders_memory
+        self._share_acquired(warp_words(mask) != 0, WARP_SIZE)
 
     def fence(self, lanes: Index, scope: str) -> None:
+        self.last_fence = self.now + self.tick
         if not self.hands_off:
             return
         self._advance()
@@ -167,8 +180,8 @@ class HappensBefore:
             return
         records = self.records(lanes, SITE_MASK)
         if releases and self.published:
-            with_block = self.block_synced[self.batch.block_of_lane[lanes]]
-            with_warp = np.maximum(with_block, self.warp_synced[lanes >> 5])
+            with_block = self.any_barrier[self.batch.block_of_lane[lanes]]
+            with_warp = np.maximum(with_block, self.lanes.whole[lanes >> 5])
             for levels in self.published.values():
                 for level, synchronised in zip(levels, (self.now, with_warp, with_block), strict=True):
                     level.signal(lanes + self.first_thread, synchronised, records)

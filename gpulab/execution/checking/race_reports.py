@@ -33,6 +33,13 @@ class Race:
     many_writers: bool  # the second is one of several lanes that write the element at once
     signalled: bool  # the second has read an atomic or a flag since the first acted
     kernel_polls: bool
+    partial_barriers: str = ""  # "split", "counted" or "masked", if the kernel has passed such barriers
+    other_views: str = ""  # the names of the arguments that share the region's memory
+    only_shuffle_between: bool = False
+
+    @property
+    def leaves_its_scope(self) -> bool:
+        return self.apart == "blocks" and (self.first.role.block_scope or self.second.role.block_scope)
 
     @property
     def strengths(self) -> set[str]:
@@ -68,6 +75,23 @@ def _loses_updates(race: Race) -> bool:
 Rule = tuple[Callable[[Race], bool], Severity, str]
 
 RULES: tuple[Rule, ...] = (
+    (
+        lambda race: race.only_shuffle_between,
+        "warning",
+        "A shuffle or a vote makes lanes wait for each other, but CUDA does not promise that it orders memory, and the"
+        " compiler may move an access past it. Call __syncwarp() between line {first} and line {second}.",
+    ),
+    (
+        lambda race: race.leaves_its_scope and "plain" not in race.strengths,
+        "error",
+        "An atomic of block scope, such as atomicAdd_block, is atomic only among the threads of one block. Use the"
+        " plain form, without _block, or cuda::thread_scope_device.",
+    ),
+    (
+        lambda race: bool(race.other_views) and not race.same_value and race.verbs != {"writes"},
+        "error",
+        "Pass a copy for one of the arguments, such as x.T.copy(), or write the results to another array.",
+    ),
     (
         lambda race: race.same_value and race.apart == "blocks",
         "warning",
@@ -128,6 +152,24 @@ RULES: tuple[Rule, ...] = (
         " launches: the second sees everything that the first wrote.",
     ),
     (
+        lambda race: race.partial_barriers == "split",
+        "error",
+        "A split barrier orders only what comes before arrive() with what comes after wait(). Put line {first} before"
+        " the one, and line {second} after the other.",
+    ),
+    (
+        lambda race: race.partial_barriers == "counted" and race.apart == "warps",
+        "error",
+        "A barrier with a thread count orders only the warps that take part in it, and bar.arrive only what comes"
+        " before it. Let both threads meet at one barrier between line {first} and line {second}.",
+    ),
+    (
+        lambda race: race.partial_barriers == "masked" and race.apart == "lanes",
+        "error",
+        "__syncwarp(mask) orders only the lanes in its mask. Between line {first} and line {second}, call it with a"
+        " mask that names both lanes, or call __syncthreads().",
+    ),
+    (
         lambda race: race.first.role.line == race.second.role.line,
         "error",
         "If the line is in a loop, end each trip with {barrier}. If one thread writes what another reads in the same"
@@ -149,12 +191,15 @@ RULES: tuple[Rule, ...] = (
 
 def judge(race: Race) -> Finding | None:
     """None if both accesses are meant for communication between threads: atomics, or an atomic and a volatile."""
-    if "atomic" in race.strengths and "plain" not in race.strengths:
+    if "atomic" in race.strengths and "plain" not in race.strengths and not race.leaves_its_scope:
         return None
     severity, fix = next((severity, fix) for applies, severity, fix in RULES if applies(race))
     first, second = race.first.role.line, race.second.role.line
     acts = (f"{side.thread} {VERBS[side.verb]} on line {side.role.line}" for side in (race.first, race.second))
-    what = f"A race on {race.element}, in {race.region.space} memory: {', and '.join(acts)}. {BETWEEN[race.apart]}"
+    between = "Only a shuffle or a vote lies between the two." if race.only_shuffle_between else BETWEEN[race.apart]
+    what = f"A race on {race.element}, in {race.region.space} memory: {', and '.join(acts)}. {between}"
+    if race.other_views:
+        what += f" {race.region.name} shares its memory with {race.other_views}: they are views of one array."
     barrier = "__syncwarp() or __syncthreads()" if race.apart == "lanes" else "__syncthreads()"
     fix = fix.format(barrier=barrier, first=first, second=second)
     return Finding("race", severity, tuple(sorted({first, second})), what, fix, race.region.name)

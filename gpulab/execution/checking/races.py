@@ -2,11 +2,13 @@
 
 Each cell remembers its last writer, and of those who have read it the lowest thread and the highest. Two are enough:
 if any reader is outside a writer's warp or block, then so is one of those. Atomic updates are remembered likewise.
+Barriers for part of a warp or block break that rule, so once there has been one, the latest reads are kept whole.
 So a race is found although the interpreter itself runs the threads in one tidy order, and gets the right output.
 """
 
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +18,7 @@ from gpulab.execution.checking.happens_before import SITE_MASK, HappensBefore
 from gpulab.execution.checking.race_reports import Race, Side, judge
 from gpulab.execution.checking.roles import Role
 from gpulab.execution.checking.shadow import Records, Shadow, shadow_of
+from gpulab.execution.checking.views import View
 from gpulab.execution.faults import and_others
 from gpulab.execution.interpreter.batch import Batch, name_thread
 from gpulab.execution.interpreter.operations import Site
@@ -28,6 +31,7 @@ Blocks = range | np.ndarray  # those of the grid that are checked, in order
 WRITER = "writer"
 ENDS = {"reads": ("lowest reader", "highest reader"), "updates": ("lowest updater", "highest updater")}
 CONFLICTING = {"reads": ENDS["updates"], "updates": ENDS["reads"], "writes": ENDS["reads"] + ENDS["updates"]}
+READS_KEPT = 16
 
 UNWRITTEN_FIX = (
     "Shared memory starts with whatever an earlier block left there. Give every element that is read a value first,"
@@ -73,7 +77,15 @@ class ArrayAccess:
 
 
 class RaceDetector:
-    def __init__(self, ordering: HappensBefore, blocks: Blocks, report: Callable[[Finding], None], polls: bool) -> None:
+    def __init__(
+        self,
+        ordering: HappensBefore,
+        blocks: Blocks,
+        views: dict[Region, View],
+        report: Callable[[Finding], None],
+        polls: bool,
+    ) -> None:
+        self.views, self.has_block_scope = views, False
         self.ordering, self.blocks, self.report, self.polls = ordering, blocks, report, polls
         self.shadows: dict[Region | None, Shadow] = {}  # None: the shared memory of the batch
         self.sites: list[tuple[Role, str]] = []
@@ -85,16 +97,14 @@ class RaceDetector:
         for shadow in self.shadows.values():
             shadow.end_batch()
         self.shadows.pop(None, None)
+        self.latest_reads: deque[tuple[Shadow, ArrayAccess]] = deque(maxlen=READS_KEPT)
 
     def touch(self, touch: ArrayAccess) -> None:
-        site, region, piece = touch.site, touch.region, touch.piece
+        site = touch.site
         touch.records = self.ordering.records(touch.lanes, self._number(touch.role, site))
-        key = None if touch.shared else region
-        if key not in self.shadows:
-            shared = Shadow(self.batch.shared.data.size, site.size) if touch.shared else None
-            self.shadows[key] = shadow_of(piece.storage.size_bytes, site.size) if shared is None else shared
-        shadow = self.shadows[key]
-        columns = shadow.cells(touch.offsets, site.size)
+        self.has_block_scope |= touch.role.block_scope and not touch.shared
+        shadow = self._shadow(touch)
+        columns = self._cells(shadow, touch)
         if touch.shared and site.verb != "writes" and "exch" not in site.instruction.modifiers:
             self._require_written(touch, shadow, columns)
         for cells in columns:
@@ -102,6 +112,39 @@ class RaceDetector:
                 self._write(touch, shadow, cells)
             else:
                 self._read_or_update(touch, shadow, cells)
+        if site.verb == "reads" and not touch.role.may_signal:
+            self.latest_reads.append((shadow, touch))
+        elif site.verb == "writes" and self.ordering.has_partial_barriers:
+            self._compare_with_latest_reads(touch, shadow)
+
+    def _shadow(self, touch: ArrayAccess) -> Shadow:
+        view = self.views.get(touch.region)
+        key = None if touch.shared else view.family[0] if view else touch.region
+        if key not in self.shadows:
+            size_bytes = view.family_bytes if view else touch.piece.storage.size_bytes
+            self.shadows[key] = (Shadow if touch.shared else shadow_of)(size_bytes, touch.site.size)
+        return self.shadows[key]
+
+    def _cells(self, shadow: Shadow, touch: ArrayAccess) -> list[Index]:
+        if (view := self.views.get(touch.region)) is None:
+            return shadow.cells(touch.offsets, touch.site.size)
+        step = min(touch.site.size, view.run_bytes)
+        runs = (view.in_family(touch.offsets + start) for start in range(0, touch.site.size, step))
+        return [cells for offsets in runs for cells in shadow.cells(offsets, step)]
+
+    def _compare_with_latest_reads(self, write: ArrayAccess, shadow: Shadow) -> None:
+        for read in (read for where, read in self.latest_reads if where is shadow):
+            if write.shared and read.records[0] < self.ordering.all_synced:
+                continue
+            for cells in self._cells(shadow, read):
+                writers = shadow[WRITER][cells]
+                at = np.flatnonzero(writers >= write.records[0])
+                at = at[self.ordering.unordered(read.records[at], writers[at], shared=write.shared)] if at.size else at
+                if at.size:
+                    places = write.records.searchsorted(writers[at]).clip(max=len(write.records) - 1)
+                    earlier, is_this_write = np.zeros_like(write.records), write.records[places] == writers[at]
+                    earlier[places[is_this_write]] = read.records[at[is_this_write]]
+                    self._compare(write, earlier)
 
     def _number(self, role: Role, site: Site) -> int:
         """Instructions past the number that a record can tell apart share the last."""
@@ -126,11 +169,25 @@ class RaceDetector:
         for name in (WRITER, *CONFLICTING[touch.site.verb]):
             if name in shadow:
                 self._compare(touch, shadow[name][cells])
+        if self.ordering.has_shuffled and WRITER in shadow and not touch.role.may_signal:
+            self._warn_of_shuffles(touch, shadow[WRITER][cells])
         lowest, highest = ENDS[touch.site.verb]
         if touch.role.strength != "atomic" or touch.site.verb == "updates":
             # Where lanes share a cell, the one assigned last stays.
             self._remember(touch, shadow[lowest], cells[::-1], touch.records[::-1], np.less)
             self._remember(touch, shadow[highest], cells, touch.records, np.greater)
+        if self.has_block_scope and touch.site.verb == "updates" and not touch.shared:
+            for name in (lowest, highest):
+                self._compare(touch, shadow[name][cells])
+
+    def _warn_of_shuffles(self, touch: ArrayAccess, earlier: Records) -> None:
+        at = self.ordering.ordered_only_by_shuffles(earlier, touch.records, shared=touch.shared)
+        numbers = earlier[at] & SITE_MASK
+        for number in np.bincount(numbers).nonzero()[0].tolist():
+            role, _ = self.sites[number]
+            race = self._worst(touch, earlier, at[numbers == number][:1], np.zeros(1, bool), None)
+            if not role.is_shuffled and (finding := judge(replace(race, only_shuffle_between=True))):
+                self.report(finding)
 
     def _remember(
         self, touch: ArrayAccess, column: Records, cells: Index, records: Records, is_beyond: np.ufunc
@@ -155,6 +212,9 @@ class RaceDetector:
             if name in shadow:
                 self._compare(touch, shadow[name][cells], crowded)
         self._compare(touch, earlier, None, lambda at: touch.piece.storage.read(touch.offsets[at], touch.stored.dtype))
+        if self.ordering.has_shuffled and touch.shared and not touch.role.may_signal:
+            for records in (earlier, *(shadow[name][cells] for name in ENDS["reads"] if name in shadow)):
+                self._warn_of_shuffles(touch, records)
         if crowded.any():
             self._compare(touch, winners, None, lambda at: touch.stored_at(touch.records.searchsorted(winners[at])))
 
@@ -174,7 +234,8 @@ class RaceDetector:
             key = (number, int(touch.records[0]) & SITE_MASK, touch.region.name)
             at, (role, verb) = racing[numbers == number], self.sites[number]
             # Atomics on one address are done one after another, and the value that one returns tells which was first.
-            if role.acquires and verb == "updates":
+            is_scoped = role.block_scope or touch.role.block_scope
+            if role.acquires and verb == "updates" and not (is_scoped and touch.role.may_signal):
                 at = at[~self.ordering.has_acquired_since(earlier[at], touch.records[at])]
             if key in self.settled or not at.size:
                 continue
@@ -182,7 +243,7 @@ class RaceDetector:
             if values is not None and touch.stored is not None:
                 agreed = touch.stores_the_same(at, values(at))
             finding = judge(self._worst(touch, earlier, at, agreed, crowded))
-            if finding is None or finding.severity == "error":
+            if finding.severity == "error" if finding else not is_scoped:
                 self.settled.add(key)
             if finding is not None:
                 self.report(finding)
@@ -190,6 +251,11 @@ class RaceDetector:
     def _name_thread(self, number: int) -> str:
         place, thread = divmod(number, self.batch.block_lanes)
         return name_thread(self.batch.launch, int(self.blocks[place]), thread)
+
+    def _partial_barriers(self) -> str:
+        ordering = self.ordering
+        passed = {"split": ordering.arrivals, "counted": ordering.warps, "masked": ordering.syncwarps.pairs is not None}
+        return next((kind for kind, used in passed.items() if used), "")
 
     def _worst(self, touch: ArrayAccess, earlier: Records, at: Index, agreed: Mask, crowded: Mask | None) -> Race:
         """The example that shows most: values that differ, and threads that are far apart."""
@@ -204,6 +270,7 @@ class RaceDetector:
                 ((touch.role, touch.site.verb), seconds),
             )
         )
+        view = self.views.get(touch.region)
         return Race(
             first,
             second,
@@ -215,4 +282,6 @@ class RaceDetector:
             signalled=self.ordering.hands_off
             and bool(self.ordering.has_acquired_since(earlier[at], touch.records[at])[best]),
             kernel_polls=self.polls,
+            partial_barriers=self._partial_barriers(),
+            other_views=" and ".join(each.name for each in (view.family if view else ()) if each is not touch.region),
         )

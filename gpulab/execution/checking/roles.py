@@ -4,14 +4,25 @@ Two accesses with no order between them are not always a bug. Threads may poll a
 plain first guess, or all raise the same flag. These patterns are recognised here, before the kernel runs.
 """
 
+import itertools
 from dataclasses import dataclass
 from functools import lru_cache
 
 from gpulab.execution.interpreter.decode import Decoded
 from gpulab.ptx.program import BasicBlock, Function, Instruction
 from gpulab.ptx.slicing import touches_memory
-from gpulab.ptx.value_flow import ORDERED, feeding, instructions_in, registers_in, sees_other_threads, space_of, writers
+from gpulab.ptx.value_flow import (
+    ANNOTATIONS,
+    ORDERED,
+    feeding,
+    instructions_in,
+    registers_in,
+    sees_other_threads,
+    space_of,
+    writers,
+)
 
+ORDERING_NO_MEMORY = ("shfl", "vote", "match", "redux", "elect")
 FENCES = ("membar", "fence")
 ONLY_MOVES = frozenset(("mov", "cvt", "and", "selp"))
 
@@ -25,6 +36,8 @@ class Role:
     counts: bool = False  # an atomic addition
     only_compared: bool = False  # a load whose value just decides a branch
     constant: bool = False  # a store of a value that is the same in every thread
+    is_shuffled: bool = False  # a load whose value goes into a shuffle or a vote, which must then wait for it
+    block_scope: bool = False  # atomic only among the threads of its block
 
     @property
     def may_signal(self) -> bool:
@@ -43,9 +56,20 @@ def roles_in(kernel: Decoded) -> dict[Instruction, Role]:
     return roles
 
 
+def _marked_for_block(function: Function) -> set[Instruction]:
+    """A build for checking puts mark.block_scope before an atomic such as atomicAdd_block."""
+    code = [each for each in instructions_in(function.blocks) if "block_scope" in each.modifiers or _is_strong(each)]
+    return {atomic for mark, atomic in itertools.pairwise(code) if mark.opcode == "mark"}
+
+
+def _is_strong(instruction: Instruction) -> bool:
+    return instruction.opcode in ("atom", "red") or not ORDERED.isdisjoint(instruction.modifiers)
+
+
 class _Reader:
     def __init__(self, function: Function, polling_lines: set[int]) -> None:
-        code = [each for each in instructions_in(function.blocks) if each.opcode != "watch"]
+        code = [each for each in instructions_in(function.blocks) if each.opcode not in ANNOTATIONS]
+        self.marked_for_block = _marked_for_block(function)
         self.polling_lines, self.written_by = polling_lines, writers(code)
         self.users: dict[str, list[Instruction]] = {}
         for instruction in code:
@@ -53,6 +77,8 @@ class _Reader:
                 self.users.setdefault(name, []).append(instruction)
         guesses = [name for each in code if "cas" in each.modifiers for name in registers_in(each.inputs[1:2])]
         self.first_guesses = set(feeding(guesses, self.written_by, lambda each: each.opcode in ONLY_MOVES))
+        exchanged = [name for each in code if each.opcode in ORDERING_NO_MEMORY for name in registers_in(each.inputs)]
+        self.shuffled = set(feeding(exchanged, self.written_by))
 
     def role(self, instruction: Instruction, block: BasicBlock, place: int) -> Role:
         is_atomic, is_load = instruction.opcode in ("atom", "red"), instruction.opcode == "ld"
@@ -73,6 +99,9 @@ class _Reader:
             counts=is_atomic and not {"add", "inc", "dec"}.isdisjoint(instruction.modifiers),
             only_compared=is_load and all(user.opcode == "setp" for user in users),
             constant=constant,
+            is_shuffled=instruction in self.shuffled,
+            block_scope=strength == "atomic"
+            and (instruction in self.marked_for_block or "cta" in instruction.modifiers),
         )
 
     def _final_users(self, instruction: Instruction) -> set[Instruction]:

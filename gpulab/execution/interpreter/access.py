@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpulab.execution.faults import Fault, and_others
+from gpulab.execution.guards import index_advice
 from gpulab.execution.interpreter.batch import Batch
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.observer import MemoryAccess, RegionAccess
@@ -173,9 +174,9 @@ def _mask_of(group: Group, positions: Index | None) -> Mask:
 
 
 FIXES = {
-    "global": "Guard the access with a test of the index, such as `if (i < n)`, and check the array's size.",
     "shared": "Check the index against the array's declared size, and that the block is no larger than it assumes.",
-    "dynamic": "An `extern __shared__` array has the size given at launch as shared_bytes, in bytes, not elements.",
+    "dynamic": "An `extern __shared__` array has the size given at launch as shared_bytes, in bytes, not elements:"
+    " multiply the count by sizeof.",
     **dict.fromkeys(("local", "const", "param"), "Check the index against the size in the array's declaration."),
     "wild": "Check where the pointer comes from, and that the index does not overflow.",
     "misaligned": "A pointer to a {size}-byte type must be a multiple of {size}: check casts, and their offsets.",
@@ -195,13 +196,21 @@ def _report(
     if region is not None and abs(address - region.base) > FAR_BYTES + region.size_bytes:
         region = None
     target, fix = _describe(site, region, address, misaligned, batch.launch.dynamic_shared_bytes)
+    if fix == "global" and region is not None:
+        offsets, source = addresses - region.base, batch.launch.entry.source
+        just_past = bool((offsets == region.size_bytes).all())
+        advice = index_advice(
+            source, site.instruction.line, region.name, below_zero=address < region.base, just_past=just_past
+        )
+    else:
+        advice = FIXES[fix].format(size=site.size)
     who = batch.name_thread(group.batch_lanes(positions)[0])
     others = and_others(len(positions), batch.is_whole_launch)
     fault = Fault(
         "misaligned" if misaligned else "out_of_bounds",
         (site.instruction.line,),
         f"On line {site.instruction.line}, {who} {site.verb} {target}.{others}",
-        FIXES[fix].format(size=site.size),
+        advice,
         space=scratch.space if scratch else "global",
         address=int(addresses[np.argmax(abs(addresses - region.base))]) if region else address,
         allocation=region if isinstance(region, Allocation) else None,

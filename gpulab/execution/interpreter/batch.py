@@ -38,6 +38,7 @@ class Execution:
     output: Callable[[str], object] | None = None  # takes what the kernel prints
     budget: float = float("inf")  # Batch.work after which counted loops are fast-forwarded
     stands_for: float = 1  # how many blocks of the grid each block of a sample represents
+    resident_blocks: int | None = None  # how many run at once, where they may wait for each other
     work: float = 0  # of finished batches
     printed_bytes: int = 0
     approximate_addresses: bool = False  # a sample has skipped work that addresses depend on, so a bad one is no fault

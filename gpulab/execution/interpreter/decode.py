@@ -19,7 +19,7 @@ from gpulab.launch import Launch
 from gpulab.launch.layout import frame_layout
 from gpulab.ptx.program import BasicBlock, Entry, Function, Instruction, Loop, Program, Register, Symbol
 from gpulab.ptx.slicing import STEERING, steering_instructions, touches_memory
-from gpulab.ptx.value_flow import inputs_of, instructions_in, outputs_of, registers_in, sees_other_threads
+from gpulab.ptx.value_flow import ANNOTATIONS, inputs_of, instructions_in, outputs_of, registers_in, sees_other_threads
 
 ACCESS_WORK, CALL_WORK = 8, 20  # how many instructions a memory access and a call count as
 
@@ -159,7 +159,7 @@ class _Decoder:
         self.nodes.append(self.heads[block.index])
         onward = [self._target(block, index) for index in block.successors]
         for instruction in block.instructions:
-            self.nodes[-1].instructions += instruction.opcode != "watch"
+            self.nodes[-1].instructions += instruction.opcode not in ANNOTATIONS
             if self.kernel.watching and _is_a_step(instruction):
                 self.nodes[-1].assignments.append(Assignment(partial(_reach, instruction), [], [], with_group=True))
             if instruction.opcode == "brx":
@@ -183,7 +183,7 @@ class _Decoder:
     def _is_idle(self, instruction: Instruction) -> bool:
         if instruction.opcode == "watch":
             return not self.kernel.watching
-        if instruction.opcode in HINTS:
+        if instruction.opcode in HINTS or instruction.opcode == "mark":
             return True
         if self._computes(instruction) or instruction.opcode in STEERING or touches_memory(instruction):
             return False

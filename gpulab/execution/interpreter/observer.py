@@ -84,6 +84,9 @@ class Observer:
     def grid_barrier(self, instruction: Instruction) -> None:
         """The barrier that the lanes have just passed was grid.sync(), so it was one for all blocks."""
 
+    def counted_barrier(self, number: int, mask: Mask, *, waits: bool) -> None:
+        """The lanes pass a barrier that gives a thread count, or only arrive at it."""
+
     def warp_barrier(self, arrival: Arrival, members: Value) -> None:
         """Each lane has waited for the lanes of its warp that its `members` name."""
 

@@ -102,6 +102,14 @@ class Form:
 
 Row = Callable[[Form], Operation]
 
+
+@dataclass(eq=False)
+class Probe(Instruction):
+    """An instruction that an observer has added to a kernel. It brings its own row."""
+
+    row: Row | None = None
+
+
 FEATURES = {
     **dict.fromkeys(("tex", "tld4", "txq"), "textures"),
     **dict.fromkeys(("suld", "sust", "sured", "suq"), "surfaces"),

@@ -14,10 +14,12 @@ from gpulab.execution.interpreter import calls
 from gpulab.execution.interpreter.batch import LANES_PER_WORK, Batch
 from gpulab.execution.interpreter.decode import Decoded
 from gpulab.execution.interpreter.groups import Frame, Group, gather, join
+from gpulab.execution.interpreter.loops.admission import Admission
 from gpulab.execution.interpreter.loops.endless import require_few_enough_steps
 from gpulab.execution.interpreter.loops.watchdog import Watchdog
 from gpulab.execution.interpreter.observer import Observer
 from gpulab.execution.interpreter.synchronization import Synchronizer
+from gpulab.launch.lanes import Mask
 
 WORK_PER_TICK = 100_000
 LONGEST_LEAP_CYCLES = 2**20
@@ -34,6 +36,8 @@ class Interpreter:
         self.ready: dict[tuple[int, ...], list[Group]] = {}
         self.asleep: deque[Group] = deque()
         self.synchronizer, self.watchdog = Synchronizer(batch), Watchdog(batch)
+        room = batch.execution.resident_blocks if kernel.waits else None
+        self.admission = Admission(batch, room) if room and room < len(batch.blocks) else None
         self.serials = itertools.count()
         self.next_tick = batch.work + WORK_PER_TICK
 
@@ -41,12 +45,18 @@ class Interpreter:
         batch, code = self.batch, self.kernel.code(self.kernel.entry.function)
         if code.layout.size_bytes:
             batch.local.reserve(code.layout.size_bytes)
-        first = Group(batch, self.observer, Frame(code), code.nodes[0], code.registers.copy())
         self.observer.begin(batch)
         with np.errstate(all="ignore"):  # a GPU's arithmetic never traps
-            self._advance(first.cover(None, batch.real_lanes, batch.alive_count))
+            if self.admission is None:
+                self._advance(self._start(batch.real_lanes, batch.alive_count))
             while batch.alive_count:
                 self._advance(self._next())
+
+    def _start(self, lanes: Mask, count: int) -> Group:
+        code = self.kernel.code(self.kernel.entry.function)
+        return Group(self.batch, self.observer, Frame(code), code.nodes[0], code.registers.copy()).cover(
+            None, lanes, count
+        )
 
     def _next(self) -> Group:
         if not self.ready and self.synchronizer.waiting:
@@ -54,6 +64,9 @@ class Interpreter:
                 self._queue(group)
         if self.ready:
             return join(self.ready.pop(min(self.ready)))
+        may_admit = self.admission and (not self.asleep or self.admission.is_due(len(self.asleep)))
+        if may_admit and self.admission and (lanes := self.admission.admit()) is not None:
+            return self._start(lanes, int(np.count_nonzero(lanes)))
         if self.asleep:
             return self.asleep.popleft()
         raise self.synchronizer.deadlock().error()

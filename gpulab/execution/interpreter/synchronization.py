@@ -138,6 +138,7 @@ class Synchronizer:
     def _arrive_without_waiting(self, group: Group) -> Group:
         for number, mask in self._by_barrier(group):
             self.passed_through[number] = self.passed_through.get(number, 0) + self._warps_per_block(mask)
+            group.observer.counted_barrier(number, mask, waits=False)
         group.node = group.node.successors[0]
         return group
 
@@ -164,6 +165,8 @@ class Synchronizer:
                 self._park(group)
             if scope == "block" and (fault := divergent_barrier(self.batch, _arrivals(going), WARP_SIZE)):
                 self.batch.execution.on_fault(fault)
+            if going and isinstance(key, int) and sync_at(going[0].node).members is not None:
+                going[0].observer.counted_barrier(key, _union(going), waits=True)
             released += self._complete(going) if going else []
         return released
 

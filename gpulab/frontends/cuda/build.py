@@ -12,6 +12,7 @@ from gpulab.frontends.cuda.diagnostics import INSTANCE_FILE, comma_warnings, exp
 from gpulab.frontends.cuda.dialect import for_clang, mend, mend_headers
 from gpulab.frontends.cuda.ir import NAME, Definition, Module
 from gpulab.frontends.cuda.like_nvcc import arithmetic, linking
+from gpulab.frontends.cuda.like_nvcc.formats import wrong_formats
 from gpulab.frontends.cuda.like_nvcc.refusals import nvcc_refusals, still_holds
 from gpulab.frontends.cuda.prelude import translate
 from gpulab.frontends.cuda.recovery import HOST_MARK, set_aside
@@ -52,7 +53,7 @@ def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[st
         program = _program(translation, request, deadline)
         commas = comma_warnings(request.source, request.filename)
         clangs = (each for each in warnings_in(translation.messages) if still_holds(each, request.options))
-        program.warnings = (*clangs, *commas, *warnings)
+        program.warnings = (*clangs, *commas, *warnings, *program.warnings)
         return program, translation.headers
     except clang.Rejected as rejection:
         raise explain(str(rejection), request.source, request.filename) from None
@@ -88,6 +89,8 @@ def _program(translation: clang.Translation, request: Request, deadline: clang.D
     module = Module(translation.ir)
     kernels = [definition for definition in module.definitions if definition.is_kernel]
     unset = {kernel.symbol: _unset_reads(module, kernel, translation.messages) for kernel in kernels}
+    formats = wrong_formats(module, translation.messages)
+    reached = {kernel.symbol: module.lines_reached(kernel) if formats else set() for kernel in kernels}
     signatures = {kernel.symbol: declarations.signature(module, kernel) for kernel in kernels}
     declared = declarations.variables(module)
     rolled_lines, unrolled_lines = rewrite.lines_of_rolled_loops(module), rewrite.lines_of_unrolled_loops(module)
@@ -107,11 +110,13 @@ def _program(translation: clang.Translation, request: Request, deadline: clang.D
     entries = {symbol: _entry(symbol, signature, assembly, request) for symbol, signature in signatures.items()}
     for symbol, entry in entries.items():
         entry.unset_reads = unset[symbol]
+        own = (each for each in formats if each.filename == signatures[symbol].file and each.line in reached[symbol])
+        entry.wrong_formats = tuple((each.line, each.what, each.fix) for each in own)
     instance = re.search(rf"^@{INSTANCE} = .* ptr @({NAME})", translation.ir, re.MULTILINE)
     if instance and instance[1] in entries:
         entries[instance[1]].requested_as = request.instance
     in_order = sorted(entries.values(), key=lambda entry: entry.line)
-    return Program(request.source, ptx, in_order, assembly.functions, assembly.variables)
+    return Program(request.source, ptx, in_order, assembly.functions, assembly.variables, tuple(map(str, formats)))
 
 
 def _unset_reads(module: Module, kernel: Definition, messages: str) -> tuple[tuple[int, str], ...]:

@@ -19,6 +19,10 @@ BARRIER = re.compile(r"@llvm\.nvvm\.bar|@llvm\.mem(cpy|set|move)")
 PROMISES = re.compile(r"(?<=getelementptr) inbounds( nuw)?| noalias(?= )| dereferenceable\(\d+\)")
 USERS_NAME = re.compile(r"(?!this$|__)\w+", re.ASCII)
 LOCAL_PREFIX = "__local_array_"
+DIVISOR = re.compile(rf"  %{NAME} = [us](?:div|rem) (i32|i64) [^,]+, (%{NAME}|0\b)")
+BLOCK_SCOPE = re.compile(r"^_Z\d+atomic[A-Za-z]+_block|__atomic_operations.*thread_scopeE2E")
+ATOMIC = re.compile(r" (atomicrmw|cmpxchg|load atomic|store atomic) |@llvm\.nvvm\.atomic|@_Z\d+atomic[A-Z]")
+SPLIT_BARRIER = re.compile(r"8standard7barrierI.*E(?:6(arrive)|4(wait))E")
 
 
 def preserve_accesses(module: Module) -> dict[str, Declared]:
@@ -31,6 +35,7 @@ def preserve_accesses(module: Module) -> dict[str, Declared]:
         definition.body = [PROMISES.sub("", line) for line in definition.body]
         definition.body = list(_separate_arrays(definition, variables, arrays))
         definition.body = list(_pin_accesses(definition, variables, numbers))
+        definition.body = list(_add_marks(definition))
     # A private shared array that is never read would be removed, with every store to it.
     module.rest = re.sub(r"= internal (?=(unnamed_addr )?addrspace\(3\))", "= ", module.rest)
     return arrays
@@ -72,6 +77,21 @@ def _pin_accesses(definition: Definition, variables: dict[str, Node], numbers: I
             yield _pin(next(numbers), where)
         elif store and store[3] in variables:
             yield from _watch(variables[store[3]], store[1], store[2], where)
+
+
+def _add_marks(definition: Definition) -> Iterator[str]:
+    """Points out to the checker what the PTX would not show. The optimiser would fold a division by zero away."""
+    has_block_scope, barrier = BLOCK_SCOPE.search(definition.symbol), SPLIT_BARRIER.search(definition.symbol)
+    for line in definition.body:
+        if barrier and line.startswith("  ") and not ALLOCA.match(line):
+            yield f'  call void asm sideeffect "mark.{barrier[1] or barrier[2]} $0;", "l"(ptr %this) nounwind'
+            barrier = None
+        if divisor := DIVISOR.match(line):
+            operand = f'"{REGISTER_CLASS[divisor[1]]}"({divisor[1]} {divisor[2]})'
+            yield f'  call void asm sideeffect "mark.divisor $0;", {operand} nounwind{location_suffix(line)}'
+        elif has_block_scope and ATOMIC.search(line):
+            yield '  call void asm sideeffect "mark.block_scope;", "~{memory}"() nounwind'
+        yield line
 
 
 def _pin(number: int, where: str) -> str:

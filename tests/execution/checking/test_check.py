@@ -1,5 +1,8 @@
 """Kernels with bugs, and all that `check` must find in each. A line that a finding must name ends in `//!`."""
 
+import gc
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -157,9 +160,150 @@ BUGS = {
     "lock_never_released": (1, "error", "endless_loop", "waits for ever", "while (atomicCAS(b, 0, 1)) {} //!"),
     "counts_the_wrong_way": (1, "error", "endless_loop", "endless", "for (int k = t; k < 99; k--) b[t] = k; //!"),
     "far_too_long": (1, "error", "endless_loop", "trips", "for (unsigned k = t; k < 4000000000u; k++) b[t] = k; //!"),
+    "grid_barrier_too_big": (4300, "error", "endless_loop", "at most 4,224 of the grid's 4,300 blocks", """
+        if (t == 0) { atomicAdd(b, 1); while (atomicAdd(b, 0) < gridDim.x) {} } //!
+        __syncthreads();"""),
+    "barrier_before_the_wait": (1, "error", "race", "no barrier follows its wait", """
+        __pipeline_memcpy_async(s + t, a + t, 4); //!
+        __pipeline_commit();
+        __syncthreads();
+        __pipeline_wait_prior(0);
+        b[t] = s[63 - t]; //!"""),
+    "write_between_arrive_and_wait": (1, "error", "race", "arrive()", """
+        BARRIER auto token = barrier.arrive();
+        s[t] = t; //!
+        barrier.wait(std::move(token));
+        b[t] = s[63 - t]; //!"""),
+    "read_between_arrive_and_wait": (1, "error", "race", "after the other", """
+        BARRIER s[t] = t; //!
+        auto token = barrier.arrive();
+        b[t] = s[63 - t]; //!
+        barrier.wait(std::move(token));"""),
+    "write_after_bar_arrive": (1, "error", "race", "bar.arrive", """
+        if (t < 32) {
+            asm volatile("bar.arrive 1, 64;");
+            s[t] = t; //!
+        } else {
+            asm volatile("bar.sync 1, 64;");
+            b[t] = s[t - 32]; //!
+        }"""),
+    "a_barrier_for_each_warp": (1, "error", "race", "thread count", """
+        s[t] = t; //!
+        asm volatile("bar.sync %0, 32;" : : "r"(1 + t / 32));
+        b[t] = s[63 - t]; //!"""),
+    "a_reader_outside_the_mask": (1, "error", "race", "names both lanes", """
+        if (t >= 32) return;
+        int seen = a[0]; //!
+        __syncwarp(t < 8 || t >= 24 ? 0xff0000ff : 0x00ffff00);
+        if (t == 0) a[0] = 2; //!
+        b[t] = seen;"""),
+    "shuffle_for_a_barrier": (1, "warning", "race", "Call __syncwarp()", """
+        s[t] = t; //!
+        int other = __shfl_xor_sync(~0u, t, 1);
+        b[t] = s[t ^ 1] + other; //!"""),
+    "overwritten_after_a_shuffle": (1, "warning", "race", "Only a shuffle", """
+        s[t] = t;
+        __syncthreads();
+        b[t] = s[t ^ 1]; //!
+        s[t] = __shfl_xor_sync(~0u, t, 1); //!"""),
+    "vote_for_a_barrier": (1, "warning", "race", "a shuffle or a vote", """
+        b[t] = t; //!
+        if (__any_sync(~0u, t & 1)) a[t] = b[t ^ 1]; //!"""),
+    "block_atomic_across_blocks": (2, "error", "race", "without _block", "atomicAdd_block(b, 1); //!"),
+    "block_ticket_across_blocks": (1500, "error", "race", "block scope", """
+        if (i == 0) a[0] = atomicSub_block(b, 1); //!
+        if (i == 1499 * 64) a[1] = atomicMax(b, 1); //!"""),
+    "atomic_ref_of_block_scope": (2, "error", "race", "thread_scope_device", """
+        cuda::atomic_ref<int, cuda::thread_scope_block>(*b).fetch_add(1); //!"""),
+    "counts_never_cleared": (1, "error", "uninitialized_read", "= {0}", """
+        int counts[8];
+        for (int k = 0; k < 20; k++)
+            counts[a[k] % 8]++; //!
+        b[t] = counts[t % 8];"""),
+    "local_array_half_filled": (1, "error", "uninitialized_read", "reads mine[1][0], which is uninitialised", """
+        float mine[2][2];
+        for (int k = 0; k < 2; k++) mine[0][k] = k;
+        s[t] = mine[1][0] + mine[0][1]; //!
+        __syncthreads();
+        if (t == 0) atomicAdd(b, s[7]);"""),
+    "unset_index": (1, "error", "uninitialized_read", "an address", "int v[2], k = v[t & 1]; //!\n b[t] = a[k];"),
+    "unset_test": (1, "error", "uninitialized_read", "branches", "int v[2], k = v[t & 1]; //!\n if (k) b[t] = 1;"),
+    "unset_printed": (1, "error", "uninitialized_read", "prints it", 'int v[2], k = v[t & 1]; //!\n printf("%d", k);'),
+    "unset_passed": (1, "error", "uninitialized_read", "passes it", "int v[2], k = v[t & 1]; //!\n b[t] = twice(k);"),
+    "maximum_of_lanes_that_left": (1, "error", "inactive_lane", "lane 4 reads lane 20, but that lane has returned", """
+        if (t >= 20) return;
+        int v = -a[t];
+        for (int gap = 16; gap; gap /= 2) {
+            int other = __shfl_down_sync(~0u, v, gap); //!
+            if (other > v) v = other;
+        }
+        if (t == 4) *b = v;"""),
+    "sum_of_lanes_outside_the_mask": (1, "warning", "inactive_lane", "the mask leaves that lane out", """
+        double v = a[t];
+        if (t < 8) for (int gap = 16; gap; gap /= 2)
+            v += __shfl_down_sync(0xff, v, gap); //!
+        if (t == 0) *b = v;"""),
+    "divisor_is_zero": (1, "error", "division_by_zero", "thread 3 of block 0", "b[t] = 5 / (t - 3); //!"),
+    "remainder_of_a_constant_zero": (1, "error", "division_by_zero", "So do 63", "long n = 0; b[t] = t % n; //!"),
+    "bound_let_through": (5, "error", "out_of_bounds", "`i <= 256` lets the bound", "if (i <= 256) b[i] = 1; //!"),
+    "bound_too_large": (5, "error", "out_of_bounds", "passed the test `i >= 300`, so the array is smaller", """
+        if (i >= 300) { return; }
+        for (int k = 0; k < 2; k++)
+            b[i] = k; //!"""),
+    "neighbour_not_guarded": (4, "error", "out_of_bounds", "tests `i < 256`, but the index is `i + 1`", """
+        if (blockDim.x > 1 && (i < 256)) {
+            b[i] = a[i + 1]; //!
+        }"""),
+    "guard_ended_too_soon": (5, "error", "out_of_bounds", "Guard the access", """
+        if (i < 256) { a[i] = 1; }
+        if (i < 256) a[i] = 2;
+        for (int k = 0; k < 1; k++) b[i + k] = 1; //!"""),
+    "guarded_only_above": (1, "error", "out_of_bounds", "below 0, which `t < 9`", "b[t] = t < 9 ? a[t - 1] : 0; //!"),
 }  # fmt: skip
 
 CORRECT = {
+    "upper_lanes_shuffle_rubbish": (
+        "if (t >= 16) return; int v = a[t], at = t; for (int gap = 8; gap; gap /= 2) {"
+        " int w = __shfl_down_sync(0xffff, v, gap), there = __shfl_down_sync(0xffff, at, gap);"
+        " if (w > v || (w == v && there < at)) v = w, at = there; } s[t] = at; if (t == 0) b[i] = a[s[0]];"
+    ),
+    "shuffles_tested_before_use": (
+        "unsigned mask = __ballot_sync(~0u, t < 20); if (t >= 20) return; int v = a[t];"
+        " for (int gap = 16; gap; gap /= 2) { int w = __shfl_down_sync(mask, v, gap);"
+        " if (t + gap < 20 && w > v) v = w; v += w * (t + gap < 20); } b[i] = v;"
+    ),
+    "shuffles_in_both_arms": "if (t & 1) b[i] = __shfl_sync(~0u, t, 0); else b[i] = __shfl_sync(~0u, -t, 1) + 1;",
+    "written_after_a_shuffled_sum": (
+        "s[t] = t; int v = s[t]; __syncwarp(); v += s[t ^ 2];"
+        " for (int gap = 16; gap; gap /= 2) v += __shfl_xor_sync(~0u, v, gap); s[t] = v;"
+    ),
+    "shuffle_and_syncwarp": "s[t] = t; int v = __shfl_xor_sync(~0u, t, 1); __syncwarp(); b[i] = s[t ^ 1] + v;",
+    "unset_elements_only_moved": (
+        "int now[4], next[4]; next[0] = t; for (int k = 0; k < 4; k++) now[k] = next[k] * 2; b[i] = now[0];"
+    ),
+    "struct_copied_half_filled": (
+        "struct List { char n; int v[3]; } one, two; one.n = 1; one.v[0] = t; two = one; b[i] = two.n + two.v[0];"
+    ),
+    "divisor_tested": "b[i] = t % 4 ? 5 / (t % 4) : int(1.f / t);",
+    "block_atomics_within_blocks": (
+        "atomicAdd_block(b + blockIdx.x, 1); atomicAdd(b + 2, 1); __syncthreads(); a[i] = b[blockIdx.x];"
+    ),
+    "wait_then_barrier": (
+        "__pipeline_memcpy_async(s + t, a + t, 4); __pipeline_commit(); __pipeline_wait_prior(0); b[i] = s[t];"
+        " __syncwarp(); b[i] += s[t ^ 1]; __syncthreads(); b[i] += s[63 - t];"
+    ),
+    "work_between_arrive_and_wait": (
+        "BARRIER for (int k = 0; k < 2; k++) { s[t] = k; auto token = barrier.arrive(); a[i]++;"
+        " barrier.wait(std::move(token)); b[i] += s[63 - t]; barrier.arrive_and_wait(); }"
+    ),
+    "barrier_waits_for_its_copies": (
+        "BARRIER cuda::memcpy_async(s + t, a + t, 4, barrier); barrier.arrive_and_wait(); b[i] = s[63 - t];"
+    ),
+    "producer_and_consumer_warps": (
+        'for (int k = 0; k < 3; k++) if (t < 32) { if (k) asm volatile("bar.sync 2, 64;"); s[t] = k;'
+        ' asm volatile("bar.arrive 1, 64;"); } else { asm volatile("bar.sync 1, 64;"); b[i] += s[63 - t];'
+        ' if (k < 2) asm volatile("bar.arrive 2, 64;"); }'
+    ),
     "second_barrier": "for (int p = 2; p--;) { s[t] = p; __syncthreads(); b[i] += s[63 - t]; __syncthreads(); }",
     "neighbouring_bytes": "((char*)b)[i] = t; ((short*)s)[t] = t; ((char*)a)[i] = ((char*)s)[2 * t];",
     "block_wide_condition": "if (blockIdx.x == 1) { s[t] = t; __syncthreads(); b[t] = s[63 - t]; }",
@@ -182,7 +326,14 @@ CORRECT = {
     "queue": "b[1 + atomicAdd(b, 1)] = i;",
 }  # fmt: skip
 
-SOURCE = "#include <cuda_pipeline.h>\n__constant__ int weights[4];\n" + "".join(
+PRELUDE = """#include <cuda_pipeline.h>
+#include <cuda/atomic>
+#include <cuda/barrier>
+#define BARRIER __shared__ cuda::barrier<cuda::thread_scope_block> barrier; if (!t) init(&barrier, 64); __syncthreads();
+__constant__ int weights[4];
+__device__ __noinline__ int twice(int x) { return 2 * x; }
+"""
+SOURCE = PRELUDE + "".join(
     f"__global__ void {name}(int* a, int* b) {{\n"
     f"__shared__ int s[64]; int t = threadIdx.x, i = blockIdx.x * 64 + t;\n{body}\n}}\n"
     for name, body in ({name: bug[-1] for name, bug in BUGS.items()} | CORRECT).items()
@@ -216,6 +367,46 @@ def test_one_array_passed_twice_can_race():
     x = np.zeros(64, np.int32)
     assert kernel.check(1, 64, [x, x.copy()]) == []
     assert [finding.kind for finding in kernel.check(1, 64, [x, x])] == ["race"]
+
+
+@pytest.mark.parametrize(
+    ("views", "races"),
+    [
+        (lambda x: [x[:8], x[:8].T], True),
+        (lambda x: [x[:8], x[:8, ::-1]], True),
+        (lambda x: [x[::2], x[1::2]], False),
+        (lambda x: [x[:8].T, x.T[:, :8]], False),
+    ],
+    ids=["transposed", "reversed", "interleaved", "the same elements"],
+)
+def test_views_of_one_array_race_where_their_elements_meet(views, races):
+    kernel = gpulab.Kernel("__global__ void k(const int* in, int* out) { out[threadIdx.x] = in[threadIdx.x] + 1; }")
+    findings = kernel.check(1, 64, views(np.zeros((16, 8), np.int32)))
+    assert ["views of one array" in finding.what for finding in findings] == [True] * races
+
+
+@pytest.mark.parametrize(
+    ("blocks", "wait"),
+    [(264, "while (atomicAdd(done, 0) < gridDim.x) {}"), (600, "if (!blockIdx.x) while (atomicAdd(done, 0) < 600) {}")],
+    ids=["all fit", "the others make room"],
+)
+def test_blocks_may_wait_for_those_that_can_start(blocks, wait):
+    kernel = gpulab.Kernel(f"__global__ void k(int* done) {{ if (!threadIdx.x) {{ atomicAdd(done, 1); {wait} }} }}")
+    assert kernel.check(blocks, 32, [np.zeros(1, np.int32)], 100 * 1024) == []
+
+
+def test_a_check_lets_go_of_its_memory_at_once():
+    kernel = gpulab.Kernel("__global__ void k(float* y) { y[threadIdx.x] += 1; }")
+    y = np.ones(2**22, np.float32)
+    kernel.check(1, 32, [y])
+    gc.disable()
+    tracemalloc.start()
+    try:
+        kernel.check(1, 32, [y])
+        assert tracemalloc.get_traced_memory()[0] < y.nbytes / 16
+    finally:
+        tracemalloc.stop()
+        gc.enable()
 
 
 def test_a_race_is_found_after_its_records_were_compressed():

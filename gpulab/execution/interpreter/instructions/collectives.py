@@ -17,6 +17,7 @@ from gpulab.launch.lanes import Mask, Value
 
 LANES = np.arange(WARP_SIZE, dtype=np.int32)
 EVERYONE = np.int32(-1)
+SHUFFLE_MODES = ("up", "down", "bfly", "idx")
 
 
 def warp_words(mask: Mask) -> np.ndarray:
@@ -47,7 +48,7 @@ def _collective(
     return Operation(chosen, inputs, outputs, True, cost, Sync("none"))
 
 
-def _source_lane(mode: str, operand: Value, control: Value) -> tuple[Value, Value]:
+def source_lane(mode: str, operand: Value, control: Value) -> tuple[Value, Value]:
     """Whom each lane reads, and whether that lane is inside its segment of the warp."""
     operand, segment = operand & 31, (control >> 8) & 31
     first = LANES & segment
@@ -61,12 +62,12 @@ def _source_lane(mode: str, operand: Value, control: Value) -> tuple[Value, Valu
 
 
 def _shuffle(form: Form) -> Operation:
-    mode, dtype = form.choice(("up", "down", "bfly", "idx")), form.as_held(form.instruction.outputs[0])
+    mode, dtype = form.choice(SHUFFLE_MODES), form.as_held(form.instruction.outputs[0])
     tells_inside = len(form.instruction.outputs) > 1
 
     def shuffle(group: Group, value: Value, operand: Value, control: Value, members: Value = EVERYONE) -> Value:
         offered = by_warp(group, value if group.mask is None else np.where(group.mask, value, dtype.type(0)))
-        source, inside = _source_lane(mode, *(by_warp(group, x) if x.ndim else x for x in (operand, control)))
+        source, inside = source_lane(mode, *(by_warp(group, x) if x.ndim else x for x in (operand, control)))
         taken = offered.take(source, axis=1) if source.ndim == 1 else np.take_along_axis(offered, source, axis=1)
         return taken.ravel(), np.broadcast_to(inside, offered.shape).ravel() if tells_inside else None
 

@@ -12,7 +12,7 @@ from gpulab.execution.interpreter.instructions.loads_and_stores import TRANSFERS
 from gpulab.execution.interpreter.instructions.math_library import LIBRARY
 from gpulab.execution.interpreter.instructions.matrices import MATRICES
 from gpulab.execution.interpreter.instructions.moves import MOVES
-from gpulab.execution.interpreter.operations import Form, Operation, Row, unsupported
+from gpulab.execution.interpreter.operations import Form, Operation, Probe, Row, unsupported
 from gpulab.execution.interpreter.values import S64
 from gpulab.launch.lanes import Value
 
@@ -56,6 +56,8 @@ ROWS: dict[str, Row] = {
 
 
 def operation_of(form: Form) -> Operation:
+    if isinstance(form.instruction, Probe) and form.instruction.row:
+        return form.instruction.row(form)
     opcode = form.instruction.opcode
     row = FLOATS[opcode] if opcode in FLOATS and form.is_float else ROWS.get(opcode)
     if row is None or form.has("b128"):
