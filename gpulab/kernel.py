@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
@@ -23,6 +24,7 @@ from gpulab.frontends.ptx import PtxFrontEnd, known_counts
 from gpulab.launch import Launch, Variables, make_launch
 from gpulab.launch.configuration import is_whole
 from gpulab.ptx.features import require_features
+from gpulab.timing.sm_clock import SMClock
 
 if TYPE_CHECKING:
     from gpulab.timing.profile import Profile
@@ -49,6 +51,10 @@ def _short_traceback(method: Callable[P, R]) -> Callable[P, R]:
             raise error.with_traceback(None) from error.__cause__
 
     return shortened
+
+
+def _tell(text: str) -> None:
+    print(f"gpulab: note: {text}", file=sys.stderr)
 
 
 def _folders(include_dirs: FilePath | Iterable[FilePath]) -> list[Path]:
@@ -87,7 +93,7 @@ class Kernel:
             raise CompileError(f"max_registers must be a whole number up to {MOST_REGISTERS}, not {max_registers!r}.")
         self._front_end, self._include_dirs = front_end, front_end.include_dirs
         self._max_registers = None if max_registers is None else int(max_registers)
-        self._choice = Choice()
+        self._choice, self._clock = Choice(), SMClock(devices.device(RUN_DEVICE))
         self._variables = Variables(front_end.fast_build().program)
 
     @classmethod
@@ -138,7 +144,7 @@ class Kernel:
     def sibling(self, name: str) -> Kernel:
         """Another kernel of the same source. The two share their `variables`."""
         other = self._variant(self.source, name, self.defines, self.max_registers)
-        other._variables = self._variables
+        other._variables, other._clock = self._variables, self._clock
         return other
 
     @_short_traceback
@@ -178,6 +184,7 @@ class Kernel:
     def run(self, grid: Shape, block: Shape, args: Arguments, shared_bytes: int = 0) -> None:
         """Run every thread. The arrays then hold the results; after an error, they hold what they held before."""
         launch = self._launch(grid, block, args, shared_bytes, devices.device(RUN_DEVICE))
+        launch = self._clock.attach(launch, self.max_registers, _tell)
         with ProgressBar(f"Running {self.name}", launch) as progress:
             run(launch, choice=self._choice, progress=progress)
 

@@ -11,7 +11,7 @@ from gpulab.frontends.cuda.declarations import Declared, Signature
 from gpulab.frontends.cuda.diagnostics import INSTANCE_FILE, comma_warnings, explain, unset_reads, warnings_in
 from gpulab.frontends.cuda.dialect import for_clang, mend, mend_headers
 from gpulab.frontends.cuda.ir import NAME, Definition, Module
-from gpulab.frontends.cuda.like_nvcc import arithmetic, linking
+from gpulab.frontends.cuda.like_nvcc import arithmetic, linking, timed_code
 from gpulab.frontends.cuda.like_nvcc.formats import wrong_formats
 from gpulab.frontends.cuda.like_nvcc.refusals import nvcc_refusals, still_holds
 from gpulab.frontends.cuda.prelude import translate
@@ -100,7 +100,7 @@ def _program(translation: clang.Translation, request: Request, deadline: clang.D
         declared |= preserve_accesses(module)
     rewrite.keep_only_lines(module)
     ir, options = arithmetic.apply(module.text(), request.options)
-    ptx = to_ptx(ir, request.for_checking, deadline, *options)
+    ptx = to_ptx(ir, request.for_checking, deadline, *options, *timed_code.options_for(ir))
 
     assembly = read_ptx(ptx, rolled_lines, deadline)
     for function in assembly.functions.values():
