@@ -23,6 +23,7 @@ from gpulab.host.runtime.loaded import Module, RegisteredKernel
 from gpulab.host.runtime.memory import Buffer, Memory, round_up
 from gpulab.host.runtime.repeats import RepeatedLaunches
 from gpulab.host.streams import DEFAULT_STREAM, Schedule
+from gpulab.host.timings import Timings
 from gpulab.timing.sm_clock import SMClock
 
 STREAM_ALIASES = {flag("cudaStreamLegacy"): DEFAULT_STREAM}
@@ -80,6 +81,7 @@ class Context:
         self.pending_writes: dict[Buffer, str] = {}  # memory of the host's that the named work may still be writing
         self.sm_clock = SMClock(settings.device)
         self.repeats = RepeatedLaunches()
+        self.timings = Timings(settings.device)
         self.next_notice_seconds = time.monotonic() + NOTICE_SECONDS
 
         self.launches: list[KernelLaunch] = []

@@ -25,7 +25,6 @@ CHECKING_COST = 6  # in plain runs
 NATIVE_SPEEDUP = 10  # over the interpreter, in CPU time, for the kernels that gain much
 MANY_LAUNCHES = 10
 RECENT_SPANS = 16
-MOST_TIMINGS = 100  # launches of one kernel that are profiled only because the program can tell the time
 
 
 @handles("cudaLaunchKernel")
@@ -63,10 +62,10 @@ def _check_profile_and_run(
             _require_within_time_limit(context, request, launch)
         findings = _check(context, request) if runs and context.settings.check else []
         profile = None
-        if wants_profile and not (is_idle and request in request.function.profiles):
-            profile = _profile(context, request, launch)
-        elif wants_profile or context.executable.reads_times:
-            profile = _timing(context, request, launch)
+        if wants_profile or context.executable.reads_times:
+            profile = _profile(context, request, launch, is_repeat=is_idle, is_shown=wants_profile)
+        else:
+            context.timings.note_untimed(launch)
         if runs:
             _run(context, request, _with_clock(context, request, launch))
         elif not is_idle and all(buffer.kind == "device" for buffer in context.memory.live.values()):
@@ -146,25 +145,17 @@ def _run(context: Context, request: LaunchRequest, launch: Launch) -> None:
             context.repeats.forget()
 
 
-def _profile(context: Context, request: LaunchRequest, launch: Launch) -> Profile | None:
-    from gpulab.timing.profiler import profile_launch  # only profiles need the timing model
+def _profile(context: Context, request: LaunchRequest, launch: Launch, *, is_repeat: bool, is_shown: bool) -> Profile:
+    def make(warm: list[int]) -> Profile:
+        from gpulab.timing.profiler import profile_launch  # only profiles need the timing model
 
-    function, room = request.function, register_room(context.device, launch.block_threads)
-    cap = room if function.machine().registers > room else function.module.unit.flags.max_registers
-    on_fault = functools.partial(faults.tolerate, context, request, launch)
-    function.profiles[request] = profile_launch(launch, context.device, max_registers=cap, on_fault=on_fault)
-    return function.profiles[request]
+        function, room = request.function, register_room(context.device, launch.block_threads)
+        cap = room if function.machine().registers > room else function.module.unit.flags.max_registers
+        on_fault = functools.partial(faults.tolerate, context, request, launch)
+        return profile_launch(launch, context.device, max_registers=cap, on_fault=on_fault, warm=warm)
 
-
-def _timing(context: Context, request: LaunchRequest, launch: Launch) -> Profile | None:
-    """The profile of an equal launch, or a new one. After many, that of the latest launch nearest in size."""
-    profiles = request.function.profiles
-    if request not in profiles and len(profiles) < MOST_TIMINGS:
-        return _profile(context, request, launch)
-    threads = launch.block_count * launch.block_threads
-    return profiles.get(request) or min(
-        reversed(profiles.values()), key=lambda each: abs(np.prod([*each.grid, *each.block]) - threads)
-    )
+    spans = context.schedule.spans
+    return context.timings.profile(request, launch, spans, make, is_repeat=is_repeat, is_shown=is_shown)
 
 
 def _share_of_gpu(profile: Profile) -> float:

@@ -17,7 +17,6 @@ from gpulab.host.source_file import SourceFile
 from gpulab.launch import Variables, static_shared_bytes
 from gpulab.ptx.program import Entry
 from gpulab.timing.lowering import Machine, lower
-from gpulab.timing.profile import Profile
 
 
 class Module:
@@ -83,7 +82,6 @@ class RegisteredKernel:
     carveout_percent: int = -1
     choice: Choice = field(default_factory=Choice)
     estimated_sizes: set[Hashable] = field(default_factory=set)  # the sizes of launch whose cost has been estimated
-    profiles: dict[Hashable, Profile] = field(default_factory=dict)  # the latest of each request
 
     @functools.cached_property
     def static_shared_bytes(self) -> int:
