@@ -23,9 +23,9 @@ class Caveat(NamedTuple):
     spread: Spread
 
 
-ORDINARY = Spread(1.14, 1.2)
-AT_A_PEAK = Spread(1.1, 1.12)  # the time follows from one unit's rate
-PEAK_SHARE = 0.8
+ORDINARY = Spread(1.15, 1.21)
+AT_A_PEAK = Spread(1.07, 1.13)  # the time follows from one of these rates, which are known best
+WELL_KNOWN, PEAK_SHARE = ("dram", "block_starts"), 0.7
 
 SPILLS = Caveat("The kernel spills registers, and NVIDIA's compiler may spill more or fewer.", Spread(1.3, 1.35))
 UNEVEN = Caveat(
@@ -60,7 +60,7 @@ def guessed_trips(why: str) -> Caveat:
 
 
 def seconds_range(seconds: float, utilization: Mapping[str, float], caveats: Sequence[Caveat]) -> tuple[float, float]:
-    usual = AT_A_PEAK if max(utilization.values()) >= PEAK_SHARE else ORDINARY
+    usual = AT_A_PEAK if max(utilization[unit] for unit in WELL_KNOWN) >= PEAK_SHARE else ORDINARY
     sides = zip(usual, *(each.spread for each in caveats), strict=True)
     shorter, longer = (math.exp(math.hypot(*map(math.log, factors))) for factors in sides)
     return seconds / shorter, seconds * longer
