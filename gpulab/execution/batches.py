@@ -13,6 +13,7 @@ from gpulab.execution.interpreter.decode import Decoded, decoded_for
 from gpulab.execution.interpreter.observer import Observer
 from gpulab.execution.interpreter.simt import Interpreter
 from gpulab.execution.progress import Progress
+from gpulab.launch.cooperative import syncs_grid
 from gpulab.limits import limits
 
 RECURSING_LANES = 4096  # every level of calls keeps its registers
@@ -74,5 +75,7 @@ def blocks_per_batch(execution: Execution, kernel: Decoded) -> int:
             f"A block's local arrays take {stack_bytes:,} bytes, more than gpulab.limits.memory_bytes"
             f" ({limits.memory_bytes:,}). Make them smaller, or use fewer threads in a block."
         )
+    if launch.is_cooperative and syncs_grid(launch.program, launch.entry):
+        return launch.block_count
     scratch_bytes = GUARDED_SCRATCH_BYTES if execution.guarded and not kernel.waits else BATCH_SCRATCH_BYTES
     return max(1, min(lanes // block_lanes, scratch_bytes // (1 + stack_bytes + launch.shared_bytes)))

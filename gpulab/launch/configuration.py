@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpulab.devices import WARP_SIZE, Device
+from gpulab.devices import WARP_SIZE, Device, occupancy
 from gpulab.errors import LaunchError
 from gpulab.launch.address_space import AddressSpace, Allocation, GlobalMemory, parameter_address
 from gpulab.launch.arguments import RawArguments, bind
 from gpulab.launch.clock import Clock
+from gpulab.launch.cooperative import require_room, syncs_grid
 from gpulab.launch.layout import static_shared_bytes
 from gpulab.launch.variables import Variables
 from gpulab.ptx.program import Entry, Program
@@ -60,11 +61,18 @@ def make_launch(
     *,
     device: Device,
     variables: Variables | None = None,
+    is_cooperative: bool | None = None,
 ) -> Launch:
-    """The launch, or a LaunchError if the device would refuse it or the arguments do not fit."""
+    """The launch, or a LaunchError if the device would refuse it or the arguments do not fit.
+
+    Unless `is_cooperative` says, it is cooperative if the kernel calls grid.sync(). Then the grid must fit on the
+    device, as far as that is sure without the number of registers, which is an estimate.
+    """
     grid, block = _dimensions("grid", grid), _dimensions("block", block)
     _check_threads(entry, block, device)
     total_shared_bytes = _shared_bytes(static_shared_bytes(program, entry), shared_bytes, device)
+    if is_cooperative is None and syncs_grid(program, entry):
+        require_room(math.prod(grid), occupancy(device, block, 0, total_shared_bytes).blocks_per_sm, device)
     raw = args if isinstance(args, RawArguments) else bind(entry, args)
     variables = Variables(program) if variables is None else variables
     allocations = [*raw.allocations, *variables.load(program)]
@@ -76,9 +84,8 @@ def make_launch(
     ]
     memory = AddressSpace(dict.fromkeys(allocations))
     parameters, clock = tuple(raw.parameters), Clock(device.clock_mhz)
-    return Launch(
-        program, entry, grid, block, int(shared_bytes), total_shared_bytes, parameters, memory, variables, clock
-    )
+    sizes = grid, block, int(shared_bytes), total_shared_bytes
+    return Launch(program, entry, *sizes, parameters, memory, variables, clock, is_cooperative is not False)
 
 
 def is_whole(value: object) -> bool:

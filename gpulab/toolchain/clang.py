@@ -24,10 +24,11 @@ from gpulab.errors import CompileError
 from gpulab.limits import machine_memory_bytes
 from gpulab.toolchain.cache import PACKAGE, DiskFull, digest, scratch_folder, temporary_root
 from gpulab.toolchain.gcc import Gcc
+from gpulab.toolchain.nvidia_libraries import cccl_folders
 
 HEADERS = PACKAGE / "frontends" / "cuda" / "include"
 BUNDLED_HEADERS = HEADERS / "bundled"  # what makes the wheel's C and C++ libraries more like GNU's
-OWN_FOLDERS = (HEADERS, HEADERS / "openmp")
+OWN_FOLDERS = (HEADERS, HEADERS / "openmp", *cccl_folders())
 SYSTEM_HEADER = re.compile(r"/usr/(local/)?include/|/include/c\+\+/")
 PRELUDE = HEADERS / "cuda_runtime.h"
 PRELUDE_SECONDS = 300
@@ -164,7 +165,9 @@ def header_digest(path: str) -> str:
 
 
 def is_library_file(path: str) -> bool:
-    return any(Path(path).is_relative_to(each) for each in (HEADERS, zig().parent)) or bool(SYSTEM_HEADER.search(path))
+    return any(Path(path).is_relative_to(each) for each in (*OWN_FOLDERS, zig().parent)) or bool(
+        SYSTEM_HEADER.search(path)
+    )
 
 
 def gnu_headers(gcc: Gcc, *, cpp: bool = True) -> list[str]:

@@ -16,10 +16,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpulab.errors import CompileError, Unsupported
-from gpulab.limits import limits
 from gpulab.toolchain import clang
 from gpulab.toolchain.cache import Cache, compiler_version, digest, scratch_folder
 from gpulab.toolchain.gcc import Gcc
+from gpulab.toolchain.nvidia_libraries import compile_seconds
 
 NEEDS_WSL = (
     "On Windows, a whole program (one with a main()) needs WSL: run `wsl --install`, and install gpulab inside it. "
@@ -121,7 +121,7 @@ class HostCompilation:
                 command = ["clang", "-target", target, "-c", "-w", "-fPIC", "-gdwarf-4", "-x", "ir", "-o", str(draft)]
                 level = [option for option in self.options if option.startswith("-O")]
                 command += [*level, "-Xclang", "-disable-llvm-passes", "-"]
-                clang.run_clang(command, _with_public_variables(ir), clang.Deadline(limits.compile_seconds))
+                clang.run_clang(command, _with_public_variables(ir), clang.Deadline(compile_seconds(self.text)))
             else:
                 self._clang([*options, "-o", str(draft)], self._input())
             headers = sorted(set(listing.read_text(encoding="utf-8", errors="replace").splitlines()))
@@ -144,7 +144,7 @@ class HostCompilation:
             command = list(_system_options("c++" if is_cpp else "cc", self.target))
         command += HOST_PASS if self.language == "cuda" else ["-x", self.language]
         command += [*clang.LENIENCY, f"-std={self.standard}"] if is_cpp else C_LENIENCY
-        deadline = clang.Deadline(seconds or limits.compile_seconds)
+        deadline = clang.Deadline(seconds or compile_seconds(text))
         return clang.run_clang(["clang", *command, *ANY_LANGUAGE, *options, "-"], text, deadline)
 
     def _prelude(self) -> Path:

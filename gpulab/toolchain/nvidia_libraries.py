@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gpulab.limits import limits
 
+FOR_EACH = "cub::for_each"  # the kernel that does nothing but call the user's function, as for thrust::transform
 CCCL_COMPILE_FACTOR = 5  # each algorithm of Thrust or CUB is a second's worth of templates
 
 OWN_PRODUCT = "Use cublasGemmEx, or write the kernel with wmma."
@@ -93,4 +94,4 @@ def short_kernel_name(name: str) -> str:
     """Of a kernel of CUB or Thrust, whose full name can fill a page: "cub::DeviceScanKernel", "thrust::ReduceAgent"."""
     inner = re.search(r"_kernel_agent<([\w:]+)", name)
     words = (inner[1] if inner else name.partition("<")[0]).split("::")
-    return f"{words[0]}::{words[-1]}"
+    return FOR_EACH if "for_each" in words else f"{words[0]}::{words[-1]}"

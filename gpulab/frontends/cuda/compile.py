@@ -18,6 +18,7 @@ from gpulab.limits import limits
 from gpulab.ptx.program import Program
 from gpulab.toolchain import clang
 from gpulab.toolchain.cache import Cache, compiler_version, digest
+from gpulab.toolchain.nvidia_libraries import compile_seconds
 
 PROGRAMS_IN_MEMORY = 128
 
@@ -80,7 +81,7 @@ def compile_request(
     if program := slot.current():
         return program, [path for path, _ in slot.headers]
     logging.getLogger("gpulab.progress").info("Compiling %s with clang", name or request.filename)
-    program, headers = build(request, time_limit_seconds or limits.compile_seconds)
+    program, headers = build(request, time_limit_seconds or compile_seconds(request.source))
     slot.program, slot.headers = program, tuple((path, clang.header_digest(path)) for path in headers)
     _programs().write(_name(request), pickle.dumps(slot))
     return program, headers

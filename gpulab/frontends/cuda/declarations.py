@@ -7,6 +7,8 @@ import numpy as np
 
 from gpulab.frontends.cuda.ir import NAME, Definition, Module, Node, unquote
 from gpulab.ptx.program import Parameter
+from gpulab.toolchain.clang import is_library_file
+from gpulab.toolchain.nvidia_libraries import short_kernel_name
 
 QUALIFIERS = {"DW_TAG_const_type": "const", "DW_TAG_volatile_type": "volatile"}
 TRANSPARENT = {*QUALIFIERS, "DW_TAG_restrict_type", "DW_TAG_typedef", "DW_TAG_atomic_type"}
@@ -50,7 +52,10 @@ def signature(module: Module, kernel: Definition) -> Signature:
     names = {node.number("arg"): node.string("name") for node in function["retainedNodes"].items()}
     types = function["type"]["types"].items()[1:]
     parameters = [_parameter(names.get(place) or f"#{place}", kind) for place, kind in enumerate(types, start=1)]
-    return Signature(_qualified_name(function), parameters, module.file_of(kernel), function.number("line"))
+    name, file = _qualified_name(function), module.file_of(kernel)
+    return Signature(
+        short_kernel_name(name) if is_library_file(file) else name, parameters, file, function.number("line")
+    )
 
 
 def variables(module: Module) -> dict[str, Declared]:

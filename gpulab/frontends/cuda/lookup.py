@@ -8,18 +8,24 @@ from gpulab.frontends.cuda.diagnostics import left_out
 from gpulab.frontends.cuda.source import template_kernels
 from gpulab.ptx.program import Entry, Function, Program, Symbol
 from gpulab.ptx.value_flow import bare, instructions_in
+from gpulab.toolchain.clang import is_library_file
 
 BUILT_IN_FUNCTIONS = {"vprintf", "__assertfail", "malloc", "free"}
 
 
 def find_kernel(program: Program, name: str | None = None) -> Entry:
     """The one kernel that `name` can mean. Its namespace, template arguments and parameter types may be left out."""
-    found = program.kernels if name is None else _matches(program, name)
+    found = own_kernels(program) if name is None else _matches(program, name)
     if len(found) != 1:
         raise CompileError(_several(found, program) if found else _none(program, name))
     for function in program.reachable(found[0].function):
         _require_complete(function, found[0], program)
     return found[0]
+
+
+def own_kernels(program: Program) -> list[Entry]:
+    """Without those that Thrust and CUB bring along."""
+    return [kernel for kernel in program.kernels if not is_library_file(kernel.filename)]
 
 
 def full_name(kernel: Entry) -> str:
@@ -58,7 +64,7 @@ def _none(program: Program, name: str | None) -> str:
             f"{template} is a template, with the parameters <{templates[template]}>. "
             f'Name an instance of it: name="{template}<...>", with its arguments filled in.'
         )
-    names = list(dict.fromkeys([*(kernel.name for kernel in program.kernels), *templates]))
+    names = list(dict.fromkeys([*(kernel.name for kernel in own_kernels(program)), *templates]))
     if not names:
         return "The source has no kernel. A kernel is a function declared `__global__ void`."
     suggestion = "".join(f' Did you mean "{each}"?' for each in difflib.get_close_matches(str(name), names, 1))

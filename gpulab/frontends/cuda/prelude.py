@@ -13,7 +13,7 @@ from gpulab.toolchain import clang
 from gpulab.toolchain.cache import Cache, compiler_version, digest
 from gpulab.toolchain.gcc import Gcc
 
-OPTIONAL_PARTS = re.compile(r"cuda_fp16|cuda_bf16|mma\.h|cooperative_groups|cuda_pipeline|<cuda/")
+OPTIONAL_PARTS = re.compile(r"cuda_fp16|cuda_bf16|mma\.h|cooperative_groups|cuda_pipeline|<cuda/|cublas|thrust/|cub/")
 
 
 @dataclass(frozen=True)

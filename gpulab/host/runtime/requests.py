@@ -14,6 +14,7 @@ from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.loaded import RegisteredKernel
 from gpulab.host.runtime.memory import HOST_ADDRESSES
 from gpulab.launch import Allocation, Launch, RawArguments, make_launch
+from gpulab.launch.cooperative import require_room
 from gpulab.ptx.features import require_features
 
 Dimensions = tuple[int, int, int]
@@ -28,6 +29,7 @@ class LaunchRequest:
     block: Dimensions
     shared_bytes: int
     parameters: tuple[bytes, ...]
+    is_cooperative: bool = False
 
     @property
     def text(self) -> str:
@@ -53,6 +55,7 @@ class LaunchRequest:
             self.shared_bytes,
             device=context.device,
             variables=variables,
+            is_cooperative=self.is_cooperative,
         )
 
     def _allocations(self, context: Context) -> list[Allocation]:
@@ -89,6 +92,13 @@ def accept(context: Context, request: LaunchRequest) -> Launch:
         raise _refusal(request, reason)
     require_features(launch.program, launch.entry, context.device)
     _check_registers(context, request)
+    if request.is_cooperative:
+        blocks_per_sm = request.function.blocks_per_sm(launch.block_threads, request.shared_bytes)
+        try:
+            require_room(launch.block_count, blocks_per_sm, context.device)
+        except LaunchError as error:
+            reason = f"{error} cudaOccupancyMaxActiveBlocksPerMultiprocessor gives the number for one SM."
+            raise _refusal(request, reason, Code.CooperativeLaunchTooLarge) from None
     return launch
 
 
@@ -104,8 +114,8 @@ def _check_registers(context: Context, request: LaunchRequest) -> None:
         context.report("registers", "warning", message)
 
 
-def _refusal(request: LaunchRequest, reason: str) -> CallFailed:
-    return CallFailed(Code.InvalidValue, f"was refused, so the kernel did not run. {reason}", subject=request.text)
+def _refusal(request: LaunchRequest, reason: str, code: int = Code.InvalidValue) -> CallFailed:
+    return CallFailed(code, f"was refused, so the kernel did not run. {reason}", subject=request.text)
 
 
 def in_cuda_terms(message: str) -> str:

@@ -11,6 +11,7 @@ from gpulab.host.build import openmp_object, stub_object
 from gpulab.host.flags import CUDA_LIBRARIES
 from gpulab.toolchain import clang, linker, native
 from gpulab.toolchain.cache import PACKAGE, cache_folder, digest, publishing
+from gpulab.toolchain.nvidia_libraries import cccl_folders
 
 VERSION = "12.8.0"  # as in the headers
 TOOLS = ("nvcc", "compute-sanitizer", "cuda-memcheck", "ncu", "nv-nsight-cu-cli", "nvprof", "nsys")
@@ -79,6 +80,7 @@ def environment(root: Path, before: Mapping[str, str]) -> dict[str, str]:
     firsts = {"PATH": "bin", "LIBRARY_PATH": SEARCHED_LIBRARIES}
     firsts |= dict.fromkeys(("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"), SEARCHED_HEADERS)
     after = {name: os.pathsep.join(filter(None, [str(root / part), before.get(name)])) for name, part in firsts.items()}
+    after["CPLUS_INCLUDE_PATH"] += "".join(f"{os.pathsep}{folder}" for folder in cccl_folders())
     after |= dict.fromkeys(ROOT_VARIABLES.split(), str(root))
     after |= {"CUDACXX": str(root / "bin" / "nvcc")}
     after |= {"CMAKE_TOOLCHAIN_FILE": before.get("CMAKE_TOOLCHAIN_FILE", str(root / "share" / "settings.cmake"))}

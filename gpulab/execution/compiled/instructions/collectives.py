@@ -168,6 +168,8 @@ def collective(form: Form, values: Values, sites: Sites, stops: tuple[int, int],
     instruction, operation, (stop, onward) = form.instruction, operation_of(form), stops
     assert operation.sync is not None
     scope, members = operation.sync.scope, operation.sync.members
+    if scope == "grid":
+        raise NotCompiled.at(instruction, "grid.sync()")
     if instruction.guard or instruction.opcode not in WARP_ROWS:
         raise NotCompiled.at(instruction)
     pairs = zip(instruction.inputs, operation.inputs, strict=False)

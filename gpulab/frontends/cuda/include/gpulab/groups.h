@@ -43,8 +43,12 @@ struct grid_group {
     static GPULAB_DEVICE dim3 dim_blocks() { return gridDim; }
     static GPULAB_DEVICE dim3 group_dim() { return gridDim; }
     static GPULAB_DEVICE dim3 block_index() { return blockIdx; }
-    static GPULAB_DEVICE bool is_valid() { return true; }
-    static GPULAB_DEVICE void sync() { GPULAB_UNSUPPORTED(grid_sync); }
+    static GPULAB_DEVICE bool is_valid() {
+        unsigned is_cooperative;
+        GPULAB_PURE_ASM("mov.u32 %0, %%is_cooperative;" : "=r"(is_cooperative));
+        return is_cooperative;
+    }
+    static GPULAB_DEVICE void sync() { asm volatile("barrier.grid.aligned;" : : : "memory"); }
 };
 
 struct cluster_group : thread_block {
