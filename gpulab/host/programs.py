@@ -21,6 +21,8 @@ from gpulab.host import child
 from gpulab.host.build import Executable, build
 from gpulab.host.flags import Flags, parse_flags
 from gpulab.host.results import ProgramRun
+from gpulab.host.runtime.checks.host_buffers import measuring_buffers
+from gpulab.host.runtime.checks.leaks import unfreed
 from gpulab.host.runtime.context import Context, Settings
 from gpulab.host.runtime.dispatch import answer, explain_ending
 from gpulab.host.runtime.modules import END_OF_INPUT
@@ -124,7 +126,7 @@ def run_units(
     for remark in units[0].flags.remarks:
         settings.say(remark)
     with scratch_folder() as folder:
-        executable = build(units, folder, target)
+        executable = build(list(map(measuring_buffers, units)) if settings.check else units, folder, target)
         for warning in (warning for unit in units if settings.shows_warnings for warning in unit.warnings):
             settings.say(warning)
         return run_executable(executable, arguments, settings, streams, on_output)
@@ -152,7 +154,8 @@ def run_executable(
     exit_code = status if status >= 0 else 128 - status
     launches, mistakes = tuple(context.launches), tuple(context.mistakes.values())
     source = executable.units[0].source if executable.units else ""
-    return ProgramRun(source, exit_code, "", launches, mistakes, tuple(context.schedule.spans), settings.sample)
+    timeline, leaks = tuple(context.schedule.spans), len(unfreed(context, status))
+    return ProgramRun(source, exit_code, "", launches, mistakes, timeline, settings.sample, leaks)
 
 
 def _flags(words: Sequence[str]) -> Flags:

@@ -57,6 +57,7 @@ class ProgramRun:
     mistakes: tuple[Mistake, ...]
     timeline: tuple[Span, ...]  # copies and kernels; a kernel that nothing asked the time of has length 0
     sampled: bool  # then no kernel's results were computed
+    leaks: int = 0  # how many allocations a checked program never freed
 
     @property
     def profiles(self) -> list[Profile]:
@@ -79,7 +80,8 @@ class ProgramRun:
             ("error", "errors"): len(self.errors),
             ("warning", "warnings"): len(self.mistakes) - len(self.errors),
         }
-        return ", ".join(f"{count:,} {nouns[count != 1]}" for nouns, count in counts.items())
+        note = f" (note: it leaks {self.leaks:,} allocation{'s' * (self.leaks > 1)}, for want of cudaFree)"
+        return ", ".join(f"{count:,} {nouns[count != 1]}" for nouns, count in counts.items()) + note * bool(self.leaks)
 
     def __repr__(self) -> str:
         caution = "; only sampled, so outputs were not computed" if self.sampled else ""

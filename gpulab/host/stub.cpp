@@ -125,7 +125,7 @@ void catch_faults() {
     backtrace(&frame, 1);  // its first call loads a library, which a signal handler must not
     struct sigaction action = {};
     action.sa_sigaction = report_fault, action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-    const int signals[] = {SIGSEGV, SIGBUS, SIGFPE};
+    const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGABRT, SIGILL, SIGTRAP};
     for (int number : signals) sigaction(number, &action, nullptr);
 }
 

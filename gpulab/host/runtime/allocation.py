@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from gpulab.execution.checking.byte_sets import ByteRange
 from gpulab.host.runtime.api import CallFailed, Code, MemoryType, c_struct, handles
+from gpulab.host.runtime.checks import streams, unwritten
 from gpulab.host.runtime.context import Context
-from gpulab.host.runtime.memory import Buffer, Kind, round_up
+from gpulab.host.runtime.memory import FREED_BY, Buffer, Kind, round_up
 
 PITCH_ALIGNMENT_BYTES = 512
-FREED_BY = {"device": "cudaFree", "managed": "cudaFree", "pinned": "cudaFreeHost", "registered": "cudaHostUnregister"}
 MEMORY_TYPES = {
     "device": MemoryType.Device,
     "managed": MemoryType.Managed,
@@ -16,10 +17,13 @@ MEMORY_TYPES = {
 }
 
 
-def _allocate(context: Context, kind: Kind, out: int, size_bytes: int) -> None:
+def _allocate(context: Context, kind: Kind, out: int, size_bytes: int, width_bytes: int = 0, pitch: int = 0) -> None:
     context.store_result(out, 0, np.uint64)
     if size_bytes:
-        context.store_result(out, context.memory.allocate(kind, size_bytes, context.call.caller).base, np.uint64)
+        buffer = context.memory.allocate(kind, size_bytes, context.call.caller)
+        context.store_result(out, buffer.base, np.uint64)
+        if kind == "device" and context.settings.check and not context.settings.sample:
+            unwritten.note_allocation(buffer, width_bytes, pitch)
 
 
 @handles("cudaMalloc", "cudaMallocAsync")
@@ -41,7 +45,7 @@ def malloc_host(context: Context, out: int, size_bytes: int) -> None:
 @handles("cudaMallocPitch")
 def malloc_pitch(context: Context, out: int, pitch_out: int, width_bytes: int, rows: int) -> None:
     pitch = round_up(width_bytes, PITCH_ALIGNMENT_BYTES)
-    _allocate(context, "device", out, min(pitch * rows, 2**63 - 1))
+    _allocate(context, "device", out, min(pitch * rows, 2**63 - 1), width_bytes, pitch)
     context.store_result(pitch_out, pitch, np.int64)
 
 
@@ -61,9 +65,12 @@ def free(context: Context, pointer: int) -> None:
 
 @handles("cudaFreeAsync")
 def free_async(context: Context, pointer: int, stream: int) -> None:
-    context.stream(stream)
+    number = context.stream(stream)
     if pointer:
-        context.free(_to_be_freed(context, pointer, "cudaFree"))
+        buffer = _to_be_freed(context, pointer, "cudaFree")
+        if context.settings.check:
+            streams.queue_call(context, number, (buffer, "frees", ByteRange(0, buffer.size_bytes)))
+        context.free(buffer)
 
 
 def _to_be_freed(context: Context, pointer: int, call: str) -> Buffer:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import mmap
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpulab.devices import Device
+from gpulab.execution.checking.byte_sets import ByteRange
 from gpulab.host.build import Executable
 from gpulab.host.child import Call, Child
 from gpulab.host.line_table import LineTable
@@ -22,6 +23,7 @@ from gpulab.host.runtime.api import CallFailed, Code, flag
 from gpulab.host.runtime.loaded import Module, RegisteredKernel
 from gpulab.host.runtime.memory import Buffer, Memory, round_up
 from gpulab.host.runtime.repeats import RepeatedLaunches
+from gpulab.host.stream_order import PIECES_KEPT, StreamOrder, Use, Work
 from gpulab.host.streams import DEFAULT_STREAM, Schedule
 from gpulab.host.timings import Timings
 from gpulab.timing.sm_clock import SMClock
@@ -50,6 +52,15 @@ class Event:
     timed: bool
     seconds: float | None = None  # when it happens, once it has been recorded
     recorded_at: int = 0  # the address of that call
+
+
+class SourceInFlight(NamedTuple):
+    """Pinned memory that an asynchronous copy may still be reading."""
+
+    work: Work
+    buffer: Buffer
+    bytes: ByteRange
+    checksum: int
 
 
 class Context:
@@ -83,6 +94,13 @@ class Context:
         self.repeats = RepeatedLaunches()
         self.timings = Timings(settings.device)
         self.next_notice_seconds = time.monotonic() + NOTICE_SECONDS
+
+        # For checks/.
+        self.order = StreamOrder(self.schedule.non_blocking)
+        self.launch_uses: dict[Hashable, dict[Hashable, list[Use]]] = {}  # of the latest launches
+        self.sources_in_flight: deque[SourceInFlight] = deque(maxlen=PIECES_KEPT)
+        self.has_callbacks = False
+        self.short_buffers: dict[int, int] = {}  # the host's room at the pointers of the next copy
 
         self.launches: list[KernelLaunch] = []
         self.mistakes: dict[tuple[str, ...], Mistake] = {}
@@ -141,6 +159,7 @@ class Context:
     def wait(self, stream: int | None = None) -> None:
         """The host waits for a stream, or for the device."""
         self.schedule.synchronize(stream)
+        self.order.wait(stream)
         self.learn_outcome()
 
     def learn_outcome(self) -> None:

@@ -5,6 +5,7 @@ when it calls ordinary host memory the device's.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,11 @@ import numpy as np
 from gpulab.host.child import Bytes
 from gpulab.host.link import Direction
 from gpulab.host.runtime.api import CallFailed, Code, CopyKind, handles
+from gpulab.host.runtime.checks import host_buffers, pointer_advice
+from gpulab.host.runtime.checks.transfers import Region, check_transfer
 from gpulab.host.runtime.context import Context
-from gpulab.host.runtime.memory import Buffer
+from gpulab.host.runtime.memory import NULL_PAGE_BYTES, Buffer
 
-NULL_PAGE_BYTES = 4096
 ON_DEVICE_SECONDS = 2e-6  # a copy or set within the GPU starts as a kernel does
 ON_DEVICE_EFFICIENCY = 0.88  # of the memory bus's peak rate
 
@@ -49,8 +51,13 @@ class Place:
     def span_bytes(self, extent: Extent) -> int:
         return (extent.slices - 1) * self.slice_pitch + (extent.rows - 1) * self.pitch + extent.width_bytes
 
-    def box(self, span: Bytes, extent: Extent) -> Bytes:
+    def box(self, span: np.ndarray, extent: Extent) -> np.ndarray:
         return np.lib.stride_tricks.as_strided(span, extent[::-1], (self.slice_pitch, self.pitch, 1))
+
+    def region(self, buffer: Buffer | None, extent: Extent) -> Region:
+        return Region(
+            buffer, self.address, self.span_bytes(extent), extent.size_bytes, partial(self.box, extent=extent)
+        )
 
 
 # The calls. A stream of None makes the host wait.
@@ -145,7 +152,11 @@ def _copy(context: Context, to: Place, source: Place, extent: Extent, kind: int,
     if extent.size_bytes == 0:
         return
     buffers = _buffer(context, to, extent, "destination"), _buffer(context, source, extent, "source")
-    _check_direction(context, kind, *buffers)
+    _check_direction(context, kind, *buffers, (to.address, source.address))
+    if context.settings.check:
+        host_buffers.check_room(context, to.address, to.span_bytes(extent), "destination")
+        host_buffers.check_room(context, source.address, source.span_bytes(extent), "source")
+        check_transfer(context, number, to.region(buffers[0], extent), source.region(buffers[1], extent))
     _schedule(context, *buffers, extent.size_bytes, number, waits=stream is None)
     is_dense = to.span_bytes(extent) == source.span_bytes(extent) == extent.size_bytes
     held = context.memory.view(to.address, extent.size_bytes)
@@ -163,8 +174,11 @@ def _set(context: Context, to: Place, value: int, extent: Extent, stream: int) -
     number = context.stream(stream)
     if extent.size_bytes == 0:
         return
-    if _buffer(context, to, extent, "destination") is None:
-        raise CallFailed(Code.InvalidValue, "got a pointer to ordinary host memory. Use memset for that.")
+    if (buffer := _buffer(context, to, extent, "destination")) is None:
+        advice = pointer_advice.for_host_pointer(context, to.address) or "Use memset for that."
+        raise CallFailed(Code.InvalidValue, f"got a pointer to ordinary host memory. {advice}")
+    if context.settings.check:
+        check_transfer(context, number, to.region(buffer, extent))
     context.schedule.kernel(_on_device_seconds(context, extent.size_bytes), stream=number, label="set")
     _store(context, to, extent, np.full((), value % 256, np.uint8))
 
@@ -216,7 +230,7 @@ def _buffer(context: Context, place: Place, extent: Extent, role: str) -> Buffer
     if min(extent) < 0:
         reason = "got a negative size. Did an int overflow? Compute sizes as size_t."
     elif 0 <= place.address < NULL_PAGE_BYTES:
-        reason = f"got a null pointer as its {role}. Was it allocated, and did the allocation succeed?"
+        reason = f"got a null pointer as its {role}. {pointer_advice.for_null_pointer(context)}"
     elif buffer is None:
         return None
     elif not buffer.is_live:
@@ -226,12 +240,16 @@ def _buffer(context: Context, place: Place, extent: Extent, role: str) -> Buffer
             f"goes {place.address + span_bytes - buffer.end:,} bytes past the end of its {role}: it covers "
             f"{span_bytes:,} bytes from byte {place.address - buffer.base:,} of {context.describe(buffer)}."
         )
+        if span_bytes in (2 * buffer.size_bytes, 4 * buffer.size_bytes, 8 * buffer.size_bytes):
+            reason += " An allocation's size counts bytes too: is a sizeof missing there, or of the wrong type?"
     else:
         return buffer
     raise CallFailed(Code.InvalidValue, reason)
 
 
-def _check_direction(context: Context, kind: int, to: Buffer | None, source: Buffer | None) -> None:
+def _check_direction(
+    context: Context, kind: int, to: Buffer | None, source: Buffer | None, addresses: tuple[int, int]
+) -> None:
     if kind == CopyKind.Default:
         return
     sides = list(zip(SIDES[kind], (to, source), strict=True))
@@ -246,7 +264,8 @@ def _check_direction(context: Context, kind: int, to: Buffer | None, source: Buf
         f"is {to_kind} memory and its source is {source_kind} memory. "
     )
     if to is None and source is None:
-        reason += "Pass the pointer that cudaMalloc filled in, and not its address."
+        advice = (pointer_advice.for_host_pointer(context, each) for each in addresses)
+        reason += next(filter(None, advice), "Pass the pointer that cudaMalloc filled in, and not its address.")
     else:
         swapped = SIDES[right] == SIDES[kind][::-1]
         reason += f"{'Swap the pointers, or use' if swapped else 'Use'} cudaMemcpy{right.name}."

@@ -135,7 +135,8 @@ def synchronize(context: Context) -> None:
 
 @handles("cudaDeviceReset", "cudaThreadExit", after_a_fault=True)
 def reset(context: Context) -> None:
-    """Frees everything, and is the one way out of a kernel's fault."""
+    """Frees everything. After a kernel's fault it succeeds, but the process cannot use the GPU again."""
+    has_faulted = bool(context.pending_fault or context.sticky_fault)
     context.pending_fault = context.sticky_fault = 0
     context.wait()
     for buffer in list(context.memory.live.values()):
@@ -146,6 +147,8 @@ def reset(context: Context) -> None:
     context.repeats.forget()
     for table in (context.streams, context.events, context.limits):
         table.clear()
+    if has_faulted:
+        context.sticky_fault = Code.DevicesUnavailable
 
 
 @handles("cudaGetLastError", after_a_fault=True)

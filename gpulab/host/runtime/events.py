@@ -40,6 +40,7 @@ def _poll(context: Context, ready_seconds: float) -> int | None:
 
 def _call_back(context: Context, stream: int, function: int, *arguments: int) -> None:
     """The function runs when its stream gets there, and holds up that stream and not the host."""
+    context.has_callbacks = True
     context.hand_over_results()
     end_seconds = context.child.call(function, *arguments, start_seconds=context.schedule.record(stream))
     context.schedule.hold(stream, end_seconds)
@@ -74,12 +75,16 @@ def synchronize_stream(context: Context, stream: int) -> None:
 
 @handles("cudaStreamQuery")
 def query_stream(context: Context, stream: int) -> int | None:
-    return _poll(context, context.schedule.finished_seconds(context.stream(stream)))
+    number = context.stream(stream)
+    if (code := _poll(context, context.schedule.finished_seconds(number))) is None:
+        context.order.wait(number)
+    return code
 
 
 @handles("cudaStreamWaitEvent")
 def wait_for_event(context: Context, stream: int, event: int) -> None:
     context.schedule.hold(context.stream(stream), _event(context, event).seconds or 0.0)
+    context.order.hold(context.stream(stream), event)
 
 
 @handles("cudaStreamAddCallback")
@@ -109,17 +114,21 @@ def destroy_event(context: Context, event: int) -> None:
 def record_event(context: Context, event: int, stream: int) -> None:
     recorded = _event(context, event)
     recorded.seconds, recorded.recorded_at = context.schedule.record(context.stream(stream)), context.call.caller
+    context.order.record(event, context.stream(stream))
 
 
 @handles("cudaEventSynchronize")
 def synchronize_event(context: Context, event: int) -> None:
     context.schedule.wait_until(_event(context, event).seconds or 0.0)
+    context.order.wait_for_event(event)
     context.learn_outcome()
 
 
 @handles("cudaEventQuery")
 def query_event(context: Context, event: int) -> int | None:
-    return _poll(context, _event(context, event).seconds or 0.0)
+    if (code := _poll(context, _event(context, event).seconds or 0.0)) is None:
+        context.order.wait_for_event(event)
+    return code
 
 
 @handles("cudaEventElapsedTime")

@@ -8,15 +8,15 @@ import numpy as np
 
 from gpulab.devices.residency import register_room
 from gpulab.errors import KernelError, LaunchError
-from gpulab.execution import Finding, ProgressBar, check, estimate, run
+from gpulab.execution import ProgressBar, estimate, run
 from gpulab.execution.progress import spoken_duration
 from gpulab.host.notices import announce
 from gpulab.host.results import KernelLaunch
-from gpulab.host.runtime import faults
 from gpulab.host.runtime.api import handles
+from gpulab.host.runtime.checks import faults, kernels
 from gpulab.host.runtime.context import NOTICE_SECONDS, Context
 from gpulab.host.runtime.modules import kernel_at
-from gpulab.host.runtime.requests import LaunchRequest, accept, in_cuda_terms
+from gpulab.host.runtime.requests import LaunchRequest, accept
 from gpulab.launch import Launch
 from gpulab.limits import limits
 from gpulab.timing.profile import Profile
@@ -39,7 +39,7 @@ def launch_kernel(context: Context, kernel: int, *words: int) -> None:
     if context.pending_fault:
         return
     is_wanted = context.settings.wants_profile(function.entry.name)
-    profile = _check_profile_and_run(context, request, launch, is_wanted)
+    profile = _check_profile_and_run(context, request, launch, stream, is_wanted)
     seconds, share = (profile.seconds, _share_of_gpu(profile)) if profile else (0.0, 1.0)
     context.schedule.kernel(seconds, stream=stream, share=share, label=function.entry.name)
     shown = profile if is_wanted else None
@@ -50,7 +50,7 @@ def launch_kernel(context: Context, kernel: int, *words: int) -> None:
 
 
 def _check_profile_and_run(
-    context: Context, request: LaunchRequest, launch: Launch, wants_profile: bool
+    context: Context, request: LaunchRequest, launch: Launch, stream: int, wants_profile: bool
 ) -> Profile | None:
     is_idle = context.repeats.changes_nothing(request)
     runs = not (context.settings.sample or is_idle)
@@ -60,7 +60,7 @@ def _check_profile_and_run(
     try:
         if runs:
             _require_within_time_limit(context, request, launch)
-        findings = _check(context, request) if runs and context.settings.check else []
+        findings = kernels.check_launch(context, request, stream, is_repeat=not runs) if context.settings.check else []
         profile = None
         if wants_profile or context.executable.reads_times:
             profile = _profile(context, request, launch, is_repeat=is_idle, is_shown=wants_profile)
@@ -75,9 +75,7 @@ def _check_profile_and_run(
             raise KernelError(f"{faults.heading(context, request)} {error}") from None
         faults.fail(context, request, launch, error.fault)
         return None
-    for finding in findings:
-        message = f"{faults.heading(context, request)} {in_cuda_terms(finding.message)}"
-        context.report(finding.kind, finding.severity, message, faults.place(launch, finding.lines))
+    kernels.report(context, request, findings)
     for buffer in mirrored:
         context.child.write(buffer.base, buffer.data)
     return profile
@@ -98,12 +96,6 @@ def _require_within_time_limit(context: Context, request: LaunchRequest, launch:
             f"{limits.run_seconds:,g}. The program was stopped there. Use a smaller problem, raise the limit, or use "
             "`gpulab profile --sample`, which times launches of any size without computing their results."
         )
-
-
-def _check(context: Context, request: LaunchRequest) -> list[Finding]:
-    launch = request.launch(context, for_checking=True)
-    with ProgressBar(f"Checking {launch.entry.name}", launch) as progress:
-        return list(check(launch, progress=progress))
 
 
 def _with_clock(context: Context, request: LaunchRequest, launch: Launch) -> Launch:

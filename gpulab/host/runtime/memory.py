@@ -9,22 +9,47 @@ import bisect
 import functools
 import mmap
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gpulab.execution.checking.byte_sets import ByteSet
 from gpulab.host.child import SHARED_BYTES, STAGING_BYTES, Bytes, Child
 from gpulab.host.runtime.api import CallFailed, Code
 from gpulab.launch import Allocation
 from gpulab.limits import machine_memory_bytes
+from gpulab.ptx.program import Parameter
 
 PAGE_BYTES = 2 * 2**20  # a GPU maps memory in pages of this size, and lets any access within them pass
+NULL_PAGE_BYTES = 4096
 HOST_ADDRESSES = range(1, 2**48)  # 47 bits on x86-64, and 48 on Arm Linux. The interpreter's own addresses lie above.
 DEVICE_ADDRESSES = range(0x2000_0000_0000, 0x5000_0000_0000)  # between a program's heap and its libraries
 # Between allocations, so that an overrun never lands in a neighbour. Addresses would run out if all were wide.
 WIDE_GAP_BYTES, NARROW_GAP_BYTES, WIDE_GAPS = 16 * 2**30, 16 * 2**20, 1000
 
 Kind = Literal["device", "pinned", "managed", "registered"]
+FREED_BY = {"device": "cudaFree", "managed": "cudaFree", "pinned": "cudaFreeHost", "registered": "cudaHostUnregister"}
+
+
+class Write(NamedTuple):
+    """A copy or a set of so many bytes, or else a launch."""
+
+    name: str
+    caller: int
+    size_bytes: int = 0
+    grid: tuple[int, ...] = ()
+    block: tuple[int, ...] = ()
+
+
+@dataclass
+class History:
+    """What has been written of a buffer: see checks/unwritten.py."""
+
+    written: ByteSet
+    written_bytes: int = 0
+    last_write: Write | None = None
+    parameter: Parameter | None = None  # the latest through which a kernel got it, for the type of its elements
+    is_reported: bool = False
 
 
 @dataclass(eq=False)
@@ -39,6 +64,7 @@ class Buffer:
     freed_at: int | None = None
     variable: str = ""  # its name, if it is one
     mirrored: bool = False  # the program has its own bytes at `base`, and `data` is what kernels see of them
+    history: History | None = None  # in a program that is checked, until all its bytes have been written
 
     @functools.cached_property
     def allocation(self) -> Allocation:
@@ -70,11 +96,12 @@ class Memory:
     def __init__(self, child: Child, capacity_bytes: int) -> None:
         self.live: dict[int, Buffer] = {}  # by base
         self.free_bytes = capacity_bytes
+        self.has_freed = False
         self._child = child
         self._held_bytes = 0
         self._buffers: list[Buffer] = []  # by base, freed ones too
         self._next_device_address = DEVICE_ADDRESSES.start
-        self._next_shared_offset = STAGING_BYTES
+        self._next_shared_offset = STAGING_BYTES + PAGE_BYTES
 
     def allocate(self, kind: Kind, size_bytes: int, made_at: int) -> Buffer:
         size_bytes %= 2**64
@@ -108,12 +135,12 @@ class Memory:
 
     def free(self, buffer: Buffer, freed_at: int) -> None:
         del self.live[buffer.base]
-        buffer.freed_at, buffer.data = freed_at, np.zeros(0, np.uint8)
+        buffer.freed_at, buffer.data, buffer.history = freed_at, np.zeros(0, np.uint8), None
         buffer.allocation.data = buffer.data
         if buffer.mirrored:
             self._buffers.remove(buffer)  # it is ordinary memory again
             return
-        self._held_bytes -= buffer.size_bytes
+        self._held_bytes, self.has_freed = self._held_bytes - buffer.size_bytes, True
         if buffer.kind == "device":
             self.free_bytes += buffer.size_bytes
         else:
@@ -164,6 +191,8 @@ class Memory:
         if following > SHARED_BYTES:
             raise MemoryError
         self._next_shared_offset = following
+        if len(self._buffers) < WIDE_GAPS:  # free() looks just before its pointer, and then faults
+            self._child.protect(address + offset - mmap.PAGESIZE, mmap.PAGESIZE, accessible=False)
         return address + offset, np.frombuffer(mapping, np.uint8, round_up(size_bytes, PAGE_BYTES), offset)
 
     @functools.cached_property

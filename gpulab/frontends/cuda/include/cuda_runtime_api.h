@@ -433,6 +433,7 @@ __GPULAB_CALL(cudaDeviceReset, (void))
 __GPULAB_CALL(cudaThreadExit, (void))
 
 // Memory
+__GPULAB_CALL(__gpulabShortBuffer, (const void* start, size_t room), start, room)  // see gpulab/host_buffers.h
 __GPULAB_CALL(cudaMalloc, (void** out, size_t bytes), out, bytes)
 __GPULAB_CALL(cudaMallocAsync, (void** out, size_t bytes, cudaStream_t stream), out, bytes, stream)
 __GPULAB_CALL(cudaMallocManaged, (void** out, size_t bytes, unsigned GPULAB_DEFAULT(cudaMemAttachGlobal)), out, bytes)

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from gpulab.execution import Fault
 from gpulab.host.runtime.api import ERROR_NAMES, Code
+from gpulab.host.runtime.checks import pointer_advice
 from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.memory import DEVICE_ADDRESSES, HOST_ADDRESSES, round_up
 from gpulab.host.runtime.requests import LaunchRequest, in_cuda_terms
 from gpulab.launch import Launch
 from gpulab.launch.address_space import FAR_BYTES
+from gpulab.ptx.program import Entry
 
 CODES = {
     "out_of_bounds": Code.IllegalAddress,
@@ -24,10 +26,11 @@ NEAR_BYTES = 1024  # an overrun this small is taken to stay in memory that the k
 STACK_BYTES = 4096  # likewise, from the start of a thread's stack
 PASSES = "A GPU may let this pass, and use or spoil whatever lies there."
 HOST_MEMORY_FIX = "A kernel cannot reach memory from malloc or new. Allocate with cudaMalloc, and copy the data there."
+REFERENCE_FIX = "Remove the & to pass it by value. For a result, pass a pointer to memory from cudaMalloc."
 
 
-def place(launch: Launch, lines: tuple[int, ...]) -> str:
-    return f"{Path(launch.entry.filename).name}:{lines[0]}" if lines else ""
+def place(entry: Entry, lines: tuple[int, ...]) -> str:
+    return f"{Path(entry.filename).name}:{lines[0]}" if lines else ""
 
 
 def heading(context: Context, request: LaunchRequest) -> str:
@@ -39,16 +42,29 @@ def tolerate(context: Context, request: LaunchRequest, launch: Launch, fault: Fa
     if not _would_pass(context, launch, fault):
         raise fault.error()
     outcome = PASSES if fault.kind == "out_of_bounds" else "What a GPU does then is undefined."
-    message = f"{heading(context, request)} {fault.what} {outcome} {in_cuda_terms(fault.fix)}"
-    context.report(fault.kind, "error" if context.settings.check else "warning", message, place(launch, fault.lines))
+    message = f"{heading(context, request)} {fault.what} {outcome} {_fix(context, request, fault)}"
+    context.report(
+        fault.kind, "error" if context.settings.check else "warning", message, place(launch.entry, fault.lines)
+    )
 
 
 def fail(context: Context, request: LaunchRequest, launch: Launch, fault: Fault) -> None:
     """The host learns of the fault when it next waits."""
     context.pending_fault = code = CODES.get(fault.kind, Code.LaunchFailure)
-    explanation = _bad_pointer(context, request, fault) or in_cuda_terms(fault.message)
+    explanation = (
+        _bad_pointer(context, request, fault) or f"{in_cuda_terms(fault.what)} {_fix(context, request, fault)}"
+    )
     message = f"{heading(context, request)} {explanation} The kernel stops, and later calls fail. [{ERROR_NAMES[code]}]"
-    context.report(fault.kind, "error", message, place(launch, fault.lines))
+    context.report(fault.kind, "error", message, place(launch.entry, fault.lines))
+
+
+def _fix(context: Context, request: LaunchRequest, fault: Fault) -> str:
+    buffer = context.memory.live.get(fault.allocation.base) if fault.allocation else None
+    if fault.kind != "out_of_bounds" or fault.address is None or buffer is None or buffer.variable:
+        return in_cuda_terms(fault.fix)
+    size, is_the_cause = pointer_advice.for_overrun(context, request, buffer, fault.address)
+    size = f"`{fault.variable}`{size.removeprefix('It')}" if fault.variable.isidentifier() else size
+    return size if is_the_cause else f"{fault.fix} {size}"
 
 
 def _would_pass(context: Context, launch: Launch, fault: Fault) -> bool:
@@ -78,9 +94,12 @@ def _bad_pointer(context: Context, request: LaunchRequest, fault: Fault) -> str:
     name, pointer = min(request.pointers.items(), key=lambda item: abs(item[1] - address), default=("", 2**63))
     is_near = abs(pointer - address) < FAR_BYTES
     if is_near and pointer == 0:
-        return f"`{name}` is a null pointer. Was it allocated, and did the allocation succeed?"
+        return f"`{name}` is a null pointer. {pointer_advice.for_null_pointer(context)}"
     if is_near and memory.find(pointer) is None and pointer not in DEVICE_ADDRESSES:
-        return f"`{name}` is a host pointer, or was never set. {HOST_MEMORY_FIX}"
+        if any(each.name == name and each.declared.endswith("&") for each in request.function.entry.parameters):
+            return f"`{name}` is passed by reference, so the kernel gets its address on the host. {REFERENCE_FIX}"
+        advice = pointer_advice.for_host_pointer(context, pointer) or HOST_MEMORY_FIX
+        return f"`{name}` is a host pointer, or was never set. {advice}"
     if is_near or address in DEVICE_ADDRESSES or int(address) not in HOST_ADDRESSES:
         return ""
     return (
