@@ -16,6 +16,13 @@ __device__ void __assertfail(const char* message, const char* file, unsigned lin
 static GPULAB_DEVICE void __assert_fail(const char* message, const char* file, unsigned line, const char* function) {
     __assertfail(message, file, line, function, 1);
 }
+// And what the constexpr functions of GNU's C++ library call, from its release 14 on.
+namespace std {
+GPULAB_DEVICE void __glibcxx_assert_fail() {}
+GPULAB_DEVICE void __glibcxx_assert_fail(const char* file, int line, const char* function, const char* message) noexcept {
+    __assertfail(message, file, line, function, 1);
+}
+}
 #ifdef __APPLE__
 static GPULAB_DEVICE void __assert_rtn(const char* function, const char* file, int line, const char* message) {
     __assertfail(message, file, line, function, 1);
