@@ -26,6 +26,7 @@ from gpulab.cell_variables import CellVariables
 from gpulab.errors import CompileError, Error, stoppable
 from gpulab.frontends.cuda import compile_source
 from gpulab.frontends.cuda.lookup import bare_name, shortest_name
+from gpulab.frontends.cuda.recovery import HOST_WARNING
 from gpulab.frontends.cuda.source import template_kernels
 from gpulab.frontends.nvidia import choose_compiler
 from gpulab.host.flags import Flags, parse_flags
@@ -36,6 +37,7 @@ from gpulab.toolchain.native import host_target
 __all__ = ["load_ipython_extension"]
 
 FILENAME = "cell.cu"
+NO_VARIABLES = "This cell's kernels are no Python variables: for that they must be C++17, and need no other library."
 # The cell's own options, and whether each takes a value. All other words are nvcc's.
 OPTIONS = {
     "--device": True,
@@ -218,16 +220,18 @@ class CudaMagics(Magics):
             if cell.is_program():
                 host_target()  # on Windows, this refuses before anything is compiled
             kernels, refusals = _kernels(cell)
-            define(kernels)
+            define(kernels or {})
             if cell.is_program():
                 define({"program": cell.run()})
+                if kernels is None:
+                    print(NO_VARIABLES, file=sys.stderr)
             elif not kernels and not refusals:
                 print("This cell has no kernel: no function is declared `__global__ void`.", file=sys.stderr)
             if refusals:
                 raise refusals[0]
 
 
-def _kernels(cell: Cell) -> tuple[dict[str, Kernel | KernelFamily], list[Error]]:
+def _kernels(cell: Cell) -> tuple[dict[str, Kernel | KernelFamily] | None, list[Error]]:
     """By variable name. A kernel that gpulab refuses does not keep the cell's others from being defined."""
     source, flags = cell.kernel_source, cell.options.flags
     try:
@@ -235,10 +239,11 @@ def _kernels(cell: Cell) -> tuple[dict[str, Kernel | KernelFamily], list[Error]]
     except CompileError:
         if not cell.is_program():
             raise
-        return {}, []  # it may need C++20 or the system's headers, which only a program has. If not, that will say so.
+        return None, []  # it may need C++20 or the system's headers, which only a program has
     remarks = [] if cell.is_program() else flags.remarks  # a program makes them itself
     for warning in (*remarks, *program.warnings * (not flags.quiet)):
-        print(warning, file=sys.stderr)
+        if not (cell.is_program() and warning.startswith(HOST_WARNING)):  # building the program will tell
+            print(warning, file=sys.stderr)
     templates = template_kernels(program.source)
     members: dict[str, list[str]] = {name: [] for name in templates}
     for entry in program.kernels:

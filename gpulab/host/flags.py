@@ -1,7 +1,9 @@
 """nvcc's command line, as Makefiles and CMake write it. No flag that could change a result is silently ignored."""
 
+import os
 import re
 import shlex
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -279,8 +281,13 @@ def _apply(flags: Flags, setting: str, value: str) -> None:
             flags.language = _choice(setting, value, "cu", "c++", "c")
         case "relocatable":
             flags.relocatable = _choice(setting, value, "true", "false") == "true"
-        case "std" | "host_compiler":
-            setattr(flags, setting, value.strip('"'))
+        case "std":
+            flags.std = value
+        case "host_compiler":
+            if shutil.which(name := value.strip('"')) or os.path.isdir(name):  # noqa: PTH112 (Path's may raise)
+                flags.host_compiler = name
+            else:  # a course's Makefile names its own cluster's
+                flags.remarks.append(f"-ccbin {name} has no effect: there is no such compiler here.")
         case "optimization":
             flags.optimization = _choice(setting, {"fast": "3", "g": "1"}.get(value, value), "0", "1", "2", "3", "s")
         case "max_registers":

@@ -15,7 +15,7 @@ from gpulab.frontends.cuda.like_nvcc import arithmetic, linking, timed_code
 from gpulab.frontends.cuda.like_nvcc.formats import wrong_formats
 from gpulab.frontends.cuda.like_nvcc.refusals import nvcc_refusals, still_holds
 from gpulab.frontends.cuda.prelude import translate
-from gpulab.frontends.cuda.recovery import HOST_MARK, set_aside
+from gpulab.frontends.cuda.recovery import HOST_MARK, set_aside, set_aside_in_headers
 from gpulab.frontends.cuda.source import clean_source, read_source
 from gpulab.ptx.program import Entry, Program
 from gpulab.ptx.reader import Assembly, read_ptx
@@ -61,28 +61,34 @@ def build(request: Request, time_limit_seconds: float) -> tuple[Program, list[st
 
 def _translate(request: Request, deadline: clang.Deadline) -> tuple[clang.Translation, list[str]]:
     """Tries again for as long as there is something to mend or to set aside."""
-    source, warnings, rejections = for_clang(request.source), [], []
-    headers = dict(request.replaced)
+    source, headers, filename = for_clang(request.source), dict(request.replaced), request.filename
+    warnings: list[str] = []
+    rejections: list[clang.Rejected] = []
     while True:
         try:
             text = _translation_unit(source, request)
             translation = translate(text, request.options, request.standard, request.gcc, headers, deadline)
         except clang.Rejected as rejection:
-            mended = mend(source, request.filename, str(rejection))
-            rest, more_warnings = set_aside(mended, request.filename, str(rejection))
-            mended_headers = mend_headers(headers, request.filename, str(rejection))
-            if mended_headers != headers:  # what else went wrong may have followed from that
-                source, headers = mended, mended_headers
+            output, before = str(rejection), (source, headers)
+            source, headers = mend(source, filename, output), mend_headers(headers, filename, output)
+            if (source, headers) != before:  # what else went wrong may have followed from that
                 continue
-            if rest == source:
+            source, more_warnings = set_aside(source, filename, output)
+            headers = set_aside_in_headers(headers, filename, output)
+            if (source, headers) == before:
                 raise
-            source = rest
             warnings += more_warnings
             rejections.append(rejection)
         else:
-            if rejections and f"unsupported.{HOST_MARK}" in translation.ir:  # a macro had made it device code
+            if rejections and _kernels_reach(translation.ir, f"unsupported.{HOST_MARK}"):
                 raise rejections[0]
             return translation, warnings
+
+
+def _kernels_reach(ir: str, text: str) -> bool:
+    module = Module(ir)
+    kernels = [definition for definition in module.definitions if definition.is_kernel]
+    return any(text in line for kernel in kernels for each in module.reached(kernel) for line in each.body)
 
 
 def _program(translation: clang.Translation, request: Request, deadline: clang.Deadline) -> Program:

@@ -23,6 +23,19 @@ RESPELLINGS = {
     # Before anything but a loop, nvcc ignores it. A name in capitals, or with brackets, may be a macro for a loop.
     r"(#[ \t]*pragma[ \t]+unroll\b.*)\n\s*(?:[{}]|if\b|(?!(?:for|while|do)\b)[a-z_]\w*\b(?!\s*\())": ("",),
 }
+# By clang's error: what to look for in its line, and what to write.
+LINE_MENDS = {
+    # float sums[n] = {0};
+    "variable-sized object may not be initialized": (
+        rb'\b(\w+)((?:\s*\[[^\[\]]+\])+)\s*=\s*(?:\{[\s{]*0\.?0*f?[\s}]*\}|"")',
+        rb"\1\2, *__zeroed_\1 = (__typeof__(__zeroed_\1))__builtin_memset(\1, 0, sizeof \1)",
+    ),
+    # __shared__ Point tile[32]; in a function, where Point has a constructor, which nvcc does not run
+    "initialization is not supported for __shared__ variables": (
+        rb"(?<=[\s{;])(?:static\s+)?__shared__\s+(?!__gpulab)([\w:]+(?:\s*<[^;]*>)?)\s+(\w+)((?:\s*\[[^;\[\]]+\])*)\s*;",
+        rb"auto& \2 = *[] { __shared__ __gpulab::Unconstructed<\1\3> \2; return &\2.value; }();",
+    ),
+}
 QUALIFIER = re.compile(rb"(\w+(<[^<>]*>)?::)+$")
 
 
@@ -43,10 +56,11 @@ def for_clang(source: str) -> str:
 
 def mend(source: str, filename: str, output: str) -> str:
     """The source without the causes of those errors in clang's `output` that nvcc would not have given."""
-    lines = source.encode(errors="replace").split(b"\n")  # clang's columns count bytes
+    lines = source.encode(errors="surrogateescape").split(b"\n")  # clang's columns count bytes
+    errors = errors_in(output)
     insertions = {
         (place.line, place.column - 1, name.encode(), text.encode())
-        for error in errors_in(output)
+        for error in errors
         for place, name, text in _insertions(error)
         if place.file == filename and place.line <= len(lines)
     }
@@ -55,7 +69,10 @@ def mend(source: str, filename: str, output: str) -> str:
         start = len(QUALIFIER.sub(b"", before))
         if after.startswith(name) and not before[:start].endswith(text):
             lines[number - 1] = before[:start] + text + before[start:] + after
-    return b"\n".join(lines).decode() if insertions else source
+    for error in (error for error in errors if error.file == filename and 0 < error.line <= len(lines)):
+        if error.text in LINE_MENDS:
+            lines[error.line - 1] = re.sub(*LINE_MENDS[error.text], lines[error.line - 1])
+    return b"\n".join(lines).decode(errors="surrogateescape")
 
 
 def mend_headers(texts: Mapping[str, str], filename: str, output: str) -> dict[str, str]:
@@ -87,6 +104,11 @@ def _insertions(error: Diagnostic) -> Iterator[tuple[Diagnostic, str, str]]:
     if error.text == "invalid % escape in inline assembly string":
         place = (error, *error.notes)[-1]
         yield replace(place, column=place.column - 2), "%", "%"
+    if error.text == "a type specifier is required for all declarations":
+        yield error, "main", "int "
+    # kernel<<<{2, 2}, {16, 16}>>>()
+    if error.text == "expected expression" and "<<<" in "".join(error.printed[1:2]):
+        yield error, "{", "dim3"
     # nvcc joins the __host__ and __device__ of a function's declarations.
     if name := re.search(r"function '(.+)' cannot overload __(host|device)__ ", error.text):
         for place in (error, *error.notes):

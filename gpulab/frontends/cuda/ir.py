@@ -96,13 +96,17 @@ class Module:
     def file_of(self, definition: Definition) -> str:
         return self.debug(definition.header)["file"].string("filename")
 
-    def lines_reached(self, kernel: Definition) -> set[int]:
-        """The source lines of a function and of all that it names, as far as they are in its own file."""
+    def reached(self, kernel: Definition) -> list[Definition]:
+        """A function, and all that it names or that they name."""
         by_symbol, reached = {each.symbol: each for each in self.definitions}, [kernel.symbol]
         for symbol in reached:  # it grows as we go
             named = map(unquote, re.findall(rf"@({NAME})", "\n".join(by_symbol[symbol].body)))
             reached += {each for each in named if each in by_symbol}.difference(reached)
-        own = (by_symbol[symbol] for symbol in reached if self.file_of(by_symbol[symbol]) == self.file_of(kernel))
+        return [by_symbol[symbol] for symbol in reached]
+
+    def lines_reached(self, kernel: Definition) -> set[int]:
+        """The source lines of those functions, as far as they are in the first one's file."""
+        own = (each for each in self.reached(kernel) if self.file_of(each) == self.file_of(kernel))
         return {self.debug(line).number("line") for definition in own for line in definition.body}
 
     def text(self) -> str:

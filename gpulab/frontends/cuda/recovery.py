@@ -6,14 +6,18 @@ compiled again. A kernel that reaches a mark is refused.
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from gpulab.frontends.cuda.diagnostics import Diagnostic, errors_in, missing_feature
+from gpulab.frontends.cuda.dialect import header_text
 from gpulab.frontends.cuda.source import blanked, code_only
 
 HOST_MARK = "host_code"
 HOST_WARNING = "This host function does not compile, but the kernels do not need it."
 UNKNOWN_NAME = re.compile(r"undeclared identifier|unknown type name|no (member|type|template) named|incomplete type")
+CALLS_THE_HOST = re.compile(r"to __host__ (function|variable) .* in __host__ __device__ function")  # nvcc only warns
 DIRECTIVE = re.compile(r"^[ \t]*#(?:[^\n]*\\\n)*[^\n]*", re.MULTILINE)
 FUNCTION_HEAD = re.compile(r"\)\s*(?:const|noexcept|override)?\s*$")
 
@@ -41,7 +45,19 @@ def set_aside(source: str, filename: str, output: str) -> tuple[str, list[str]]:
     return source, warnings
 
 
+def set_aside_in_headers(texts: Mapping[str, str], filename: str, output: str) -> dict[str, str]:
+    """The same for the user's headers. `texts` are read in place of their files, and so is the result."""
+    rests = dict(texts)
+    for path in {error.place.file for error in errors_in(output) if error.place.is_the_users} - {filename}:
+        if path in texts or (Path(path).is_absolute() and Path(path).is_file()):
+            before = texts[path] if path in texts else header_text(path)
+            rests |= {path: rest} if (rest := set_aside(before, path, output)[0]) != before else {}
+    return rests
+
+
 def _mark(error: Diagnostic, body: Body) -> str | None:
+    if CALLS_THE_HOST.search(error.text):
+        return HOST_MARK
     if body.on_device:
         return missing_feature(error)
     return HOST_MARK if missing_feature(error) or UNKNOWN_NAME.search(error.text) else None
@@ -54,7 +70,7 @@ def _marked(source: str, body: Body, mark: str, line: int) -> str:
     for directive in DIRECTIVE.finditer(code_only(text)):
         first, kept = text.count("\n", 0, directive.start()), text[directive.start() : directive.end()].split("\n")
         lines[first : first + len(kept)] = kept
-    lines[line - body.lines[0]] = f"GPULAB_UNSUPPORTED({mark});"
+    lines[line - body.lines[0]] = f"GPULAB_UNSUPPORTED({mark});" + " __builtin_trap();" * (mark == HOST_MARK)
     return "\n".join(lines)
 
 

@@ -57,6 +57,11 @@ def test_flags_have_the_effects_that_they_had_on_the_gpu(words):
     assert run_program(HERE / source, flags=flags, echo=False, profile=False).output.split() == CONFIRMED[words].split()
 
 
+def test_what_only_nvcc_is_lenient_with():
+    run = run_program(HERE / "leniency.cu", check=True, echo=False, profile=False)
+    assert (run.output, run.mistakes) == ("0 0 1 3 32\n", ())
+
+
 def test_the_executable_runs_by_itself(lab):
     assert outcome(lab) == (3, LAB_OUTPUT, "")
 
@@ -183,7 +188,7 @@ def test_the_version_and_the_registers(gpulab):
         ("nvcc -c calls.cu", "-rdc=true"),
         ("nvcc -rdc=true lab.cu calls.cu", "uses elsewhere"),
         ("nvcc lab.cu -labsent", "-labsent: there is no such library"),
-        ("nvcc lab.cu -ccbin absent", "host compiler absent is missing"),
+        ("nvcc lab.cu -ccbin make", "no working g++"),
         ("run lab.cu -lib", "gpulab nvcc"),
         (f"check {shutil.which('make')}", "not built with gpulab's CUDA runtime"),
         ("exec", "Name the command"),

@@ -70,6 +70,13 @@ namespace __gpulab {
 
 template <class To, class From> GPULAB_BOTH constexpr To bits_as(From value) { return __builtin_bit_cast(To, value); }
 
+// Room for a T, on which no constructor runs.
+template <class T> union Unconstructed {
+    T value;
+    __device__ Unconstructed() {}
+    __device__ ~Unconstructed() {}
+};
+
 template <bool condition, class T> struct only_if {};
 template <class T> struct only_if<true, T> { using type = T; };
 

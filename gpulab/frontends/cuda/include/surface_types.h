@@ -1,0 +1,4 @@
+// All of this header is part of cuda_runtime.h.
+#pragma once
+
+#include <cuda_runtime.h>
