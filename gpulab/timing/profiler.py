@@ -69,7 +69,8 @@ def trace_launch(
     may_count: bool = True,
 ) -> TracedLaunch:
     machine = lower(launch.program, launch.entry, device, max_registers, _checked(registers, device))
-    if registers is None and machine.registers > (room := register_room(device, launch.block_threads)):
+    room = register_room(device, launch.block_threads)
+    if registers is None and machine.registers > room and not machine.is_counted:
         # The registers that only buy a better order are the least sure part of the estimate. They refuse no launch.
         tight = lower(launch.program, launch.entry, device, room, None)
         machine = machine if tight.spill_words else tight

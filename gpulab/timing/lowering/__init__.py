@@ -47,15 +47,8 @@ def lower(program: Program, entry: Entry, device: Device, cap: int | None, given
     needed = limit + known.spill_bytes // 4 if known else max(peaks)
     if known and registers != limit:
         known = _with_other_registers(known, registers, entry, device)
-    if known:  # the real assembler has said how much it spills, so only what and where are estimated
-        spill_words = known.spill_bytes // 4
-        if spill_words:
-            excess = peaks[0] - registers if peaks[0] > registers else -(-spill_words // 2)
-            spill(plans[0].code, excess, most_words=spill_words)
-    else:
-        peaks[0] = needed if entry.assembler and given else peaks[0]
-        short = [(plan, peak - registers) for plan, peak in zip(plans, peaks, strict=True) if peak > registers]
-        spill_words = max((spill(plan.code, excess) for plan, excess in short), default=0)
+        peaks[0] = peaks[0] if known else needed
+    spill_words = _spill(plans, [peak - registers for peak in peaks], known)
 
     stack_bytes = sum(each.size_bytes for function in functions for each in function.variables if each.space == "local")
     machine = Machine(registers, needed, spill_words, -(-stack_bytes // 4), is_counted=known is not None)
@@ -73,6 +66,15 @@ def _with_other_registers(known: RegisterUse, registers: int, entry: Entry, devi
         return RegisterUse(registers, max(known.spill_bytes - 4 * (registers - known.registers), 0))
     capped = _ask_assembler(entry, device, registers)
     return capped if capped and capped.registers <= registers else None
+
+
+def _spill(plans: list["_Plan"], excesses: list[int], known: RegisterUse | None) -> int:
+    """Returns the words of local memory. If the real assembler has told those, only what goes there is estimated."""
+    if known is None:
+        short = ((plan, excess) for plan, excess in zip(plans, excesses, strict=True) if excess > 0)
+        return max((spill(plan.code, excess) for plan, excess in short), default=0)
+    words = known.spill_bytes // 4
+    return spill(plans[0].code, excesses[0] if excesses[0] > 0 else -(-words // 2), words) if words else 0
 
 
 class _Plan:

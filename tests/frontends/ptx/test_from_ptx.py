@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpulab
-from gpulab import Kernel
+from gpulab import Kernel, silicon
 
 STORE = """.visible .entry store(.param .u64 store_param_0, .param .b32 store_param_1) BOUNDS {
     .reg .b32 %r<3>;  .reg .b64 %rd<3>;
@@ -108,6 +108,20 @@ def test_known_counts_replace_the_estimates_unless_a_cap_is_lower():
     assert profile(store(registers=5)).registers == 5
     assert profile(store(registers=128), registers=200).registers == 200
     assert profile(store(registers=128, max_registers=32)).registers < 32
+
+
+def test_a_known_count_refuses_a_block_that_it_does_not_fit():
+    with pytest.raises(gpulab.LaunchError, match="registers"):
+        store(registers=72).profile(1, 1024, [gpulab.LazyArray(1024, np.int32), 1])
+
+
+def test_a_known_frame_holds_the_spills_however_many_are_estimated():
+    source = silicon.source("pressure")
+    ptx = Kernel(source, defines={"VALUES": 48}).ptx
+    args = [gpulab.LazyArray(48 * 32, np.float32), gpulab.LazyArray(32, np.float32), 32, 4]
+    few, many = (Kernel.from_ptx(ptx, registers=32, spill_bytes=size).profile(1, 32, args) for size in (4, 160))
+    assert (few.spill_bytes, many.spill_bytes) == (4, 160)
+    assert few.seconds < many.seconds
 
 
 REFUSED = {

@@ -9,7 +9,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count, pairwise
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,25 +29,29 @@ RELOAD_LEAD = 3  # instructions by which a reload goes ahead, for each staging r
 FRAME_WASTE, UNSHARED_WEIGHT = 1.15, 0.3
 
 Counts = NDArray[np.int64]  # of registers, at each place
+Frame = dict[str, list[int]]  # each spilled value's words of local memory
 
 
-def spill(code: Code, excess: int, most_words: int = sys.maxsize) -> int:
-    """Rewrite the regions to use `excess` fewer registers. Returns the words of local memory that ptxas would take."""
+def spill(code: Code, excess: int, real_words: int | None = None) -> int:
+    """Rewrite the regions to use `excess` fewer registers. Returns the words of local memory that this takes.
+
+    Those are `real_words`, if NVIDIA's assembler has told them.
+    """
     over = code.pressures()
     over -= over.max()
     quiet = min(excess, _quiet_registers(code, over + excess))
     staging = min(int(QUIET_STAGING * quiet + BUSY_STAGING * (excess - quiet)), MOST_STAGING + SPARE_STAGING)
     at_ease = _regions_at_ease(code, over + excess)
-    over += min(max(excess + staging - SPARE_STAGING, 1), most_words)
+    over += min(max(excess + staging - SPARE_STAGING, 1), real_words or sys.maxsize)
     victims = list(_victims(live_ranges(code, at_ease), code.widths, over))
-    words, fewest = _frame(victims, code.widths)
+    size = real_words or _frame_words(victims, code.widths, len(over))
+    words = _places_in_frame(victims, code.widths, size)
     lead = RELOAD_LEAD * min(max(staging, SPARE_STAGING), MOST_STAGING)
     for region, free in _by_region(code, -over):
         if region not in at_ease:
             kept = _kept_between_uses(region.ops, words, code.widths, free, max(staging, RELOAD_REACH))
             region.ops = _with_spills(region, words, kept, code.widths, lead)
-    unshared = sum(code.widths[value.name] for value in victims)
-    return round(FRAME_WASTE * fewest ** (1 - UNSHARED_WEIGHT) * unshared**UNSHARED_WEIGHT)
+    return size
 
 
 def _quiet_registers(code: Code, over: Counts) -> int:
@@ -86,22 +90,28 @@ def _victims(ranges: list[LiveRange], widths: Widths, over: Counts) -> Iterator[
         yield victim
 
 
-def _frame(victims: list[LiveRange], widths: Widths) -> tuple[dict[str, int], int]:
-    """Each value's first word of local memory, and the number of words. Values never live together share theirs."""
-    words: dict[str, int] = {}
-    taken: list[Places] = []
+def _frame_words(victims: list[LiveRange], widths: Widths, length: int) -> int:
+    """Values that are never live together could share a word. ptxas lets only some of them."""
+    together = sum((widths[value.name] * value.mask(length).astype(np.int64) for value in victims), np.zeros(length))
+    unshared = sum(widths[value.name] for value in victims)
+    return round(FRAME_WASTE * together.max() ** (1 - UNSHARED_WEIGHT) * unshared**UNSHARED_WEIGHT)
+
+
+def _places_in_frame(victims: list[LiveRange], widths: Widths, size: int) -> Frame:
+    """The search for a free word goes round the frame, so all of it is used."""
+    taken: list[Places] = [0] * size
+    words: Frame = defaultdict(list)
+    word = -1
     for value in victims:
-        width = widths[value.name]
-        free = (word for word in count(0, width) if not any(each & value.places for each in taken[word : word + width]))
-        words[value.name] = first = next(free)
-        taken += [0] * (first + width - len(taken))
-        taken[first : first + width] = [each | value.places for each in taken[first : first + width]]
-    return words, len(taken)
+        for _ in range(widths[value.name]):
+            around = (each % size for each in range(word + 1, word + 1 + size))
+            word = next((each for each in around if not taken[each] & value.places), (word + 1) % size)
+            taken[word] |= value.places
+            words[value.name].append(word)
+    return dict(words)
 
 
-def _kept_between_uses(
-    ops: list[Op], words: dict[str, int], widths: Widths, free: Counts, reach: int
-) -> set[tuple[str, int]]:
+def _kept_between_uses(ops: list[Op], words: Frame, widths: Widths, free: Counts, reach: int) -> set[tuple[str, int]]:
     """The uses of spilled values that need no reload, by name and place. The shortest waits get the free registers."""
     touches = defaultdict(list)
     for at, op in enumerate(ops):
@@ -118,9 +128,7 @@ def _kept_between_uses(
     return kept
 
 
-def _with_spills(
-    region: Region, words: dict[str, int], kept: set[tuple[str, int]], widths: Widths, lead: int
-) -> list[Op]:
+def _with_spills(region: Region, words: Frame, kept: set[tuple[str, int]], widths: Widths, lead: int) -> list[Op]:
     """Reloads go `lead` instructions ahead of their uses, and stores as far behind a result that takes time."""
     ops = region.ops
     reloaded = {name for at, op in enumerate(ops) for name in op.inputs if (name, at) not in kept} | region.live_out
@@ -136,14 +144,14 @@ def _with_spills(
             if (name, at) not in kept:
                 held_as = f"{name}.{len(widths)}"
                 widths[held_as] = widths[name]
-                for word in range(words[name], words[name] + widths[name]):
+                for word in words[name]:
                     reload = replace(bare, kind="load", outputs=(held_as,), inputs=(), spill=word, access=Access.LOAD)
                     placed.append((max(at - lead, seen + 1) - 0.5, reload))
             in_register[name] = at, held_as
         op.inputs = tuple(in_register[name][1] if name in words else name for name in op.inputs)
         for name in filter(words.__contains__, op.outputs):
             in_register[name] = at, name
-            for word in range(words[name], words[name] + widths[name]) if name in reloaded else ():
+            for word in words[name] if name in reloaded else ():
                 store = replace(bare, kind="store", outputs=(), inputs=(name,), spill=word, access=Access.STORE)
                 placed.append((min(at + (lead if op.kind == "load" else 2), last) + 0.1, store))
     return [op for _, op in sorted(placed, key=lambda pair: pair[0])]
