@@ -126,7 +126,8 @@ def _cause(context: Context, buffer: Buffer, history: History) -> tuple[str, boo
         if is_rounded_down
         else "The grid has too few threads for the rest: launch more blocks, or loop with a stride of the whole grid."
     )
-    return f"{so_far} That is {each_bytes:,} bytes for each of its {threads:,} threads. {fix}", is_rounded_down
+    each = f"{each_bytes:,} byte{'s' * (each_bytes > 1)}"
+    return f"{so_far} That is {each} for each of its {threads:,} threads. {fix}", is_rounded_down
 
 
 def _sizeof(parameter: Parameter | None) -> str:
