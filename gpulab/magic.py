@@ -25,7 +25,7 @@ from gpulab import host
 from gpulab.cell_variables import CellVariables
 from gpulab.errors import CompileError, Error, stoppable
 from gpulab.frontends.cuda import compile_source
-from gpulab.frontends.cuda.lookup import bare_name, shortest_name
+from gpulab.frontends.cuda.lookup import bare_name, own_kernels, shortest_name
 from gpulab.frontends.cuda.recovery import HOST_WARNING
 from gpulab.frontends.cuda.source import template_kernels
 from gpulab.frontends.nvidia import choose_compiler
@@ -246,7 +246,7 @@ def _kernels(cell: Cell) -> tuple[dict[str, Kernel | KernelFamily] | None, list[
             print(warning, file=sys.stderr)
     templates = template_kernels(program.source)
     members: dict[str, list[str]] = {name: [] for name in templates}
-    for entry in program.kernels:
+    for entry in own_kernels(program):
         members.setdefault(bare_name(entry.name), []).append(shortest_name(entry, program))
     kernels: dict[str, Kernel | KernelFamily] = {}
     refusals = []

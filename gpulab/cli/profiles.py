@@ -18,7 +18,7 @@ from gpulab.errors import Error
 from gpulab.frontends.cuda.lookup import bare_name
 from gpulab.host.notices import say
 from gpulab.host.programs import SAMPLE_NOTICE
-from gpulab.host.results import KernelLaunch, ProgramRun
+from gpulab.host.results import ESTIMATE, KernelLaunch, ProgramRun
 from gpulab.timing.profile import Profile
 
 FORMAT_VERSION = 1
@@ -72,6 +72,8 @@ class Profiling:
             print(self._json(run))
         elif len(self.profiled) > 1 and not self.options.metrics:
             print(repr(self._totals()))
+        if self.options.json != "-" and (library_calls := _library_calls(run)):
+            print(repr(*library_calls))
         if self.options.json not in (None, "-"):
             write(self.options.json, self._json(run).encode())
         if self.options.html:
@@ -116,13 +118,29 @@ class Profiling:
 
     def _report(self, run: ProgramRun) -> Report:
         heading = Heading("A program's launches", note=SAMPLE_NOTICE if run.sampled else repr(run))
-        rows: list[Any] = [heading, self._totals(), *[schedule_chart(run.timeline)] * run.is_timed]
+        rows: list[Any] = [
+            heading,
+            self._totals(),
+            *_library_calls(run),
+            *[schedule_chart(run.timeline)] * run.is_timed,
+        ]
         for number in self.first_numbers.values():
             launch, profile = self.profiled[number]
             rows += [Heading(_title(number, launch)), *report(profile, ptx=self.options.show_ptx).rows]
             if self.options.metrics:
                 rows.append(Table("Metrics", ("Metric", "Value"), list(self._counters(profile).items())))
         return Report(heading.title, rows)
+
+
+def _library_calls(run: ProgramRun) -> list[Table]:
+    """One table, or none if the program made no such call."""
+    seconds: dict[str, list[float]] = {}
+    for span in run.timeline:
+        if span.label.endswith(ESTIMATE):
+            seconds.setdefault(span.label.removesuffix(ESTIMATE), []).append(span.seconds)
+    rows = [(name, len(each), duration(sum(each))) for name, each in seconds.items()]
+    note = "rough estimates from peak rates, and not simulated"
+    return [Table("Library calls", ("Function", "Calls", "Time"), rows, note=note)] if rows else []
 
 
 def _kernel_pattern(name: str | None) -> re.Pattern[str]:

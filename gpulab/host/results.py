@@ -9,6 +9,8 @@ from gpulab.host.streams import Span
 from gpulab.timing.profile import Profile
 from gpulab.views import view
 
+ESTIMATE = " (estimate)"  # ends the label of a library call on the timeline, since its time is not simulated
+
 
 @dataclass(frozen=True, repr=False)
 class Mistake:

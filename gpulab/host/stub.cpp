@@ -197,6 +197,11 @@ template <class... Words> static int forward_per_thread(Words... words) { return
     }
 #include <cuda_runtime_api.h>
 
+#define __GPULAB_LIBRARY_CALL(Status, name, parameters, ...) \
+    extern "C" Status name parameters { return (Status)forward(#name, __builtin_return_address(0), __VA_ARGS__); }
+#include <cublas_api.h>
+#include <curand.h>
+
 namespace {
 
 struct Configuration { dim3 grid, block; size_t shared; cudaStream_t stream; const void* site; };

@@ -80,6 +80,8 @@ class Context:
         self.symbols: dict[int, Callable[[], Buffer]] = {}  # variables, likewise
         self.streams: dict[int, int] = {}  # handle -> its number in the schedule
         self.events: dict[int, Event] = {}
+        self.library_handles: dict[int, object] = {}  # cuBLAS's handles and cuRAND's generators
+        self.estimated_calls: set[str] = set()  # the libraries' calls whose times are known to be rough
         self.handles_made = 0
         self.streams_made = 0
         self.limits: dict[int, int] = {}

@@ -16,6 +16,7 @@ DEFAULT_SHARED_BYTES = 48 * 2**10  # what a block may use unless its kernel asks
 # What is the same on every GPU that gpulab describes.
 FIXED_PROPERTIES: dict[str, int | tuple[int, ...]] = {
     "warpSize": WARP_SIZE,
+    "cooperativeLaunch": 1,
     "totalConstMem": 64 * 2**10,
     "memPitch": 2**31 - 1,
     "textureAlignment": PITCH_ALIGNMENT_BYTES,

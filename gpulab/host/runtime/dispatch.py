@@ -8,6 +8,7 @@ from gpulab.host.runtime.api import ERROR_NAMES, HANDLERS, WORK_AFTER_A_FAULT, C
 from gpulab.host.runtime.checks import host_variables, leaks, streams
 from gpulab.host.runtime.checks.crashes import explain_crash
 from gpulab.host.runtime.context import Context
+from gpulab.host.runtime.libraries import curand, matrices, vectors  # noqa: F401 (so do they)
 
 
 def answer(context: Context, call: Call) -> int:

@@ -27,14 +27,19 @@ MANY_LAUNCHES = 10
 RECENT_SPANS = 16
 
 
-@handles("cudaLaunchKernel")
+@handles("cudaLaunchKernel", "cudaLaunchCooperativeKernel")
 def launch_kernel(context: Context, kernel: int, *words: int) -> None:
     grid_x, grid_y, grid_z, block_x, block_y, block_z, arguments, shared_bytes, stream_handle = words
     function, stream = kernel_at(context, kernel), context.stream(stream_handle)
     sizes = [variable.size_bytes for variable in function.entry.function.parameters]
     addresses = context.memory.read(arguments, 8 * len(sizes)).view(np.int64).tolist()
     parameters = tuple(context.memory.read(*place).tobytes() for place in zip(addresses, sizes, strict=True))
-    request = LaunchRequest(function, (grid_x, grid_y, grid_z), (block_x, block_y, block_z), shared_bytes, parameters)
+    grid, block, is_cooperative = (
+        (grid_x, grid_y, grid_z),
+        (block_x, block_y, block_z),
+        "Cooperative" in context.call.name,
+    )
+    request = LaunchRequest(function, grid, block, shared_bytes, parameters, is_cooperative)
     launch = accept(context, request)
     if context.pending_fault:
         return

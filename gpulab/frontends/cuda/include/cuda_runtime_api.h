@@ -512,6 +512,9 @@ GPULAB_EXTERN_C cudaError_t cudaConfigureCall(dim3 grid, dim3 block, size_t shar
 __GPULAB_CALL(cudaLaunchKernel, (const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared GPULAB_DEFAULT(0),
                                  cudaStream_t stream GPULAB_DEFAULT(0)),
               kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z, arguments, shared, stream)
+__GPULAB_CALL(cudaLaunchCooperativeKernel, (const void* kernel, dim3 grid, dim3 block, void** arguments,
+                                            size_t shared GPULAB_DEFAULT(0), cudaStream_t stream GPULAB_DEFAULT(0)),
+              kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z, arguments, shared, stream)
 __GPULAB_CALL(cudaFuncSetAttribute, (const void* kernel, cudaFuncAttribute attribute, int value), kernel, attribute, value)
 __GPULAB_CALL(cudaFuncGetAttributes, (cudaFuncAttributes* out, const void* kernel), out, kernel)
 __GPULAB_CALL(cudaOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks, const void* kernel, int block_size, size_t shared),
@@ -577,6 +580,11 @@ template <class T>
 __GPULAB_INLINE cudaError_t cudaLaunchKernel(T* kernel, dim3 grid, dim3 block, void** arguments, size_t shared = 0,
                                              cudaStream_t stream = 0) {
     return cudaLaunchKernel((const void*)kernel, grid, block, arguments, shared, stream);
+}
+template <class T>
+__GPULAB_INLINE cudaError_t cudaLaunchCooperativeKernel(T* kernel, dim3 grid, dim3 block, void** arguments,
+                                                        size_t shared = 0, cudaStream_t stream = 0) {
+    return cudaLaunchCooperativeKernel((const void*)kernel, grid, block, arguments, shared, stream);
 }
 template <class T> __GPULAB_INLINE cudaError_t cudaFuncSetAttribute(T* kernel, cudaFuncAttribute attribute, int value) {
     return cudaFuncSetAttribute((const void*)kernel, attribute, value);
@@ -649,7 +657,6 @@ __GPULAB_LEFT_OUT(cudaGraphInstantiate)
 __GPULAB_LEFT_OUT(cudaGraphLaunch)
 __GPULAB_LEFT_OUT(cudaGraphDestroy)
 __GPULAB_LEFT_OUT(cudaGraphExecDestroy)
-__GPULAB_LEFT_OUT(cudaLaunchCooperativeKernel)
 __GPULAB_LEFT_OUT(cudaDeviceEnablePeerAccess)
 __GPULAB_LEFT_OUT(cudaDeviceDisablePeerAccess)
 __GPULAB_LEFT_OUT(cudaMemcpyPeer)

@@ -11,6 +11,9 @@ from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.requests import LaunchRequest, in_cuda_terms
 from gpulab.host.stream_order import Use
 from gpulab.launch.address_space import HEAP, Allocation, Region
+from gpulab.ptx.program import Entry
+from gpulab.toolchain.clang import is_library_file
+from gpulab.toolchain.nvidia_libraries import FOR_EACH
 
 FOUND_BY_RUNNING = ("out_of_bounds", "misaligned", "divergent_barrier")  # the run tells what a GPU makes of them
 LAUNCHES_REMEMBERED = 64
@@ -27,8 +30,14 @@ def check_launch(context: Context, request: LaunchRequest, stream: int, *, is_re
         if len(known) > LAUNCHES_REMEMBERED:
             del known[next(iter(known))]
     streams.queue(context, request.text, stream, known.get(request, {}), request)
-    report(context, request, [each for each in findings if each.kind not in FOUND_BY_RUNNING])
+    if is_all_checked(request.function.entry):
+        report(context, request, [each for each in findings if each.kind not in FOUND_BY_RUNNING])
     return [each for each in findings if each.kind in FOUND_BY_RUNNING]
+
+
+def is_all_checked(entry: Entry) -> bool:
+    """The kernels of Thrust and CUB have races on purpose, so only their faults count."""
+    return entry.name == FOR_EACH or not is_library_file(entry.filename)
 
 
 def report(context: Context, request: LaunchRequest, findings: list[Finding]) -> None:

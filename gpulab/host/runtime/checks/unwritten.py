@@ -106,6 +106,8 @@ def _cause(context: Context, buffer: Buffer, history: History) -> tuple[str, boo
     writer = write.name + (f" at {where}" if (where := context.where(write.caller)) else "")
     so_far = f"After {writer}, only {history.written_bytes:,} of {context.describe(buffer)} had been written."
     element_bytes = parameter.dtype.itemsize if parameter and parameter.dtype is not None else 0
+    if write.name.startswith(("cublas", "curand")):  # they count elements
+        return f"{so_far} Check that call's sizes.", False
     if write.size_bytes:
         sizes = [element_bytes] if element_bytes else [2, 4, 8]
         if any(write.size_bytes * size == size_bytes for size in sizes):
