@@ -1,24 +1,27 @@
 // cuRAND in kernels: from the words of the generators in gpulab/generators.h to the distributions.
+// A plain file may include it too, so both keep to C++11.
 #pragma once
 #define CURAND_KERNEL_H_
 
 #include <curand.h>
 #include <gpulab/generators.h>
+#include <math.h>
 
 typedef curandStateXORWOW curandStateXORWOW_t, curandState, curandState_t;
 typedef curandStatePhilox4_32_10 curandStatePhilox4_32_10_t;
 
-namespace __gpulab::random {
+namespace __gpulab { namespace random {
 
-constexpr float two_pi = 6.2831855f;
+constexpr float two_pi = 6.2831855f, float_step = 1.0f / (1ull << 32);
+constexpr double double_step = 1.0 / (1ull << 53);
 
 // Both are above 0, so that they have a logarithm, and may be 1.
-GPULAB_BOTH float uniform(unsigned word) { return word * 0x1p-32f + 0x1p-33f; }
-GPULAB_BOTH double uniform(unsigned low, unsigned high) { return (low ^ Count(high) << 21) * 0x1p-53 + 0x1p-54; }
+GPULAB_BOTH float uniform(unsigned word) { return word * float_step + float_step / 2; }
+GPULAB_BOTH double uniform(unsigned low, unsigned high) { return (low ^ Count(high) << 21) * double_step + double_step / 2; }
 
 // The Box-Muller transform: a point at a random angle, at a radius that makes both its coordinates normal.
 GPULAB_BOTH float2 normal_pair(unsigned for_radius, unsigned for_angle) {
-    float radius = sqrtf(-2 * logf(uniform(for_radius))), angle = for_angle * (two_pi * 0x1p-32f) + two_pi * 0x1p-33f;
+    float radius = sqrtf(-2 * logf(uniform(for_radius))), angle = for_angle * (two_pi * float_step) + two_pi * float_step / 2;
 #ifdef __CUDA_ARCH__
     return {radius * __sinf(angle), radius * __cosf(angle)};
 #else
@@ -31,7 +34,7 @@ GPULAB_BOTH double2 normal_pair(uint4 words) {
 #ifdef __CUDA_ARCH__
     return {radius * sinpi(half_turns), radius * cospi(half_turns)};
 #else
-    return {radius * sin(M_PI * half_turns), radius * cos(M_PI * half_turns)};
+    return {radius * sin(3.141592653589793 * half_turns), radius * cos(3.141592653589793 * half_turns)};
 #endif
 }
 
@@ -50,7 +53,7 @@ template <class T, class Make> GPULAB_BOTH T one_of_pair(Spares::Kind wanted, Sp
     return held = wanted, spare = pair.y, pair.x;
 }
 
-}  // namespace __gpulab::random
+}}  // namespace __gpulab::random
 
 #define GPULAB_RANDOM __gpulab::random
 #define GPULAB_ONE_OF_PAIR(T, kind, pair)                                                                          \
@@ -94,7 +97,7 @@ GPULAB_BOTH double curand_uniform_double(curandStateXORWOW* state) {
 }
 
 // Philox's own. Its single double has only 32 random bits.
-GPULAB_BOTH double curand_uniform_double(curandStatePhilox4_32_10* state) { return curand(state) * 0x1p-32 + 0x1p-32; }
+GPULAB_BOTH double curand_uniform_double(curandStatePhilox4_32_10* state) { return (curand(state) + 1.0) * GPULAB_RANDOM::float_step; }
 GPULAB_BOTH uint4 curand4(curandStatePhilox4_32_10* state) { return GPULAB_RANDOM::next_four(*state); }
 
 GPULAB_BOTH float4 curand_uniform4(curandStatePhilox4_32_10* state) {

@@ -5,7 +5,7 @@
 
 #include <cuda_runtime.h>
 
-namespace __gpulab::random {
+namespace __gpulab { namespace random {
 
 using Count = unsigned long long;
 
@@ -17,7 +17,7 @@ struct Spares {
     double for_double;
 };
 
-}  // namespace __gpulab::random
+}}  // namespace __gpulab::random
 
 // Marsaglia's XORWOW ("Xorshift RNGs", 2003): a counter, plus the last word of a state that is shifted and xor-ed.
 struct curandStateXORWOW {
@@ -35,7 +35,7 @@ struct curandStatePhilox4_32_10 {
     double for_double;
 };
 
-namespace __gpulab::random {
+namespace __gpulab { namespace random {
 
 using Xorwow = curandStateXORWOW;
 using Philox = curandStatePhilox4_32_10;
@@ -146,4 +146,4 @@ GPULAB_BOTH void start(Philox& state, Count seed, Count subsequence, Count offse
     skip(state, offset, subsequence);
 }
 
-}  // namespace __gpulab::random
+}}  // namespace __gpulab::random
