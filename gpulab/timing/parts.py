@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulab.devices import Occupancy
+from gpulab.devices import WARP_SIZE, Occupancy
 from gpulab.errors import KernelError
 from gpulab.execution import FaultHandler
 from gpulab.launch import Launch
@@ -24,6 +24,7 @@ from gpulab.timing.sampling.instruction_streams import Counts
 from gpulab.timing.sampling.stragglers import BlockRange, Delays
 from gpulab.timing.sampling.tracing import Trace, record_trace, with_counts
 from gpulab.timing.sm import harness
+from gpulab.timing.tables import Space
 
 # How many instructions a trace may run before its loops are cut short. Batch.work says how they are counted.
 PILOT_WORK = 10_000
@@ -125,9 +126,7 @@ class Sampler:
 
     def alone(self, blocks: Blocks, division: Division) -> Part:
         """One block, with the GPU to itself."""
-        trace = self._impatient_trace(blocks, SAMPLE_WORK / 4)
-        if division.census is not None:
-            trace = with_counts(trace, self.machine, division.census.visits_of(blocks))
+        trace = self._short_trace(blocks, division.census)
         return self._part(share_of(1, self.fit), trace, instruction_streams.count(trace, self.machine), 1)
 
     # Without a census.
@@ -170,17 +169,18 @@ class Sampler:
         share = share_of(launch.block_count - round(is_outlier.sum() * scale), self.fit)
         usual, usual_work = counted.blocks[~is_outlier], work[~is_outlier]
         simulated, traced = self._sizes(share, max(usual_work.mean(), 1))
+        is_alike = usual_work.max() < ALIKE * usual_work.mean() and np.isin(first.blocks, usual).all()
         if len(usual) < traced:
             blocks = block_choice.spread(traced, share)
-        elif (
-            usual_work.max() < ALIKE * usual_work.mean()
-            and np.isin(first.blocks, usual).all()
-            and len(first.blocks) >= simulated
-        ):
+        elif is_alike and len(first.blocks) >= simulated:
             blocks = first.blocks
         else:
             blocks = usual[block_choice.stratified(usual_work, traced)]
-        trace = self._counted_trace(counted, blocks, first if np.array_equal(blocks, first.blocks) else None)
+        if _has_thinned(first, counted):
+            trace = self._impatient_trace(blocks, WIDEST_WORK)
+        else:
+            trace = first if np.array_equal(blocks, first.blocks) else self._impatient_trace(blocks, SAMPLE_WORK)
+        trace = with_counts(trace, self.machine, counted.visits_of(blocks))
         bulk = self._part(share, trace, instruction_streams.count(trace, self.machine), simulated)
         parts = [bulk]
         division = Division(bulk, [], counted)
@@ -199,17 +199,32 @@ class Sampler:
         share = share_of(max(round(like_the_longest), 1), self.fit)
         together = min(share.blocks, share.resident, len(counted.blocks))
         places = np.sort(np.argsort(counted.path_cycles, kind="stable")[-together:])
-        trace = self._counted_trace(counted, counted.blocks[places], None, SAMPLE_WORK / 4)
+        trace = self._short_trace(counted.blocks[places], counted)
         share = SMShare(math.ceil(share.sms * together), together, share.resident)
         part = self._part(share, trace, instruction_streams.count(trace, self.machine), together)
         part.weight = outlying_work / (counted.work[places].mean() * share.grid_blocks)
         return part
 
-    def _counted_trace(self, counted: Census, blocks: Blocks, trace: Trace | None, budget: float = 0) -> Trace:
-        trace = trace or self._impatient_trace(blocks, budget or SAMPLE_WORK)
-        return with_counts(trace, self.machine, counted.visits_of(blocks))
+    def _short_trace(self, blocks: Blocks, counted: Census | None) -> Trace:
+        """Of a few blocks."""
+        trace = self._impatient_trace(blocks, SAMPLE_WORK / 4)
+        return trace if counted is None else with_counts(trace, self.machine, counted.visits_of(blocks))
 
     def _untraced_share(self, part: Part) -> float:
         accessing = self.machine.ops["access"] >= 0
         runs = part.counts.by_op["warps"] * accessing
         return float(runs[np.isin(self.machine.ops["block"], part.trace.untraced)].sum() / max(runs.sum(), 1))
+
+
+def _has_thinned(trace: Trace, counted: Census) -> bool:
+    """Whether a loop that reads global memory was left while most of its lanes were in it, though most leave early.
+
+    Its first trips then make many more requests than the rest, and should not stand for them.
+    """
+    visits = counted.visits_of(trace.blocks)
+    asking = trace.visits["block"][trace.requests["visit"][trace.requests["space"] == Space.GLOBAL]]
+    return any(
+        visits.total[:, :, first].sum() < visits.most[:, :, first].sum() * WARP_SIZE / 2
+        and ((first <= asking) & (asking <= last)).any()
+        for first, last in set(trace.skips[trace.skips["is_guess"]][["first", "last"]].tolist())
+    )

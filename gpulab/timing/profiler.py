@@ -15,7 +15,7 @@ from gpulab.ptx.listing import ptx_by_line
 from gpulab.timing import caveats
 from gpulab.timing.grid import l2_sharing, waiting, waves
 from gpulab.timing.grid.counters import GridCounters
-from gpulab.timing.grid.l2_sharing import Values
+from gpulab.timing.grid.l2_sharing import Start
 from gpulab.timing.grid.scaling import Sums, scale_up
 from gpulab.timing.grid.sm_figures import figures_for
 from gpulab.timing.grid.waste import waste
@@ -93,14 +93,12 @@ def trace_launch(
     return TracedLaunch(launch, machine, fit, near, division, with_block)
 
 
-def _simulate(
-    traced: TracedLaunch, part: Part, device: Device, present: Values
-) -> tuple[harness.Simulation, float, Sums]:
+def _simulate(traced: TracedLaunch, part: Part, device: Device, start: Start) -> tuple[harness.Simulation, float, Sums]:
     """The run, the cycles that all of the part takes, and what it does."""
     share, load, counts, fit, launch = part.share, part.load, part.counts, traced.occupancy, traced.launch
     simulated, touched = len(load.spans), load.footprint
     figures = figures_for(device, fit, share, l2_sharing.hottest_share(touched), len(touched.lines), load.stack_lines)
-    buffers = l2_sharing.buffers(touched, len(counts.work), traced.neighbours, share, launch, device, present)
+    buffers = l2_sharing.buffers(touched, len(counts.work), traced.neighbours, share, launch, device, start)
     run = harness.run(load, device, fit, figures, buffers, waves.steady_stretch(share, simulated))
     totals = waves.extrapolate(run, counts.work.mean() * share.blocks if simulated < share.blocks else None)
     return (
@@ -119,13 +117,13 @@ def time_launch(traced: TracedLaunch, device: Device, *, warm: Warmth = False) -
     found = [*_caveats_of_code(traced, device), *traced.division.caveats]
     found += [caveats.NEARLY_FITS] if was_used.any() and 0 < kept < 1 else []
 
-    present = np.where(was_used, kept, 0.0)
-    run, without, sums = _simulate(traced, bulk, device, present)
+    start = Start(np.where(was_used, kept, 0.0), np.zeros(len(bases)))
+    run, without, sums = _simulate(traced, bulk, device, start)
     cycles, simulated, waiting_cycles = without, len(bulk.load.spans), 0.0
     if traced.division.stragglers or traced.waits:
-        present = np.maximum(present, l2_sharing.left_by(bulk.load.footprint, scale, launch, device))
+        start = l2_sharing.left_by(bulk.load.footprint, scale, launch, device, start)
     for part, delays in traced.division.stragglers:
-        alone, alone_cycles, more = _simulate(traced, part, device, present)
+        alone, alone_cycles, more = _simulate(traced, part, device, start)
         if part.share.blocks <= part.share.resident:  # warps whose loops were cut by different factors ran side by side
             alone_cycles = max(alone_cycles, alone.stats.slot_cycles.max())
         cycles = max(cycles, stragglers.end_cycles(bulk.share, without, delays, alone_cycles))
@@ -133,7 +131,7 @@ def time_launch(traced: TracedLaunch, device: Device, *, warm: Warmth = False) -
     found += [caveats.UNEVEN] if cycles > NOTICEABLE * without else []
     if traced.waits:
         waits, part = traced.waits
-        alone, _, _ = _simulate(traced, part, device, present)
+        alone, _, _ = _simulate(traced, part, device, start._replace(written=0 * start.written))
         waiting_cycles = waiting.end_cycles(waits, cycles, part.load, alone, device) - cycles
         waiting.charge(
             waits, sums, part.load, waiting_cycles * bulk.share.sms * min(bulk.share.blocks, bulk.share.resident)

@@ -70,6 +70,7 @@ def _time_block(launch: Launch, machine: Machine, device: Device, in_l2: InL2) -
     touched = footprint(trace, launch)
     buffers = np.ones(3, BUFFER)
     buffers["access_bytes"], buffers["written_share"], buffers["filled_share"] = device.dram_access_bytes, 0, 0
+    buffers["far_cycles"] = 0
     for share in ("fetched_share", "first_cold_share", "cold_share"):
         buffers[share][WARM] = 0
     touched = replace(touched, buffers=np.where(in_l2(touched), WARM, COLD))

@@ -75,7 +75,7 @@ class Counter:
             reached = [allocation_of(self._launch, accesses.origins[slot])] if isinstance(slot, int) else None
             for each in filter(None, reached or memory.allocations):
                 self.arrays[each] = self.arrays.get(each, False) or (access.verb != "reads" and each.writable)
-        del self.arrays[counters]
+        self.arrays.pop(counters, None)
         self._counters = counters
 
     @property
@@ -128,16 +128,23 @@ def _private(allocation: Allocation, is_written: bool) -> Allocation:
     """With real bytes, which are a copy if they will change."""
     data = allocation.data
     if isinstance(data, LazyArray):
-        elements = np.empty(data.size, data.dtype)
-        for start in range(0, data.size, FILLED_AT_A_TIME):
-            end = min(start + FILLED_AT_A_TIME, data.size)
-            elements[start:end] = data._elements(np.arange(start, end if callable(data.fill) else start + 1))
-        data = elements.view(np.uint8)
+        data = _all_elements(data).view(np.uint8)
     elif is_written:
         data = data.copy()
     else:
         return allocation
     return Allocation(allocation.name, allocation.base, data, allocation.space, size_bytes=allocation.size_bytes)
+
+
+def _all_elements(array: LazyArray) -> np.ndarray:
+    elements = np.zeros(array.size, array.dtype)  # the system gives it memory only where it is written
+    if callable(array.fill):
+        for start in range(0, array.size, FILLED_AT_A_TIME):
+            end = min(start + FILLED_AT_A_TIME, array.size)
+            elements[start:end] = array._elements(np.arange(start, end))
+    elif any((element := array._elements(np.zeros(1, np.int64))).tobytes()):
+        elements[:] = element
+    return elements
 
 
 @lru_cache(maxsize=64)

@@ -7,6 +7,7 @@ what all SMs ask for gives the share of their first requests that DRAM really se
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,13 @@ class Neighbours:
     isolated: Values  # what is alone in its row of DRAM, which must be opened for it alone
 
 
+class Start(NamedTuple):
+    """By allocation, the shares that are in L2 when some blocks begin."""
+
+    present: Values
+    written: Values  # by other SMs, and not read since, so that it is in one partition only
+
+
 def neighbours(
     pilot: Footprint, axes: list[int], launch: Launch, device: Device, start_cycles: float, first_wave_blocks: float
 ) -> Neighbours:
@@ -64,9 +72,9 @@ def neighbours(
 
 
 def buffers(
-    sample: Footprint, traced: int, near: Neighbours, share: SMShare, launch: Launch, device: Device, present: Values
+    sample: Footprint, traced: int, near: Neighbours, share: SMShare, launch: Launch, device: Device, start: Start
 ) -> Records:
-    """A BUFFER for each allocation, and a last one for local memory. L2 starts with the `present` share of each."""
+    """A BUFFER for each allocation, and a last one for local memory."""
     pieces, count = sample.pieces, len(launch.memory.allocations)
     scale = share.grid_blocks / traced
     sizes = _sizes(launch)
@@ -102,9 +110,10 @@ def buffers(
     table["written_share"] = table["fetched_share"] * np.maximum(1 - staying_bytes / traffic_bytes, 0)
     table["filled_share"] = table["written_share"] * np.where(partial, 1, np.append(lost * (late > 0), 0))
 
-    missed = np.append(1 - present * distinct / np.maximum(fetched, 1e-9), 1)
+    missed = np.append(1 - start.present * distinct / np.maximum(fetched, 1e-9), 1)
     for name in ("fetched_share", "first_cold_share", "cold_share", "filled_share"):
         table[name] *= missed
+    table["far_cycles"] = np.append(start.written, 0) * device.l2_spread_cycles * (device.l2_partitions > 1)
     return table
 
 
@@ -120,15 +129,16 @@ def kept_between_launches(touched_bytes: float, device: Device) -> float:
     return float(np.clip((NONE_KEPT - fill) / (NONE_KEPT - ALL_KEPT), 0, 1))
 
 
-def left_by(sample: Footprint, scale: float, launch: Launch, device: Device) -> Values:
-    """By allocation, the share that a block finds in L2 because all the others have read it often, or written it."""
+def left_by(sample: Footprint, scale: float, launch: Launch, device: Device, start: Start) -> Start:
+    """What a block finds in L2 because all the others have read it often, or written it."""
     pieces, sizes = sample.pieces, np.maximum(touched_bytes(sample, scale, launch) / PIECE_BYTES, 1)
     asked = _sums(sample, pieces["weight"] * pieces["visitors"], len(sizes)) * scale
     written = _sums(sample, pieces["weight"] * (pieces["stored_sectors"] > 0), len(sizes)) * scale
     room_bytes = usable_l2_bytes(device)
     reread = (1 - np.exp(np.minimum(1 - asked / sizes, 0))) * np.minimum(room_bytes / (sizes * PIECE_BYTES), 1)
     recent = min(room_bytes / (sizes.sum() * PIECE_BYTES), 1)
-    return np.maximum(reread, np.minimum(written / sizes, 1) * recent)
+    kept = np.minimum(written / sizes, 1) * recent
+    return Start(np.maximum.reduce([start.present, reread, kept]), kept)
 
 
 def _sizes(launch: Launch) -> Values:

@@ -92,7 +92,7 @@ def _count(
 
 
 def _too_long(steps: float) -> str:
-    enough = 10 ** math.ceil(math.log10(2 * max(steps, limits.counted_steps, 1)))
+    enough = 10 ** math.ceil(math.log10(2 * np.clip(max(steps, limits.counted_steps), 1, 1e30)))
     return f"counting all the work would take too long. To insist, raise gpulab.limits.counted_steps to {enough:.0e}."
 
 
@@ -101,9 +101,8 @@ def _scattered(count: int, grid_blocks: int) -> NDArray[np.int64]:
     stride = round(grid_blocks * GOLDEN_RATIO)
     while math.gcd(stride, grid_blocks) != 1:
         stride += 1
-    return (
-        (grid_blocks // 2 + np.arange(count).astype(object if grid_blocks > 2**31 else np.int64) * stride) % grid_blocks
-    ).astype(np.int64)
+    steps = np.arange(count, dtype=np.int64 if count * stride < 2**62 else object)
+    return ((grid_blocks // 2 + steps * stride) % grid_blocks).astype(np.int64)
 
 
 def _costs(machine: Machine, device: Device) -> tuple[Values, Values]:

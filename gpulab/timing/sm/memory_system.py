@@ -38,6 +38,7 @@ BUFFER = record(
     written_share="f8",  # of the sectors that it makes dirty, those that reach DRAM during the launch
     filled_share="f8",  # of those that it writes in part, the ones whose rest is read from DRAM
     access_bytes="f8",  # a smaller access costs DRAM as much as one of this size
+    far_cycles="f8",  # a line that only another partition of L2 holds takes so much longer
 )
 
 CLOCKS = record(
@@ -199,7 +200,7 @@ def fetch(memory: Memory, line: Record, sectors: int, now: float, traffic: Recor
     memory.clocks[0].l2_entered_bytes += size * buffer.fetched_share
     served = use_dram(memory, buffer, size, buffer.fetched_share, False, now, traffic)
     if line.random_draw >= (buffer.first_cold_share if memory.clocks[0].first_wave else buffer.cold_share):
-        return from_l2
+        return from_l2 + buffer.far_cycles * (line.distance > 0.5)
     return served + dram_latency(memory, line)
 
 
