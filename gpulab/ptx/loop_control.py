@@ -63,6 +63,13 @@ def depends_on_data(function: Function, registers: Iterable[str]) -> bool:
     return False
 
 
+def passes_data(function: Function) -> bool:
+    """Whether it calls any function with an argument that comes from memory, or that points there."""
+    code = instructions_in(function.blocks)
+    passed = registers_in(each.inputs[1] for each in code if each.opcode == "st" and space_of(each) == "param")
+    return depends_on_data(function, passed) or any(function.registers.get(name, "").endswith("64") for name in passed)
+
+
 def changes_in(function: Function, loop: Loop, registers: Iterable[str]) -> bool:
     return not writers(instructions_in(body_of(function, loop))).keys().isdisjoint(registers)
 

@@ -208,7 +208,11 @@ class Sampler:
     def _short_trace(self, blocks: Blocks, counted: Census | None) -> Trace:
         """Of a few blocks."""
         trace = self._impatient_trace(blocks, SAMPLE_WORK / 4)
-        return trace if counted is None else with_counts(trace, self.machine, counted.visits_of(blocks))
+        if counted is None:
+            return trace
+        if _has_thinned(trace, counted):
+            trace = self._impatient_trace(blocks, SAMPLE_WORK)
+        return with_counts(trace, self.machine, counted.visits_of(blocks))
 
     def _untraced_share(self, part: Part) -> float:
         accessing = self.machine.ops["access"] >= 0

@@ -21,9 +21,8 @@ def may_hide_long_blocks(launch: Launch, trace: Trace, machine: Machine) -> bool
     kernel, *callees = launch.program.reachable(launch.entry.function)
     if len(trace.blocks) == launch.block_count:
         return False
-    for function in callees:
-        if any(depends_on_data(function, loop_control.exit_conditions(function, loop)) for loop in function.loops):
-            return True
+    if any(each.loops for each in callees) and loop_control.passes_data(kernel):
+        return True
     for loop in kernel.loops:
         exits = loop_control.exit_conditions(kernel, loop)
         if depends_on_data(kernel, exits) or loop_control.singles_out_blocks(kernel, exits):

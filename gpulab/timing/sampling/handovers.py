@@ -7,6 +7,7 @@ What a block watches, and what it and its neighbours write to the same array, sh
 - It writes first, and then watches one block after another: a scan that looks back.
 """
 
+import itertools
 import math
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -20,7 +21,7 @@ from gpulab.launch import Launch
 from gpulab.ptx import loop_control
 from gpulab.ptx.program import Function, Instruction
 from gpulab.ptx.slicing import stores
-from gpulab.ptx.value_flow import feeding, instructions_in, spelling, writers
+from gpulab.ptx.value_flow import feeding, instructions_in, space_of, spelling, writers
 from gpulab.timing.sampling.block_choice import pilot_blocks
 from gpulab.timing.sampling.census import Census
 
@@ -68,17 +69,13 @@ def polls_of(function: Function) -> frozenset[Instruction]:
 def locks_inside_loops(function: Function) -> bool:
     """Whether a loop tries for a lock, and also holds the work that is done under it."""
     for loop in function.loops:
-        body = instructions_in(loop_control.body_of(function, loop))
-        conditions = [
-            name for block in loop_control.body_of(function, loop) for name in loop_control.condition_of(block)
-        ]
-        tries = [
-            each
-            for each in feeding(conditions, writers(body))
-            if each.opcode == "atom" and "shared" not in each.modifiers
-        ]
-        is_lock = any(not {"cas", "exch"}.isdisjoint(each.modifiers) for each in set(tries) - polls_of(function))
-        if is_lock and any(each.opcode == "membar" or "exch" in each.modifiers for each in set(body) - set(tries)):
+        blocks = loop_control.body_of(function, loop)
+        body, conditions = (
+            instructions_in(blocks),
+            [name for each in blocks for name in loop_control.condition_of(each)],
+        )
+        tries = {each for each in feeding(conditions, writers(body)) if _swaps(each) and space_of(each) != "shared"}
+        if tries - polls_of(function) and any(each.opcode == "membar" or _swaps(each) for each in set(body) - tries):
             return True
     return False
 
@@ -90,55 +87,69 @@ def find(launch: Launch, slots: float, census: Census | None) -> Waiting | None:
         return None
     blocks, axes = pilot_blocks(launch)
     axes = list(dict.fromkeys(axes))  # first come the neighbours along each axis
-    watcher = _Watcher(polls)
-    for block in blocks[: 1 + len(axes)]:  # one at a time, so that none ends another's wait
+    watcher, blocks = _Watcher(polls), blocks[: 1 + len(axes)]
+    for block in blocks:  # one at a time, so that none ends another's wait
         trace(launch, np.array([block]), watcher, LOOKING_WORK, lambda _: None, LOOKING_WORK)
-    own, *others = (
-        _on_watched_arrays(launch, polls, watcher.events.get(int(each), []), watcher)
-        for each in blocks[: 1 + len(axes)]
-    )
-    waits, writes = ([each for each in own if (each.instruction in polls) == wanted] for wanted in (True, False))
+    own, *others = _on_watched_arrays(launch, polls, [watcher.events.get(int(each), []) for each in blocks])
+    waits = [each for each in own if each.instruction in polls]
     if not waits:
         return None
-    slots, watched = min(slots, launch.block_count), waits[0].addresses
-    if own[0].instruction not in polls or not writes:
+    slots, watched, release = min(slots, launch.block_count), waits[0].addresses, _release(own, polls)
+    if release is None:
         places = len(np.unique(np.concatenate([each.addresses for each in waits])))
-        if writes and places > 2 * len(watched) and len({each.instruction for each in waits}) < len(waits):
+        if (
+            len(waits) < len(own)
+            and places > 2 * len(watched)
+            and len({each.instruction for each in waits}) < len(waits)
+        ):
             # Each block walks back until it meets the front of finished ones, which moves by as much meanwhile.
             return Waiting(polls, hops=launch.block_count / math.sqrt(slots * len(np.unique(watched))))
-        is_common = all(_first(each, polls, polled=True) in (watched[0], None) for each in others)
+        is_common = all(_address_of(waits[0].instruction, each) in (watched[0], None) for each in others)
         return Waiting(polls, contenders=slots * is_common)
-    releases, written = frozenset(each.instruction for each in writes), int(writes[0].addresses[0])
-    firsts = (_first(each, polls, polled=False) for each in others)
-    slopes = {axis: written - first for axis, first in zip(axes, firsts, strict=True) if first is not None}
+    releases, written = frozenset([release.instruction]), int(release.addresses[0])
+    theirs = (_address_of(release.instruction, each) for each in others)
+    slopes = {axis: written - address for axis, address in zip(axes, theirs, strict=True) if address is not None}
     if written in watched:
         blocks_alike = math.prod(launch.grid[axis] for axis, slope in slopes.items() if slope == 0)
-        is_lock = waits[0].instruction.opcode == "atom" and not {"cas", "exch"}.isdisjoint(
-            waits[0].instruction.modifiers
-        )
-        threads = int((watched == written).sum()) if is_lock else 1
+        threads = int((watched == written).sum()) if _swaps(waits[0].instruction) else 1
         contenders = threads * min(blocks_alike / 2, slots * blocks_alike / launch.block_count)
         return Waiting(polls, releases, blocks_alike * threads - 1, contenders)
-    gaps = {written - int(each.addresses[0]) for each in _before(own, writes[0])}
+    earlier = itertools.takewhile(lambda each: each is not release, own)
+    gaps = {written - int(each.addresses[0]) for each in earlier if each.instruction in polls}
     return Waiting(polls, releases, _chain_hops(launch, gaps, slopes, slots, _longest_run(launch, polls, census)))
 
 
-def _on_watched_arrays(
-    launch: Launch, polls: frozenset[Instruction], events: list[_Event], watcher: _Watcher
-) -> list[_Event]:
+def _on_watched_arrays(launch: Launch, polls: frozenset[Instruction], blocks: list[list[_Event]]) -> list[list[_Event]]:
     def array_of(event: _Event) -> object:
         return launch.memory.nearest(int(event.addresses[0]))
 
-    watched = {array_of(each) for all_ in watcher.events.values() for each in all_ if each.instruction in polls}
-    return [each for each in events if array_of(each) in watched]
+    watched = {array_of(each) for events in blocks for each in events if each.instruction in polls}
+    return [[each for each in events if array_of(each) in watched] for events in blocks]
 
 
-def _first(events: list[_Event], polls: frozenset[Instruction], *, polled: bool) -> int | None:
-    return next((int(each.addresses[0]) for each in events if (each.instruction in polls) == polled), None)
+def _release(events: list[_Event], polls: frozenset[Instruction]) -> _Event | None:
+    """The write that follows a block's first wait and lets another go on: to the place that it watched, or the last.
+
+    There is none if the block has written to that place before it waits, since no other then has to wait for that.
+    """
+    runs = [list(run) for _, run in itertools.groupby(events, lambda each: each.instruction in polls)]
+    before = [] if runs[0][0].instruction in polls else runs.pop(0)
+    if len(runs) < 2:
+        return None
+    waits, writes = runs[:2]
+    release = next((each for each in writes if each.addresses[0] in waits[0].addresses), writes[-1])
+    is_repeated = any(
+        each.instruction is release.instruction or release.addresses[0] in each.addresses for each in before
+    )
+    return None if is_repeated else release
 
 
-def _before(events: list[_Event], end: _Event) -> list[_Event]:
-    return events[: next(place for place, each in enumerate(events) if each is end)]
+def _address_of(instruction: Instruction, events: list[_Event]) -> int | None:
+    return next((int(each.addresses[0]) for each in events if each.instruction is instruction), None)
+
+
+def _swaps(instruction: Instruction) -> bool:
+    return instruction.opcode == "atom" and not {"cas", "exch"}.isdisjoint(instruction.modifiers)
 
 
 def _longest_run(launch: Launch, polls: frozenset[Instruction], census: Census | None) -> int:

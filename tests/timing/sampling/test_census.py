@@ -100,3 +100,12 @@ def test_an_ordinary_kernel_is_not_counted_and_has_no_caveats(body, monkeypatch)
     found = kernel(body).profile(1024, 256, [np.full(N, 3, np.float32), N // 8])
     assert found.caveats == ()
     assert found.seconds_range[0] < found.seconds < found.seconds_range[1] < 1.4 * found.seconds_range[0]
+
+
+def test_a_loop_that_cannot_be_counted_is_a_caveat():
+    helper = "__device__ __noinline__ float f(float x, int n) { while (n--) x = x * x + 1; return x; }\n"
+    source = (
+        helper + "__global__ void k(int* n, float* x) { int i = blockIdx.x * 256 + threadIdx.x; x[i] = f(i, n[i]); }"
+    )
+    (caveat,) = gpulab.Kernel(source).profile(N // 256, 256, [one_long_row(300), LazyArray(N, np.float32)]).caveats
+    assert "may have been missed" in caveat and "not inlined" in caveat

@@ -26,8 +26,9 @@ def profile(body, grid):
         ("if (b % 100) while (!flags[b - 1]); flags[b] = 1;", 3000, 100),
         ("b = atomicAdd(counter, 1); if (b) while (!flags[b - 1]); flags[b] = 1;", 3000, 3000),
         ("if (x) while (!flags[b - 1]); if (y) while (!flags[b - gridDim.x]); flags[b] = 1;", (60, 40), 100),
+        ("flags[2 * b] = 7; if (b) while (!flags[2 * b - 1]); flags[2 * b + 1] = 1;", 3000, 3000),
     ],
-    ids=["chain", "through rows", "ten chains", "short chains", "by ticket", "wavefront"],
+    ids=["chain", "through rows", "ten chains", "short chains", "by ticket", "wavefront", "beside its data"],
 )
 def test_a_chain_takes_a_trip_to_l2_and_back_for_each_hop(body, grid, hops):
     found = profile(body, grid)
@@ -36,8 +37,9 @@ def test_a_chain_takes_a_trip_to_l2_and_back_for_each_hop(body, grid, hops):
     assert any("wait for one another" in each for each in found.caveats)
 
 
-def test_blocks_hold_a_lock_one_after_another():
-    found = profile("while (atomicCAS(counter, 0, 1)); flags[0] += 1; __threadfence(); atomicExch(counter, 0);", 100)
+@pytest.mark.parametrize("lock", ["counter", "(int*)flags + 64"])
+def test_blocks_hold_a_lock_one_after_another(lock):
+    found = profile(f"while (atomicCAS({lock}, 0, 1)); flags[0] += 1; __threadfence(); atomicExch({lock}, 0);", 100)
     assert 100 * 2 * HOP_CYCLES < found.cycles < 100 * 4 * HOP_CYCLES
 
 
