@@ -27,16 +27,16 @@ ORDINARY = Spread(1.15, 1.21)
 AT_A_PEAK = Spread(1.07, 1.13)  # the time follows from one of these rates, which are known best
 WELL_KNOWN, PEAK_SHARE = ("dram", "block_starts"), 0.7
 
-SPILLS = Caveat("The kernel spills registers, and NVIDIA's compiler may spill more or fewer.", Spread(1.3, 1.35))
+SPILLS = Caveat("The kernel spills registers, and NVIDIA's compiler may spill more or fewer.", Spread(1.35, 1.6))
 UNEVEN = Caveat(
-    "The time is set by the longest blocks, and depends on when they start and what they find in the caches.",
-    Spread(1.2, 1.25),
+    "The longest blocks do far more than the rest, so much depends on when they start and what the caches hold.",
+    Spread(1.22, 1.25),
 )
-WAITS = Caveat("Blocks wait for one another, and the time of each hand-over is an estimate.", Spread(1.25, 1.35))
+WAITS = Caveat("Blocks wait for one another, and the time of each hand-over is an estimate.", Spread(1.15, 1.3))
 CONTENDS = Caveat(
     "Threads retry until others let them go on, and only the sampled blocks meet each other.", Spread(1.2, 2.5)
 )
-CUT_LOOP = Caveat("A long loop was counted in full, but only some of its trips were timed.", Spread(1.25, 1.15))
+CUT_LOOP = Caveat("A long loop was counted in full, but only some of its trips were timed.", Spread(1.35, 1.15))
 UNTRACED = Caveat(
     "Some code was counted but never reached in the sample, so its memory accesses are left out.", Spread(1.1, 1.6)
 )

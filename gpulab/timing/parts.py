@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulab.devices import WARP_SIZE, Occupancy
+from gpulab.devices import Occupancy
 from gpulab.errors import KernelError
 from gpulab.execution import FaultHandler
 from gpulab.launch import Launch
@@ -24,7 +24,6 @@ from gpulab.timing.sampling.instruction_streams import Counts
 from gpulab.timing.sampling.stragglers import BlockRange, Delays
 from gpulab.timing.sampling.tracing import Trace, record_trace, with_counts
 from gpulab.timing.sm import harness
-from gpulab.timing.tables import Space
 
 # How many instructions a trace may run before its loops are cut short. Batch.work says how they are counted.
 PILOT_WORK = 10_000
@@ -33,6 +32,7 @@ WIDEST_WORK = 1_200_000  # for a grid whose blocks differ
 LEAST_PATIENCE = 60_000  # with a loop whose end cannot be foreseen
 ALIKE = 1.02  # blocks whose work differs by less need no new sample
 LONGER = 1.25  # than the mean block: then the longest are timed alone too
+FAR_LONGER = 3
 MUCH_UNTRACED = 0.1  # of a sample's memory instructions
 
 Blocks = NDArray[np.int64]
@@ -176,10 +176,7 @@ class Sampler:
             blocks = first.blocks
         else:
             blocks = usual[block_choice.stratified(usual_work, traced)]
-        if _has_thinned(first, counted):
-            trace = self._impatient_trace(blocks, WIDEST_WORK)
-        else:
-            trace = first if np.array_equal(blocks, first.blocks) else self._impatient_trace(blocks, SAMPLE_WORK)
+        trace = first if np.array_equal(blocks, first.blocks) else self._impatient_trace(blocks, SAMPLE_WORK)
         trace = with_counts(trace, self.machine, counted.visits_of(blocks))
         bulk = self._part(share, trace, instruction_streams.count(trace, self.machine), simulated)
         parts = [bulk]
@@ -188,6 +185,8 @@ class Sampler:
             delays = stragglers.of_census(counted, is_outlier, bulk.simulated)
             parts.append(self._longest(counted, delays.held_slots * scale, work[is_outlier].sum() * scale))
             division.stragglers.append((parts[-1], delays))
+        if counted.path_cycles.max() > FAR_LONGER * counted.path_cycles.mean():
+            division.caveats.append(caveats.UNEVEN)
         if bulk.trace.skips["is_guess"].any():
             division.caveats.append(caveats.CUT_LOOP)
         if any(self._untraced_share(part) > MUCH_UNTRACED for part in parts):
@@ -208,27 +207,9 @@ class Sampler:
     def _short_trace(self, blocks: Blocks, counted: Census | None) -> Trace:
         """Of a few blocks."""
         trace = self._impatient_trace(blocks, SAMPLE_WORK / 4)
-        if counted is None:
-            return trace
-        if _has_thinned(trace, counted):
-            trace = self._impatient_trace(blocks, SAMPLE_WORK)
-        return with_counts(trace, self.machine, counted.visits_of(blocks))
+        return trace if counted is None else with_counts(trace, self.machine, counted.visits_of(blocks))
 
     def _untraced_share(self, part: Part) -> float:
         accessing = self.machine.ops["access"] >= 0
         runs = part.counts.by_op["warps"] * accessing
         return float(runs[np.isin(self.machine.ops["block"], part.trace.untraced)].sum() / max(runs.sum(), 1))
-
-
-def _has_thinned(trace: Trace, counted: Census) -> bool:
-    """Whether a loop that reads global memory was left while most of its lanes were in it, though most leave early.
-
-    Its first trips then make many more requests than the rest, and should not stand for them.
-    """
-    visits = counted.visits_of(trace.blocks)
-    asking = trace.visits["block"][trace.requests["visit"][trace.requests["space"] == Space.GLOBAL]]
-    return any(
-        visits.total[:, :, first].sum() < visits.most[:, :, first].sum() * WARP_SIZE / 2
-        and ((first <= asking) & (asking <= last)).any()
-        for first, last in set(trace.skips[trace.skips["is_guess"]][["first", "last"]].tolist())
-    )

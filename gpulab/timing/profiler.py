@@ -128,7 +128,7 @@ def time_launch(traced: TracedLaunch, device: Device, *, warm: Warmth = False) -
             alone_cycles = max(alone_cycles, alone.stats.slot_cycles.max())
         cycles = max(cycles, stragglers.end_cycles(bulk.share, without, delays, alone_cycles))
         sums, simulated = sums + more * part.weight, simulated + len(part.load.spans) * bool(part.weight)
-    found += [caveats.UNEVEN] if cycles > NOTICEABLE * without else []
+    found += [caveats.UNEVEN] if cycles > NOTICEABLE * without and caveats.UNEVEN not in found else []
     if traced.waits:
         waits, part = traced.waits
         alone, _, _ = _simulate(traced, part, device, start._replace(written=0 * start.written))
