@@ -1,8 +1,7 @@
-"""From an address in a program's machine code to a line of its source, through the line table that clang leaves."""
+"""From an address in a program's machine code to a line of its source, through the line table that compilers leave."""
 
 import bisect
 import functools
-import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -17,9 +16,8 @@ STANDARD_INPUT = ("<stdin>", "/-")  # where clang read the user's files from, as
 class LineTable:
     """Knows only the user's own files. Inlined library code counts as the user's line before it."""
 
-    def __init__(self, executable: Path, file_count: int) -> None:
+    def __init__(self, executable: Path) -> None:
         self._executable = executable
-        self._file_count = file_count
 
     def find(self, *return_addresses: int) -> str:
         """ "lab.cu:42" for the first address that lies in the user's code, or "" if none does."""
@@ -37,20 +35,27 @@ class LineTable:
                 dwarf = ELFFile(file).get_dwarf_info()
             except ELFError:  # macOS has another format, and its messages go without lines
                 return rows
-            units = (unit for unit in dwarf.iter_CUs() if unit.get_top_DIE().get_full_path().endswith(STANDARD_INPUT))
-            for unit in itertools.islice(units, self._file_count):
-                rows += self._rows_of(dwarf.line_program_for_CU(unit))
+            for unit in dwarf.iter_CUs():
+                top = unit.get_top_DIE()
+                is_gccs = "DW_AT_producer" in top.attributes and top.attributes["DW_AT_producer"].value.startswith(
+                    b"GNU C"
+                )
+                if is_gccs or top.get_full_path().endswith(STANDARD_INPUT):  # gcc's have a table only under -g
+                    rows += self._rows_of(dwarf.line_program_for_CU(unit), is_gccs)
         return sorted(rows, key=lambda row: (row[0], bool(row[1])))
 
-    def _rows_of(self, program) -> Iterable[tuple[int, str]]:  # type: ignore[no-untyped-def]
-        folders = [b"", *program["include_directory"]]
+    def _rows_of(self, program, is_gccs: bool) -> Iterable[tuple[int, str]]:  # type: ignore[no-untyped-def]
+        first = int(program["version"] < 5)  # the number of the first folder, and of the first file
+        folders = [b""] * first + list(program["include_directory"])
         paths = [
             Path(folders[entry.dir_index].decode(errors="replace"), entry.name.decode(errors="replace"))
             for entry in program["file_entry"]
         ]
-        is_users = [not is_library_file(str(path.absolute())) for path in paths]
+        is_users = [not any(is_library_file(str(each)) for each in (path.absolute(), path.resolve())) for path in paths]
         for state in (entry.state for entry in program.get_entries() if entry.state):
             if state.end_sequence:
                 yield state.address, ""
-            elif state.line and is_users[state.file - 1]:
-                yield state.address, f"{paths[state.file - 1].name}:{state.line}"
+            elif state.line and is_users[state.file - first]:
+                yield state.address, f"{paths[state.file - first].name}:{state.line}"
+            elif is_gccs:  # it may leave out the line of a call that it inlines, so the one before would be wrong
+                yield state.address, ""

@@ -106,7 +106,7 @@ class Context:
 
         self.launches: list[KernelLaunch] = []
         self.mistakes: dict[tuple[str, ...], Mistake] = {}
-        self._lines = LineTable(executable.path, len(executable.units))
+        self._lines = LineTable(executable.path)
 
     def where(self, *return_addresses: int) -> str:
         """The source line of a call: by default, of the one being answered."""

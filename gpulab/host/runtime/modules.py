@@ -17,7 +17,6 @@ from gpulab.host.source_file import saved_files, with_linked_device_code
 from gpulab.launch import static_shared_bytes
 
 END_OF_INPUT = "__gpulabEndOfInput"
-PTX_VERSION = 90  # whatever the device. CUB sizes its launches by it, so it must match __CUDA_ARCH__.
 
 
 def _text(context: Context, address: int, length: int) -> str:
@@ -121,7 +120,7 @@ def get_attributes(context: Context, out: int, kernel: int) -> None:
         "localSizeBytes": 4 * (machine.spill_words + machine.stack_words),
         "maxThreadsPerBlock": next(fitting, 0),
         "numRegs": machine.registers,
-        "ptxVersion": PTX_VERSION,
+        "ptxVersion": function.module.unit.flags.architecture,  # CUB sizes its launches by it
         "binaryVersion": version,
         "maxDynamicSharedSizeBytes": function.max_dynamic_shared_bytes,
         "preferredShmemCarveout": function.carveout_percent,

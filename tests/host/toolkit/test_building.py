@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -122,6 +123,16 @@ def test_exec_chooses_the_gpu_and_keeps_the_makefiles_shell(gpulab):
     Path("Makefile").write_text(f"SHELL = /bin/bash\nall:\n\t{recipe}\n")
     code, out, err = under_exec("--device", "T4", "make", "-s")
     assert (code, err) == (0, "") and "T4" in out
+
+
+@pytest.mark.parametrize("compiler", ["nvcc", "g++ -g"])
+def test_a_crash_in_a_plain_file_has_its_line(gpulab, compiler):
+    Path("main.cpp").write_text("#include <cuda_runtime.h>\nint main() {\nint* p;\ncudaMalloc(&p, 4);\nreturn *p;\n}")
+    assert under_exec(*compiler.split(), "main.cpp", "-lcudart")[0] == 0
+    code, _, err = outcome("./a.out")
+    assert code == -signal.SIGSEGV
+    assert "main.cpp:5: error: The host used a device pointer" in err
+    assert re.findall(r"allocated at (\S+)\.", err) == ["main.cpp:4"] * (compiler == "nvcc")
 
 
 def test_an_object_keeps_its_header_as_it_was_and_lists_it(gpulab):
