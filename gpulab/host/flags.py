@@ -160,8 +160,13 @@ class Flags:
         return max(OLDEST_ARCHITECTURE, max(runnable, default=min(self.architectures, default=OWN_ARCHITECTURE)))
 
     @property
+    def host_defines(self) -> dict[str, object]:
+        is_own = self.architecture == OWN_ARCHITECTURE
+        return self.defines | ({} if is_own else {"__CUDA_ARCH_LIST__": 10 * self.architecture})
+
+    @property
     def device_defines(self) -> dict[str, object]:
-        """The macros of device code, with those that stand for flags."""
+        """With the macros that stand for flags."""
         is_fast = arithmetic.FAST_FUNCTIONS in self.defines
         given = dict(ftz="true", prec_div="false", prec_sqrt="false") if is_fast else {}  # noqa: C408
         given |= self.arithmetic | ({"fmad": "false"} if MACROS["device_debug"] in self.defines else {})
@@ -170,7 +175,7 @@ class Flags:
         }
         macros |= {"__CUDA_ARCH__": 10 * self.architecture} if self.architecture != OWN_ARCHITECTURE else {}
         macros |= {"_OPENMP": 201511} if "-fopenmp" in self.host_options else {}
-        return self.defines | macros
+        return self.host_defines | macros
 
 
 def parse_flags(words: Sequence[str]) -> Flags:

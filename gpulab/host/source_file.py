@@ -120,7 +120,7 @@ class SourceFile:
         gcc = self.gcc if target == native.host_target() else None
         if "-fopenmp" in flags.host_options and gcc is None:
             raise Unsupported("-fopenmp needs g++'s OpenMP library. Install g++, or drop the flag to use one thread.")
-        options = [f"-O{flags.optimization}", *flags.host_options, *self._options(flags.defines)]
+        options = [f"-O{flags.optimization}", *flags.host_options, *self._options(flags.host_defines)]
         standard = cpp_standard(flags.std)  # gpulab's headers need C++17 only for CUDA
         standard = (
             flags.std.replace("c++", "gnu++") if not is_cuda and not flags.std.endswith(("98", "03")) else standard

@@ -78,7 +78,12 @@ void start_gpulab_once(int shared_file) {
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, their_end, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&files, shared_file, STDOUT_FILENO);
-    if (int error = posix_spawn(&gpulab, words[0], &files, nullptr, (char**)words, environ)) {
+    posix_spawnattr_t settings;
+    sigset_t blocked;  // Ctrl-C is for the program, which may mean to go on
+    sigemptyset(&blocked), sigaddset(&blocked, SIGINT);
+    posix_spawnattr_init(&settings), posix_spawnattr_setsigmask(&settings, &blocked);
+    posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSIGMASK);
+    if (int error = posix_spawn(&gpulab, words[0], &files, &settings, (char**)words, environ)) {
         fprintf(stderr, "gpulab: this program needs gpulab to play the GPU, but %s cannot be started: %s. Build it again.\n",
                 words[0], strerror(error));
         _exit(1);

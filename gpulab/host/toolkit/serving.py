@@ -2,7 +2,6 @@
 
 import os
 import select
-import signal
 import socket
 import sys
 import threading
@@ -20,7 +19,6 @@ def serve(executable: Path, settings: Settings) -> None:
     channel, shared_file = socket.socket(fileno=os.dup(0)), os.dup(1)
     os.dup2(sys.stderr.fileno(), 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the program, which may mean to go on
     threading.Thread(target=_end_with_the_program, args=[channel], daemon=True).start()
     program = Child(None, channel, shared_file)
     context = Context(program, open_executable(executable), settings)

@@ -183,6 +183,16 @@ def test_the_per_thread_stream_does_not_wait_for_others():
     assert [[launch.stream for launch in run.launches] for run in runs] == [[0, 0], [1, 0]]
 
 
+def test_the_host_learns_the_architecture_as_cub_asks_for_it():
+    source = """__global__ void k() {}
+        int main() {
+            cudaFuncAttributes a;
+            cudaFuncGetAttributes(&a, k);
+            printf("%d %d", a.ptxVersion, __CUDA_ARCH_LIST__);
+        }"""
+    assert run_source(source, flags=["-arch=sm_75"], echo=False).output == "75 750"
+
+
 def test_the_version_and_the_registers(gpulab):
     assert "This is gpulab" in gpulab("nvcc", "--version")[1]
     Path("lab.cu").write_text(HELLO)
