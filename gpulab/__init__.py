@@ -29,6 +29,7 @@ from gpulab.limits import limits
 from gpulab.views import VIEWS
 
 if TYPE_CHECKING:
+    from gpulab.emulation import emulate
     from gpulab.silicon import measure
     from gpulab.timing.profile import Profile
 
@@ -50,6 +51,7 @@ __all__ = [
     "Profile",
     "Unsupported",
     "device",
+    "emulate",
     "limits",
     "measure",
     "occupancy",
@@ -68,7 +70,7 @@ VIEWS.update(
 )
 
 # Loaded on first use, so that an autograder pays for none of them.
-_HOMES = {"Profile": "timing.profile", "measure": "silicon", "load_ipython_extension": "magic"}
+_HOMES = {"emulate": "emulation", "Profile": "timing.profile", "measure": "silicon", "load_ipython_extension": "magic"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from types import MappingProxyType
@@ -21,9 +22,11 @@ from gpulab.frontends import Arguments, Build, Defines, FrontEnd
 from gpulab.frontends.cuda import CudaFrontEnd, read_source
 from gpulab.frontends.nvidia import NvidiaFrontEnd, choose_compiler
 from gpulab.frontends.ptx import PtxFrontEnd, known_counts
+from gpulab.frontends.python import PythonFrontEnd, front_end_for, language_of
 from gpulab.launch import Launch, Variables, make_launch
 from gpulab.launch.configuration import is_whole
 from gpulab.ptx.features import require_features
+from gpulab.ptx.program import Program
 from gpulab.timing.sm_clock import SMClock
 
 if TYPE_CHECKING:
@@ -48,6 +51,8 @@ def _short_traceback(method: Callable[P, R]) -> Callable[P, R]:
             with stoppable():
                 return method(*args, **options)
         except Error as error:
+            if isinstance(args[0], Kernel) and isinstance(getattr(args[0], "_front_end", None), PythonFrontEnd):
+                error.args = (args[0]._reword(str(error)),)
             raise error.with_traceback(None) from error.__cause__
 
     return shortened
@@ -63,7 +68,7 @@ def _folders(include_dirs: FilePath | Iterable[FilePath]) -> list[Path]:
 
 
 class Kernel:
-    """A compiled CUDA kernel.
+    """A compiled kernel: CUDA source, or a jitted Python function or its source, which is compiled at each new launch.
 
     `name` may be left out if the source has one kernel, and may name a template instance: "reduce<float, 256>".
     `defines` are macros, and `max_registers` is nvcc's -maxrregcount. With `compiler="nvidia"` the PTX and the counts
@@ -76,7 +81,7 @@ class Kernel:
     @_short_traceback
     def __init__(
         self,
-        source: str,
+        source: str | Callable[..., object],
         name: str | None = None,
         defines: Defines | None = None,
         max_registers: int | None = None,
@@ -85,6 +90,13 @@ class Kernel:
         filename: str = "kernel.cu",
         compiler: str = "clang",
     ) -> None:
+        if language := language_of(source):
+            if choose_compiler(compiler) != "clang":
+                raise CompileError("compiler= is for CUDA source. A Python kernel has its library's compiler.")
+            self._load(front_end_for(language, source, name, defines), max_registers)
+            return
+        if callable(source):
+            raise CompileError("A Python function is a kernel only with its library's decorator, such as @cuda.jit.")
         front_end = NvidiaFrontEnd if choose_compiler(compiler) == "nvidia" else CudaFrontEnd
         self._load(front_end(source, name, defines, _folders(include_dirs), filename), max_registers)
 
@@ -94,7 +106,8 @@ class Kernel:
         self._front_end, self._include_dirs = front_end, front_end.include_dirs
         self._max_registers = None if max_registers is None else int(max_registers)
         self._choice, self._clock = Choice(), SMClock(devices.device(RUN_DEVICE))
-        self._variables = Variables(front_end.fast_build().program)
+        is_python = isinstance(front_end, PythonFrontEnd)  # then there is no program before a launch
+        self._variables = Variables(Program("", "", [], {}, {}) if is_python else front_end.fast_build().program)
 
     @classmethod
     def from_file(
@@ -173,7 +186,22 @@ class Kernel:
     @property
     def ptx(self) -> str:
         """The assembly that the compiler made of the source."""
-        return self._front_end.fast_build().program.ptx
+        if not isinstance(self._front_end, PythonFrontEnd):
+            return self._front_end.fast_build().program.ptx
+        if self._front_end.latest is None:
+            raise CompileError(f"{self.name} is compiled for the types of its arguments, so launch it first.")
+        return self._front_end.latest.program.ptx
+
+    @property
+    def _portable_source(self) -> str:
+        """What a lab edits and an exercise judges. For a Python function it is less than its file, and stands alone."""
+        return self._front_end.portable_source if isinstance(self._front_end, PythonFrontEnd) else self.source
+
+    def _reword(self, message: str) -> str:
+        return self._front_end.reword(message) if isinstance(self._front_end, PythonFrontEnd) else message
+
+    def _reworded(self, findings: Findings) -> Findings:
+        return Findings(replace(each, what=self._reword(each.what), fix=self._reword(each.fix)) for each in findings)
 
     @property
     def variables(self) -> Variables:
@@ -193,7 +221,7 @@ class Kernel:
         """Run every thread, and look for the bugs that a GPU may hide. The arrays are left alone."""
         launch = self._launch_for_checking(grid, block, args, shared_bytes)
         with ProgressBar(f"Checking {self.name}", launch) as progress:
-            return check(launch, progress=progress)
+            return self._reworded(check(launch, progress=progress))
 
     @_short_traceback
     def steps(
@@ -252,12 +280,14 @@ class Kernel:
 
     def _check_sample(self, grid: Shape, block: Shape, args: Arguments, shared_bytes: int = 0) -> Findings:
         """A `check` that is quick at any size, since it looks at a few blocks."""
-        return check_sample(self._launch_for_checking(grid, block, args, shared_bytes))
+        return self._reworded(check_sample(self._launch_for_checking(grid, block, args, shared_bytes)))
 
     def _launch(
         self, grid: Shape, block: Shape, args: Arguments, shared_bytes: int, device: Device, build: Build | None = None
     ) -> Launch:
         program, entry = build or self._front_end.fast_build(args)
+        if build is None and isinstance(self._front_end, PythonFrontEnd):
+            self._front_end.latest = Build(program, entry)
         values = self._front_end.bind(args)
         return make_launch(program, entry, grid, block, values, shared_bytes, device=device, variables=self._variables)
 
@@ -268,6 +298,11 @@ class Kernel:
     def __repr__(self) -> str:
         settings = [f"{macro}={value}" for macro, value in self.defines.items()]
         settings += [f"at most {self.max_registers} registers"] if self.max_registers else []
-        entry = self._front_end.fast_build().entry
-        parameters = ", ".join(f"{each.declared} {each.name}".strip() for each in entry.parameters)
-        return f"Kernel {entry.name}({parameters})" + (f" with {', '.join(settings)}" if settings else "")
+        if isinstance(self._front_end, PythonFrontEnd):
+            code = self._front_end.function.__code__
+            name, parameters = self.name, ", ".join(code.co_varnames[: code.co_argcount])
+        else:
+            entry = self._front_end.fast_build().entry
+            name = entry.name
+            parameters = ", ".join(f"{each.declared} {each.name}".strip() for each in entry.parameters)
+        return f"Kernel {name}({parameters})" + (f" with {', '.join(settings)}" if settings else "")

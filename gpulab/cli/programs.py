@@ -28,10 +28,11 @@ if TYPE_CHECKING:
 RUN_SECONDS = 600
 OPTIONS_VARIABLE = "GPULAB_OPTIONS"  # --device and --limit, also for a program that is run by itself
 EXECUTABLE_STARTS = (b"\x7fELF", bytes.fromhex("cffaedfe"))  # on Linux and on macOS
-SOURCE_SUFFIXES = (".cu", ".c", ".cc", ".cpp", ".cxx")
+SOURCE_SUFFIXES = (".cu", ".c", ".cc", ".cpp", ".cxx", ".py")
 NVCC_HELP = (
     "nvcc's flags may stand anywhere before --: -I, -D, -O, -std, -arch, -maxrregcount, -lineinfo, -rdc and others. "
     "An executable from `gpulab nvcc` or `gpulab exec` may stand in place of the sources. "
+    "A Python script or module runs with its kernels emulated. "
     "Host code runs on this computer with your own rights, as under nvcc."
 )
 COMPILER_HELP = "of the device code: clang (the default), or nvidia, which needs the extra of that name"
@@ -64,8 +65,13 @@ def read_options(name: str, words: Sequence[str]) -> argparse.Namespace:
     if others:
         raise Error(f"{OPTIONS_VARIABLE} may hold only --device, --compiler and --limit, not {others[0]}.")
     end = words.index("--") if "--" in words else len(words)
+    options.module, arguments = None, list(words[end + 1 :])
+    if modules := [at for at in range(end - 1) if words[at] == "-m" and not words[at + 1].isdecimal()]:  # not -m 64
+        # As with Python's own -m, all that follows is the module's.
+        options.module, arguments = words[modules[0] + 1], [*words[modules[0] + 2 : end], *arguments]
+        end = modules[0]
     options, nvcc_words = _parser(name).parse_known_args(words[:end], options)
-    options.nvcc_words, options.arguments, options.skips_unknown_metrics = nvcc_words, list(words[end + 1 :]), False
+    options.nvcc_words, options.arguments, options.skips_unknown_metrics = nvcc_words, arguments, False
     for limit, value in [("run_seconds", RUN_SECONDS), *options.limit]:
         setattr(limits, limit, value)
     return options
@@ -82,7 +88,7 @@ def naming_limits(how: str) -> Iterator[None]:
 
 
 def _parser(name: str) -> argparse.ArgumentParser:
-    usage = "%(prog)s [options] [nvcc flags] SOURCE...|EXECUTABLE [-- program arguments]"
+    usage = "%(prog)s [options] [nvcc flags] SOURCE...|EXECUTABLE|SCRIPT.py|-m MODULE [-- program arguments]"
     parser = argparse.ArgumentParser(f"gpulab {name}", usage, SUMMARIES[name], NVCC_HELP, allow_abbrev=False)
     add = parser.add_argument
     add_simulation_options(parser)
@@ -164,6 +170,10 @@ def _run(options: argparse.Namespace, *, check: bool = False, profiling: Profili
     if options.nvcc_words and is_executable(options.nvcc_words[0]):
         name, *arguments = options.nvcc_words
         return run_executable(open_executable(Path(name)), [*arguments, *options.arguments], settings, streams)
+    if options.module or any(word.lower().endswith(".py") and word[0] != "-" for word in options.nvcc_words):
+        from gpulab.cli.scripts import run_python
+
+        return run_python(options, settings)
     flags = parse_flags(options.nvcc_words)
     return run_units(read_units(flags.operands, flags), options.arguments, settings, streams)
 

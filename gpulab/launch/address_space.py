@@ -5,6 +5,7 @@ apart and above any address of a real process, so an overrun never lands in a ne
 allocations can keep the addresses that its host code knows them by.
 """
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -50,6 +51,7 @@ class Region:
     dtype: np.dtype | None = None
     shape: tuple[int, ...] = ()
     start: int = 0  # in shared and local memory, where it really lies; `base` may be a guarded address
+    strides: tuple[int, ...] = ()  # in bytes, of a Python kernel's array
 
     @cached_property
     def writable(self) -> bool:
@@ -61,16 +63,26 @@ class Region:
         index, inside = divmod(offset, step)
         if self.dtype is not None and not self.shape and self.size_bytes == step and index == 0:
             return self.name + _member(self.dtype, inside, access_bytes)
+        if self.strides:
+            return f"{self.name}[{self._strided_index(offset)}]{_member(self.dtype, inside, access_bytes)}"
         subscripts = ""
         for length in reversed(self.shape[1:] if index >= 0 else ()):
             index, last = divmod(index, length)
             subscripts = f"[{last}]{subscripts}"
         return f"{self.name}[{index}]{subscripts}{_member(self.dtype, inside, access_bytes)}"
 
+    def _strided_index(self, offset: int) -> str:
+        index = [0] * len(self.shape)
+        moving = [axis for axis, stride in enumerate(self.strides) if stride and self.shape[axis] > 1]
+        for axis in sorted(moving or [len(index) - 1], key=lambda axis: -abs(self.strides[axis])):
+            steps, offset = divmod(offset, abs(self.strides[axis]) or self.size_bytes)
+            index[axis] = steps if self.strides[axis] >= 0 else self.shape[axis] - 1 - steps
+        return ", ".join(map(str, index))
+
     def extent(self) -> str:
         if self.dtype is None or not self.dtype.itemsize:
             return f"{self.size_bytes:,} bytes"
-        count = self.size_bytes // self.dtype.itemsize
+        count = math.prod(self.shape) if self.strides else self.size_bytes // self.dtype.itemsize
         lengths = " x ".join(map(str, self.shape)) if len(self.shape) > 1 else f"{count:,}"
         return f"{lengths} element{'' if count == 1 else 's'}"
 

@@ -33,6 +33,7 @@ class _Pointer:
     array: Array
     dtype: np.dtype | None
     slot: np.ndarray
+    view: np.ndarray | None = None  # for a strided parameter: the argument, of which `array` is all the bytes between
 
 
 def bind(entry: Entry, args: Sequence[object]) -> RawArguments:
@@ -88,7 +89,10 @@ def _write_argument(
 ) -> None:
     dtype = parameter.dtype
     if parameter.pointer:
-        if value is not None:
+        if parameter.strided and isinstance(value, np.ndarray) and value.size:
+            view = np.asarray(_checked_array(value, dtype))
+            pointers.append(_Pointer(name, _span(view), view.dtype if dtype is None else dtype, buffer, view))
+        elif value is not None:
             pointers.append(_Pointer(name, _checked_array(value, dtype), dtype, buffer))
     elif dtype is not None and dtype.itemsize <= buffer.size:
         _write_value(dtype, name, value, buffer[: dtype.itemsize], pointers)
@@ -96,6 +100,13 @@ def _write_argument(
         buffer[:] = np.frombuffer(value.tobytes(), np.uint8)
     else:
         raise _Misfit(f"but got {_described(value)}. Pass a NumPy value of {buffer.size} bytes.")
+
+
+def _span(view: np.ndarray) -> np.ndarray:
+    """The bytes from its lowest element to its highest, in place."""
+    lowest = view[(..., *(slice(-1, None) if stride < 0 else slice(1) for stride in view.strides))]
+    low, high = byte_bounds(view)
+    return np.lib.stride_tricks.as_strided(lowest.reshape(1).view(np.uint8), (high - low,), (1,))
 
 
 def _leaves(dtype: np.dtype, start: int = 0) -> list[tuple[int, np.dtype]]:
@@ -233,9 +244,12 @@ def _allocation(family: list[_Pointer], base: int) -> Allocation:
             first, data = family[lowest], arrays[lowest].reshape(-1).view(np.uint8)
             data = np.lib.stride_tricks.as_strided(data, (max(ends) - min(starts),), (1,))
     for pointer, start in zip(family, starts, strict=True):
-        pointer.slot.view(np.int64)[0] = base + start - min(starts)
+        inside = 0 if pointer.view is None else pointer.view.ctypes.data - byte_bounds(pointer.view)[0]
+        pointer.slot.view(np.int64)[0] = base + start - min(starts) + inside
     dtype = first.array.dtype if first.dtype is None else first.dtype
     allocation = Allocation(first.name, base, data, dtype=dtype, shape=(data.nbytes // max(dtype.itemsize, 1),))
     if isinstance(array, np.ndarray) and not array.flags.c_contiguous:
         allocation.original = array
+    if first.view is not None and first.view.ndim and first.array.nbytes == data.nbytes:
+        allocation.shape, allocation.strides = first.view.shape, first.view.strides
     return allocation

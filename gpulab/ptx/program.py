@@ -124,6 +124,7 @@ class Parameter:
     pointer: bool
     dtype: np.dtype | None  # of the value, or of what a pointer points to; None for void*
     read_only: bool = False
+    strided: bool = False  # the kernel knows the array's strides, so it gets the array itself and no contiguous copy
 
     @property
     def pointee(self) -> str:

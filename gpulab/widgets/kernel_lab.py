@@ -15,6 +15,7 @@ from gpulab.charts import Axis, Chart, Plot, Points, Rows, profiles
 from gpulab.errors import Error, LaunchError
 from gpulab.failed_cell import FailedCell
 from gpulab.frontends.cuda import read_source
+from gpulab.frontends.python import language_of
 from gpulab.timing.profile import Profile
 from gpulab.widgets.controls import Choice, Code, Control, ControlError, DeviceChoice, Slider, Steps
 from gpulab.widgets.lab import Lab
@@ -54,7 +55,7 @@ DEFAULT_CHARTS = [
 
 
 class KernelLab(Lab):
-    """A lab on your own kernel: source text, a Path or a Kernel.
+    """A lab on your own kernel: source text, a Path, a Kernel or a jitted function.
 
     `grid`, `block`, `shared_bytes`, `registers`, `max_registers`, `device`, each of `defines`, and any further
     keyword may be a value, a list or range (which becomes a slider), a control, or a function. `args` is a list or a
@@ -87,6 +88,8 @@ class KernelLab(Lab):
         title: str | None = None,
         **settings: Any,
     ) -> None:
+        if callable(kernel) and language_of(kernel):
+            kernel = Kernel(kernel, name)
         defines = {**(kernel.defines if isinstance(kernel, Kernel) else {}), **(defines or {})}
         if isinstance(kernel, Kernel):
             name, max_registers = name or kernel.name, max_registers or kernel.max_registers
@@ -148,7 +151,7 @@ class KernelLab(Lab):
 
 def _text_of(kernel: str | Path | Kernel) -> str:
     if isinstance(kernel, Kernel):
-        return kernel.source
+        return kernel._portable_source
     if isinstance(kernel, FailedCell):
         kernel.refuse()
     if isinstance(kernel, Path):
