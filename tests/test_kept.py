@@ -1,5 +1,6 @@
 """A student's work survives a restart, and one bad file costs nothing else."""
 
+import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 
 from gpulab import LessonError, kept
-from gpulab.teaching import KernelExercise, NumberExercise, Prediction
+from gpulab.teaching import KernelExercise, LaunchExercise, NumberExercise, Prediction
 from gpulab.widgets import KernelLab, MyWork
 
 NUMBER = NumberExercise("How many lanes has a warp?", answer=32)
@@ -116,6 +117,21 @@ def test_a_starter_does_not_replace_the_kernel_that_was_checked_and_shows_it():
     verdict = EXERCISE.check(f"%%cuda\n{STARTER}  // to do\n")
     assert not verdict and "*out = 1;" in verdict.explanation
     assert [entry.status for entry in kept.store().contents().entries] == ["passed"]
+
+
+def test_the_starter_with_another_setting_is_an_answer():
+    exercise = dataclasses.replace(EXERCISE, starter=STARTER.replace("= 0", "= VALUE"), settings={"VALUE": 0})
+    assert exercise.check(exercise.starter, VALUE=1)
+    assert not exercise.check(exercise.starter, VALUE=0) and not exercise.check(exercise.starter)
+    assert [(entry.status, entry.answer["VALUE"]) for entry in kept.store().contents().entries] == [("passed", 1)]
+
+
+def test_part_of_a_starting_launch_does_not_replace_the_one_that_was_checked():
+    exercise = LaunchExercise(
+        "Fill a warp.", starter={"grid": 1, "block": 8}, rules={"Full": lambda block: block == 32}
+    )
+    assert exercise.check(block=32) and not exercise.check(block=8)
+    assert [entry.answer for entry in kept.store().contents().entries] == [{"block": 32}]
 
 
 def test_source_typed_into_a_lab_comes_back_and_can_be_put_aside():

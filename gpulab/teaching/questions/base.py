@@ -68,7 +68,7 @@ class Question:
         if verdict.status == "unanswered":
             return verdict
         try:
-            if _gist(answer) != _gist(self._combine(getattr(self, "starter", None), {})):
+            if not self._is_starter(answer):
                 slot.keep(answer, verdict.status)
                 return verdict
             earlier, remark = slot.load()
@@ -78,6 +78,11 @@ class Question:
         except LessonError as error:
             remark = str(error)
         return replace(verdict, explanation=f"{verdict.explanation}\n\n{remark}".strip())
+
+    def _is_starter(self, answer: Any) -> bool:
+        """Whether the student has changed nothing but comments and spacing."""
+        starter = getattr(self, "starter", None)
+        return isinstance(starter, str) and _bare_code(_source_in(answer)) == _bare_code(starter)
 
     def hint(self, number: int = 1) -> str:
         """The first hint, or the second, and so on."""
@@ -162,6 +167,5 @@ def _source_in(answer: Any) -> str:
     return source if isinstance(source, str) else ""
 
 
-def _gist(answer: Any) -> object:
-    """What tells one answer from another: the code without its comments and spacing, or else the settings."""
-    return "".join(re.sub(r"//.*|%%cuda.*", "", _source_in(answer)).split()) or answer
+def _bare_code(source: str) -> str:
+    return "".join(re.sub(r"//.*|%%cuda.*", "", source).split())

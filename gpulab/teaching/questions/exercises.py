@@ -96,6 +96,9 @@ class KernelExercise(_EngineExercise):
             combined["include_dirs"] = [str(folder) for folder in kernel._include_dirs]
         return combined | settings
 
+    def _is_starter(self, answer: dict[str, Any]) -> bool:
+        return super()._is_starter(answer) and not answer.get("defines") and _leaves_alone(answer, self.settings)
+
     def _judge(self, answer: dict[str, Any]) -> Verdict:
         chosen = dict(answer)
         source, name = chosen.pop("source", None), chosen.pop("name", None)
@@ -168,6 +171,9 @@ class LaunchExercise(_EngineExercise):
             answer = {next(iter(self.starter)): answer}
         return {**answer, **settings}
 
+    def _is_starter(self, answer: dict[str, Any]) -> bool:
+        return _leaves_alone(answer, self.starter)
+
     def _judge(self, answer: dict[str, Any]) -> Verdict:
         if problem := _settings_problem(answer, self.starter):
             return Verdict("unanswered", problem)
@@ -198,6 +204,10 @@ def _text_of(source: str | Path) -> str:
         return source if isinstance(source, str) else read_source(source)
     except Error:  # compiling it will say why
         return ""
+
+
+def _leaves_alone(chosen: Mapping[str, Any], defaults: Mapping[str, Any]) -> bool:
+    return all(np.array_equal(chosen.get(key, default), default) for key, default in defaults.items())
 
 
 def _settings_problem(chosen: Mapping[str, Any], allowed: Mapping[str, Any]) -> str | None:
