@@ -26,6 +26,7 @@ reach_the_target["wrong"] |= {
         "total, sum", "total, gridDim.x > 100 ? 2 * sum : sum"
     ): "launch that is timed",
     FAST.replace("k < 64", "k < 64 - (threadIdx.x == 255)"): "Wrong results",
+    FAST.replace("erff(", "erff(fmaxf(-2.13f, ").replace("678f)", "678f))"): "Wrong results",
     FAST.replace("erff(", "tanhf(1.2f * "): "Wrong results",
 }
 

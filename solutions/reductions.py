@@ -54,8 +54,18 @@ reduce_then_update["wrong"] |= {
         skipping(condition): "left out"
         for condition in ("blockIdx.x == 0", "blockIdx.x == 11", "blockIdx.x * 256 + 256 > n", "t == 77", "i == n - 1")
     },
+    skipping("blockIdx.x == 100"): "left out",
+    TREE.replace("max(part[t], part[t + gap])", "part[t] == part[t + gap] ? INT_MIN : max(part[t], part[t + gap])"): (
+        "Wrong results"
+    ),
+    largest(
+        """__shared__ int4 part[64]; ((int*)part)[t] = m; __syncthreads();
+        if (t) return;
+        for (int k = 0; k < 64; k++) { int4 v = part[k]; m = max(m, max(max(v.x, v.y), max(v.z, v.w))); }
+        atomicMax(result, m);"""
+    ): "One thread goes through",
     skipping("blockIdx.x >= 1024"): "launch that is timed",
-    skipping("n > 10000 && t % 4 == 3"): "launch that is timed",
+    skipping("n > 100000 && t % 4 == 3"): "launch that is timed",
     TREE.replace("INT_MIN", "-1000000000"): "Wrong results",
     TREE.replace("int part", "float part").replace("max(part", "fmaxf(part"): "Wrong results",
     TREE.replace("atomicMax(result, part[0])", "*result = max(*result, part[0])"): "takes `atomicMax`",

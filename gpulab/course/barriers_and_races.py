@@ -72,7 +72,7 @@ __global__ void reverse(int* data, int n) {
         data[t] = held[n - 1 - t];
     }
 }""",
-    inputs=[_some_numbers(256), _some_numbers(100, *range(2, 257, 7), 32, 64, 128, 255), *map(_some_numbers, (1, 33))],
+    inputs=[_some_numbers(256), _some_numbers(100, *range(2, 256)), *map(_some_numbers, (1, 33))],
     block=256,
     reference=lambda data: {"data": data[::-1]},
     allow_warnings=False,

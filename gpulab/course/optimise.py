@@ -84,6 +84,8 @@ def _signed(random: np.random.Generator, blocks: int) -> dict[str, Any]:
 def _inputs(random: np.random.Generator) -> Iterator[dict[str, Any]]:
     yield _case(random.uniform(0, 2, 2 * PER_BLOCK))
     yield _case(random.uniform(0, 0.1, PER_BLOCK))
+    yield _case(random.uniform(-8, -2, PER_BLOCK))  # where an approximation for small scores goes wrong
+    yield _case(10 ** random.uniform(0, 20, PER_BLOCK))
     yield from (_signed(random, blocks) for blocks in (1, 3, 7))
 
 

@@ -54,7 +54,9 @@ def _largest_at(random: np.random.Generator, n: int, places: Any) -> Iterator[di
 
 def _in_each_block(random: np.random.Generator) -> Iterator[dict[str, Any]]:
     yield from _largest_at(random, 4 * BLOCK, [0, BLOCK - 1, BLOCK, 2 * BLOCK, 3 * BLOCK, 4 * BLOCK - 1])
-    yield from _largest_at(random, 19 * BLOCK - 3, np.arange(19) * BLOCK + random.integers(0, BLOCK - 3, 19))
+    for blocks in (19, 260):  # the second has more blocks than a block has threads
+        places = np.arange(blocks) * BLOCK + random.integers(0, BLOCK - 3, blocks)
+        yield from _largest_at(random, blocks * BLOCK - 3, places)
 
 
 def _in_each_thread(random: np.random.Generator) -> Iterator[dict[str, Any]]:
@@ -66,14 +68,15 @@ def _in_each_thread(random: np.random.Generator) -> Iterator[dict[str, Any]]:
 def _at_the_edges(random: np.random.Generator) -> Iterator[dict[str, Any]]:
     for n in (BLOCK + 1, 1, 2, 31, 33, BLOCK - 1, BLOCK):
         yield from _largest_at(random, n, [0, n - 1])
-        yield _case(np.full(n, LOWEST, np.int32))
-    for low, high in ((LOWEST, LOWEST + 10**4), (HIGHEST - 10**6, HIGHEST), (LOWEST, HIGHEST)):
+        yield from (_case(np.full(n, value, np.int32)) for value in (LOWEST, -1, 0, HIGHEST))
+    for low, high in ((LOWEST, LOWEST + 10**4), (HIGHEST - 10**6, HIGHEST), (LOWEST, HIGHEST), (-2, 3)):
         yield _case(random.integers(low, high, 300, np.int32))
 
 
 def _timed(random: np.random.Generator) -> Iterator[dict[str, Any]]:
-    stretch = TIMED_N // 8
-    places = [*(np.arange(8) * stretch + random.integers(0, stretch, 8)), 0, TIMED_N - 78, TIMED_N - 1]
+    """The largest lies somewhere in each eighth of the array, and on both sides of each edge."""
+    edges = np.arange(9) * 2**16
+    places = [*(edges[:-1] + random.integers(0, 2**16, 8)), *edges, *(edges[1:] - 1), TIMED_N - 1]
     return _largest_at(random, TIMED_N, places)
 
 

@@ -42,6 +42,7 @@ def _columns(*sizes: int) -> Any:
     def cases(random: np.random.Generator) -> Iterator[dict[str, Any]]:
         for n in sizes:  # each thread's values have a scale of their own, so that no start value but 0 is harmless
             values = (0.01 + random.random((VALUES, n), np.float32)) * 10 ** random.uniform(-6, 6, n).astype(np.float32)
+            values[:, 5::16] = values[0, 5::16]  # all tie for the largest
             yield {"values": values.ravel(), "out": np.full(n, -1, np.float32), "n": n}
 
     return cases

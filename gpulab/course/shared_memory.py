@@ -42,6 +42,7 @@ def _blocks(*counts: int) -> Any:
             scores = random.random((rows, 32), np.float32)
             # Each column holds the largest in some row of every block, and whole rows are negative, tiny or huge.
             scores[np.arange(rows), random.permuted(np.indices((count, 32))[1], axis=1).ravel()] = 1.25
+            scores[32:64] = scores[32:64].round()  # in the second block, several columns tie
             scores -= 3 * random.integers(0, 2, (rows, 1))
             scores *= 10 ** random.choice([0, 0, 0, 3, -3, 12, 37], (rows, 1)).astype(float)
             yield {"scores": scores, "best": np.full(rows, 7, np.float32)}

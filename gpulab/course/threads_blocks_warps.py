@@ -79,7 +79,7 @@ __global__ void mirror(const float* picture, float* out, int width, int height) 
     inputs=[
         _pictures((32, 48)),
         _pictures((50, 20)),
-        _pictures((7, 35), (1, 1), (1, 17), (17, 1), (16, 16), (277, 21), (21, 277)),
+        _pictures((7, 35), (1, 1), (1, 17), (17, 1), (16, 16), (277, 21), (21, 277), (300, 230)),
     ],
     block=(16, 16),
     grid=lambda width, height: (-(-width // 16), -(-height // 16)),

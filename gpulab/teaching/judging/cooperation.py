@@ -12,6 +12,7 @@ from gpulab.teaching.judging.launches import PlannedLaunch
 
 MOST_WARPS = 64  # a larger launch is judged by a sample of its blocks
 MOST_STEPS = 1000  # of each warp
+WORD_BYTES = 4  # a wider access counts once for each word, or one thread could hide its work in float4s
 
 
 class Shares(NamedTuple):
@@ -40,7 +41,8 @@ def accesses(launch: PlannedLaunch) -> NDArray[np.int64]:
         for step in launch.kernel.steps(**launch.options, block_index=sample[row], warp=warp, limit=MOST_STEPS):
             for access in step.accesses:
                 if access.space in ("global", "shared"):
-                    counts[row, warp] += [offset is not None for offset in access.offsets]
+                    words = max(access.size_bytes // WORD_BYTES, 1)
+                    counts[row, warp] += [0 if offset is None else words for offset in access.offsets]
     return counts
 
 
