@@ -37,6 +37,7 @@ def same_speed_on_every_machine():
     """No launch is slow enough for a progress bar, a notice or a refusal, and each look at an open loop takes 20 ms."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("gpulab.execution.progress.time", Clock(0))
+        patch.setattr("gpulab.execution.compiled.native.time", Clock(0))
         patch.setattr("gpulab.execution.interpreter.loops.endless.time", Clock(0.02))
         patch.setattr("gpulab.host.runtime.context.NOTICE_SECONDS", math.inf)
         patch.setattr("gpulab.host.child.COUNTS_HOST_WORK", False)  # host code takes no time

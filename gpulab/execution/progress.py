@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from gpulab import jupyter
 from gpulab.errors import LaunchError
+from gpulab.execution.estimates import estimate
 from gpulab.launch.configuration import Launch
 from gpulab.limits import limits
 
@@ -37,6 +38,7 @@ class ProgressBar:
     def __init__(self, label: str, launch: Launch) -> None:
         threads = launch.block_count * launch.block_threads
         self.label = f"{label}, {threads:,} thread{'s' * (threads > 1)}"
+        self.launch = launch
         self.restart()
         self.display: Any = None
         self.drawn_characters = 0
@@ -77,13 +79,20 @@ class ProgressBar:
             self.next_draw = now + LOG_SECONDS
 
     def _refuse_if_too_long(self, seconds: float) -> None:
-        if seconds > limits.run_seconds:
+        if seconds <= limits.run_seconds:
+            return
+        limit = f"gpulab.limits.run_seconds is {limits.run_seconds:,g}"
+        if not estimate(self.launch).has_ended:
             raise LaunchError(
-                f"{self.label}: on this CPU that would take about {spoken_duration(seconds)}, and"
-                f" gpulab.limits.run_seconds is {limits.run_seconds:,g}. Use a smaller problem, or `profile`, which"
-                " samples a launch of any size, or raise the limit."
-                + (f" It runs in the slower interpreter, since {self.reason}." if self.reason else "")
+                f"{self.label}: it has a loop that may be endless. On this CPU the launch would take"
+                f" {spoken_duration(seconds)} or more, and {limit}. Launch one block to learn whether the loop ends,"
+                " and its line if it does not."
             )
+        raise LaunchError(
+            f"{self.label}: on this CPU that would take about {spoken_duration(seconds)}, and {limit}. Use a smaller"
+            " problem, or `profile`, which samples a launch of any size, or raise the limit."
+            + (f" It runs in the slower interpreter, since {self.reason}." if self.reason else "")
+        )
 
     def _draw_in_notebook(self, share: float, text: str) -> None:
         bar = f'<progress value="{share:.3f}" max="1"></progress> {html.escape(text)}. Interrupt the kernel to stop it.'

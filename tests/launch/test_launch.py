@@ -245,8 +245,14 @@ def test_a_loop_whose_end_is_in_sight_may_take_longer(limits):
 
 
 def test_a_launch_that_would_take_days_is_refused(slow_machine):
-    with pytest.raises(LaunchError, match=r"days.*run_seconds"):
+    with pytest.raises(LaunchError, match=r"days.*run_seconds.*smaller problem"):
         kernel("scale").run((2**31 - 1, 65535), 1024, [floats(), floats(), 0, 2])
+
+
+def test_a_large_launch_with_an_endless_loop_is_not_merely_called_large(slow_machine):
+    source = "__global__ void k(float* a) { float x = *a; for (int j = 0; x >= -1; j++) x = cosf(x + j); a[1] = x; }"
+    with pytest.raises(LaunchError, match=r"may be endless.*run_seconds.*Launch one block"):
+        gpulab.Kernel(source).run(2**20, 256, [floats()])
 
 
 def test_a_long_run_shows_its_progress(slow_machine, capsys):

@@ -3,7 +3,9 @@
 import contextlib
 import ctypes
 import functools
+import math
 import os
+import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
@@ -138,9 +140,11 @@ class NativeKernel:
         try:
             for own, scratch in zip(launches, scratches, strict=True):
                 workers.append(pool.submit(library.work, own.ctypes.data, scratch.ctypes.data))
-            told = 0
-            while wait(workers, LOOK_SECONDS).not_done:
+            told, patience = 0, _Patience(launch)
+            while busy := wait(workers, LOOK_SECONDS).not_done:
                 done = sum(int(own[BLOCKS_DONE]) for own in launches)
+                if patience.has_run_out(len(busy), has_advanced=done > told):
+                    control[STEP_LIMIT] = -1  # each core gives its block up as endless
                 if progress is not None and (done > told or not done):
                     progress(min((done or arrays.cores / 2) / end, 0.99))
                 told = done
@@ -151,6 +155,24 @@ class NativeKernel:
             (int(own[FAILED_BLOCK]), each.result()) for own, each in zip(launches, workers, strict=True)
         )
         return Attempt(arrays, printer, block, REASONS[status])
+
+
+class _Patience:
+    """A loop that prints or calls the maths library is slow, and could take minutes to reach limits.steps."""
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch, self._since_seconds = launch, time.process_time()
+        self._most_seconds = limits.open_loop_seconds
+
+    def has_run_out(self, busy_cores: int, *, has_advanced: bool) -> bool:
+        """Whether no block has ended for limits.open_loop_seconds, in a kernel whose loops are not seen to end."""
+        now = time.process_time()
+        if has_advanced:
+            self._since_seconds = now
+        if (now - self._since_seconds) / busy_cores <= self._most_seconds:
+            return False
+        self._most_seconds = math.inf  # one estimate settles it
+        return not estimate(self._launch).has_ended
 
 
 def parameter_bytes(launch: Launch) -> NDArray[np.uint8]:

@@ -122,6 +122,23 @@ def test_an_endless_loop_is_stopped(always_compile, limits, body):
     assert not x.any()
 
 
+def test_an_endless_loop_is_stopped_by_time_however_few_its_instructions(always_compile, limits, monkeypatch):
+    x, limits.steps, limits.open_loop_seconds = np.zeros(64, np.float32), 10**18, 0.05
+    monkeypatch.setattr(native.time, "step_seconds", 1)
+    with pytest.raises(gpulab.KernelError, match=r"line 2.*seems endless"):
+        kernel("float* x", "for (int j = 0; x[i] >= -1; j++) x[i] = cosf(x[i] + j);").run(2, 32, [x])
+    assert not x.any()
+
+
+def test_a_slow_loop_that_is_seen_to_end_is_not_stopped_by_time(always_compile, limits, monkeypatch):
+    x, limits.open_loop_seconds = np.zeros(1, np.float32), 0
+    monkeypatch.setattr(native.time, "step_seconds", 1)
+    monkeypatch.setattr(native, "LOOK_SECONDS", 1e-4)
+    settle = kernel("float* x, int n", "for (int j = 0; j < n; j++) *x = cosf(*x);")
+    settle.run(1, 1, [x, 10**6])
+    assert x[0] == pytest.approx(0.739085) and settle._choice.reason == ""
+
+
 def test_a_block_whose_long_loop_is_seen_to_end_stays_native(both_back_ends, limits):
     x, limits.steps = np.ones(256, np.uint32), 20_000
     kernel("unsigned* x, int n", "for (int j = 0; j < n; j++) { x[i] += j; __syncthreads(); }").run(1, 256, [x, 2000])
