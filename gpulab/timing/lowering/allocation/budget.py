@@ -5,6 +5,7 @@ kernel needs, and uses that step up. Told a limit, it takes that as leave to spe
 the counts of ptxas 13.0, with benchmarks/registers.
 """
 
+from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -62,6 +63,7 @@ def demand(code: Code, recomputable: Collection[str], is_generous: bool) -> Dema
         least = max(pressures(region.ops, region.live_out, forgetting), default=0) if recomputable else peak
         from_global, from_shared = (_words_loaded(region, kind, code.widths) for kind in ("load", "load_shared"))
         in_flight = _batch(from_global, GLOBAL_BATCH) if code.loop_depth(region) else 0
+        in_flight = in_flight and min(in_flight, from_global - _loaded_at_once(region, code.widths))
         margin = max(in_flight, _batch(from_shared, SHARED_BATCH))
         wanted = min(peak, least + RECOMPUTED_AT_ONCE) + margin
         if is_generous:
@@ -73,6 +75,12 @@ def demand(code: Code, recomputable: Collection[str], is_generous: bool) -> Dema
 
 def _words_loaded(region: Region, kind: str, widths: Widths) -> int:
     return sum(widths[name] for op in region.ops if op.kind == kind for name in op.outputs)
+
+
+def _loaded_at_once(region: Region, widths: Widths) -> int:
+    """The words from global memory that are live together in any order, and so need no more registers."""
+    loaded = {name: widths[name] for op in region.ops if op.kind == "load" for name in op.outputs}
+    return max(pressures(region.ops, region.live_out, defaultdict(int, loaded)))
 
 
 def _batch(words: int, rule: tuple[float, int]) -> int:
