@@ -92,6 +92,7 @@ class Sample:
     blocks: int
     of_blocks: int
     instruction_share: float  # of those blocks' instructions; under 1 when long loops were cut short
+    counted_blocks: int = 0  # whose work was counted in full, since a sample might have missed some
 
 
 @dataclass(frozen=True, repr=False)

@@ -140,7 +140,8 @@ def time_launch(traced: TracedLaunch, device: Device, *, warm: Warmth = False) -
         found.append(caveats.WAITS)
     cycles += device.launch_overhead_us * device.clock_mhz
     tally = GridCounters(machine, sums, launch.block_count, traced.occupancy, cycles)
-    seconds, utilization, counts = float(cycles / device.clock_mhz / 1e6), tally.utilization(), bulk.counts
+    seconds, utilization, census = float(cycles / device.clock_mhz / 1e6), tally.utilization(), traced.division.census
+    instruction_share = min(float(bulk.counts.lengths.sum() / bulk.counts.work.sum()), 1.0)
     return Profile(
         kernel=launch.entry.name,
         source=launch.entry.source or launch.program.source,
@@ -165,7 +166,7 @@ def time_launch(traced: TracedLaunch, device: Device, *, warm: Warmth = False) -
         flops=tally.flops(),
         lines=tally.lines(),
         ptx=ptx_by_line(launch.program, launch.entry),
-        sample=Sample(simulated, launch.block_count, min(float(counts.lengths.sum() / counts.work.sum()), 1.0)),
+        sample=Sample(simulated, launch.block_count, instruction_share, len(census.blocks) if census else 0),
         timeline=_timeline(run, machine),
         waste=replace(
             waste(machine, sums, launch, device),

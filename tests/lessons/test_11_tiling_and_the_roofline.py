@@ -1,14 +1,11 @@
 """What lesson 11 says, asserted on the engine and on the measurements that it quotes."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import gpulab
 from gpulab import silicon
 from gpulab.widgets import RooflineLab, TilingLab
-from gpulab.widgets.labs.memory import tiling
 from gpulab.widgets.labs.memory.roofline import ridge
 
 LOADS = "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum"
@@ -50,9 +47,7 @@ def test_reuse_in_registers_relieves_shared_memory():
 
 def test_the_unmeasured_kernel_multiplies_matrices():
     a, b, c = np.random.default_rng(0).random((3, 128, 128), np.float32)
-    gpulab.Kernel.from_file(Path(tiling.__file__).with_name("matmul_registers.cu")).run(
-        (2, 2), (16, 16), [a, b, c, 128]
-    )
+    gpulab.Kernel(silicon.source("matmul_registers")).run((2, 2), (16, 16), [a, b, c, 128])
     np.testing.assert_allclose(c, a @ b, rtol=1e-4)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gpulab import Kernel, LazyArray
+from gpulab import Kernel, LazyArray, silicon
 from gpulab.course import optimise
 
 NOTEBOOK = Path(__file__).parents[2] / "lessons" / "15-optimise-a-kernel.ipynb"
@@ -43,3 +43,7 @@ def test_the_model_gets_the_direction_of_each_measured_change():
     for change, simulated in zip(chart.categories, chart.series[0].values, strict=True):
         assert simulated > 1 and chart.measured[change] > 1
         assert simulated == pytest.approx(chart.measured[change], rel=0.35)
+
+
+def test_an_h200_ran_the_five_versions_in_the_times_given():
+    assert [round(each.microseconds) for each in silicon.measurements("loudness", "H200")] == [134, 136, 46, 37, 19]

@@ -46,3 +46,21 @@ def test_errors_have_not_grown(summary, figure):
 @pytest.mark.parametrize("figure", AT_LEAST)
 def test_agreement_has_not_fallen(summary, figure):
     assert summary[figure] >= AT_LEAST[figure]
+
+
+@pytest.mark.parametrize(
+    "id",
+    [
+        "row_norms/rows=65536,rare",
+        "segment_peaks/n=6000,spike",
+        "checkpoint_blocks/every=5003",
+        "total_by_last_block/blocks=65536",
+        "domino_scan/blocks=4096",
+        "sweeps_in_step/blocks=528",
+        "split_heads/batch=1",
+    ],
+)
+def test_work_that_a_plain_sample_misses_is_timed_as_on_an_h200(id):
+    row = compare(next(each for each in silicon.measured("tuning_5", "H200") if each.launch.id == id), "H200")
+    assert row.in_range and abs(row.error) < 0.15
+    assert row.warm_error is None or abs(row.warm_error) < 0.2

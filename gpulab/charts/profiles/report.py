@@ -66,8 +66,9 @@ def sample_text(profile: Profile) -> str:
     blocks = f"{sample.blocks:,} of {plural(sample.of_blocks, 'block')}"
     loops = f", and {percent(sample.instruction_share)} of their instructions" if sample.instruction_share < 1 else ""
     scaled = "; the rest is scaled from those" if sample.blocks < sample.of_blocks or loops else ""
+    counted = f" The work of {plural(sample.counted_blocks, 'block')} was counted." if sample.counted_blocks else ""
     warm = " L2 starts warm, with data from earlier launches." if profile.warm else ""
-    return f"Every figure is an estimate. Sampled: {blocks}{loops}{scaled}.{warm}"
+    return f"Every figure is an estimate. Sampled: {blocks}{loops}{scaled}.{counted}{warm}"
 
 
 def _opening(profile: Profile) -> list[Chart]:
@@ -139,7 +140,8 @@ def compare(before: Profile, after: Profile) -> Report:
         )
     changed = [index for index, (_, old, new, _) in enumerate(rows) if old != new][:1]
     table = Table("Figures", ("", "Before", "After", "Change"), rows, highlight=changed)
-    note = f"Before: {launch_text(before)}. After: {launch_text(after)}. Every figure is an estimate."
+    first, second = (launch_text(each) + ", warm" * each.warm for each in (before, after))
+    note = f"Before: {first}. After: {second}. Every figure is an estimate."
     note += "".join(f" {caveat}" for caveat in dict.fromkeys(before.caveats + after.caveats))
     heading = Heading("Two profiles", note=note)
     return Report(heading.title, [heading, _outcome(before, after), (table, _both_states(before, after))])

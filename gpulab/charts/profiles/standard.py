@@ -33,7 +33,7 @@ def time_readout(profile: Profile, measured: Sequence[Measurement] = ()) -> Read
         f"likely {time_range(profile)}"
     ]
     if not profile.device.validated:
-        details.append("not validated")
+        details.insert(0, "not validated")
     return Readout("Estimated time", duration(profile.seconds), "; ".join(details))
 
 

@@ -39,6 +39,7 @@ def test_one_long_row_decides_the_time_wherever_it_lies(at):
     assert found.flops["fp32"] == pytest.approx(2 * (lengths - 1).sum(), rel=0.01)
     assert found.counters["dram__bytes_read.sum"] == pytest.approx(4 * N, rel=0.05)
     assert "longest blocks" in found.caveats[0]
+    assert "work of 1,024 blocks was counted" in repr(found)
     assert np.array_equal(lengths, one_long_row(at))
 
 

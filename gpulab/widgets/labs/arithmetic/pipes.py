@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from pathlib import Path as FilePath
 from typing import NamedTuple
 
 import numpy as np
@@ -97,7 +96,7 @@ class PipesLab(Lab):
 @lru_cache(maxsize=64)
 def _kernel(fmas: int, ints: int, sines: int, double: bool) -> Kernel:
     defines = {"FMAS": fmas, "INTS": ints, "SINES": sines, "REAL": "double" if double else "float"}
-    return Kernel.from_file(FilePath(__file__).with_name("mix.cu"), defines=defines)
+    return Kernel(silicon.source("mix.cu"), defines=defines)
 
 
 @remembered

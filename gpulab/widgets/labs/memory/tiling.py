@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from pathlib import Path as FilePath
 from typing import NamedTuple
 
-import numpy as np
-
-from gpulab import Kernel, LazyArray
 from gpulab.charts import (
     FULL_WIDTH,
     Box,
@@ -28,7 +24,7 @@ from gpulab.charts.kinds.chart import NARROW_WIDTH
 from gpulab.devices import WARP_SIZE
 from gpulab.widgets import Lab, Slider, Steps
 from gpulab.widgets.labs.parts.replay import bars, replay
-from gpulab.widgets.simulation import Simulation, remembered, simulate
+from gpulab.widgets.simulation import Simulation
 
 N = 1024  # as measured
 CORNER = 128  # the elements drawn along each side of a matrix
@@ -41,13 +37,13 @@ class Tiling(NamedTuple):
     side: int  # of the part of C that a block computes
     depth: int  # how far along A's rows and B's columns one pair of tiles reaches; 0 without tiles
     per_thread: int  # the side of the part of C that a thread computes
-    launch_id: str = ""  # if it was measured
+    launch_id: str
 
 
 TILINGS = {
     "direct": Tiling(16, 0, 1, f"matmul_direct/n={N}"),
     **{f"{tile} × {tile}": Tiling(tile, tile, 1, f"matmul_tiled/n={N},tile={tile}") for tile in (8, 16, 32)},
-    "registers too": Tiling(64, 16, 4),
+    "registers too": Tiling(64, 16, 4, f"matmul_registers/n={N}"),
 }
 
 
@@ -83,14 +79,8 @@ class TilingLab(Lab):
         ]
 
 
-@remembered
 def _product(name: str) -> Simulation:
-    tiling = TILINGS[name]
-    if tiling.launch_id:
-        return replay(tiling.launch_id)
-    kernel = Kernel.from_file(FilePath(__file__).with_name("matmul_registers.cu"))
-    grid, block = (N // tiling.side,) * 2, (tiling.side // tiling.per_thread,) * 2
-    return simulate(kernel, grid, block, [*(LazyArray(N * N, np.float32) for _ in "abc"), N])
+    return replay(TILINGS[name].launch_id)
 
 
 def _picture(tiling: Tiling, step: int) -> Diagram:
