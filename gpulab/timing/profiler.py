@@ -117,7 +117,8 @@ def time_launch(traced: TracedLaunch, device: Device, *, warm: Warmth = False) -
     found = [*_caveats_of_code(traced, device), *traced.division.caveats]
     found += [caveats.NEARLY_FITS] if was_used.any() and 0 < kept < 1 else []
 
-    start = Start(np.where(was_used, kept, 0.0), np.zeros(len(bases)))
+    present = np.where(was_used, kept, 0.0)
+    start = Start(present, present)
     run, without, sums = _simulate(traced, bulk, device, start)
     cycles, simulated, waiting_cycles = without, len(bulk.load.spans), 0.0
     if traced.division.stragglers or traced.waits:
@@ -131,7 +132,7 @@ def time_launch(traced: TracedLaunch, device: Device, *, warm: Warmth = False) -
     found += [caveats.UNEVEN] if cycles > NOTICEABLE * without and caveats.UNEVEN not in found else []
     if traced.waits:
         waits, part = traced.waits
-        alone, _, _ = _simulate(traced, part, device, start._replace(written=0 * start.written))
+        alone, _, _ = _simulate(traced, part, device, Start(start.present, 0 * present))  # its signal counts that
         waiting_cycles = waiting.end_cycles(waits, cycles, part.load, alone, device) - cycles
         waiting.charge(
             waits, sums, part.load, waiting_cycles * bulk.share.sms * min(bulk.share.blocks, bulk.share.resident)

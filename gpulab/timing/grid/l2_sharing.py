@@ -42,7 +42,7 @@ class Start(NamedTuple):
     """By allocation, the shares that are in L2 when some blocks begin."""
 
     present: Values
-    written: Values  # by other SMs, and not read since, so that it is in one partition only
+    in_one_partition: Values  # since only one other SM has used it
 
 
 def neighbours(
@@ -113,7 +113,9 @@ def buffers(
     missed = np.append(1 - start.present * distinct / np.maximum(fetched, 1e-9), 1)
     for name in ("fetched_share", "first_cold_share", "cold_share", "filled_share"):
         table[name] *= missed
-    table["far_cycles"] = np.append(start.written, 0) * device.l2_spread_cycles * (device.l2_partitions > 1)
+    table["far_cycles"] = (
+        np.append(start.in_one_partition * fetched_share, 0) * device.l2_spread_cycles * (device.l2_partitions > 1)
+    )
     return table
 
 
@@ -138,7 +140,9 @@ def left_by(sample: Footprint, scale: float, launch: Launch, device: Device, sta
     reread = (1 - np.exp(np.minimum(1 - asked / sizes, 0))) * np.minimum(room_bytes / (sizes * PIECE_BYTES), 1)
     recent = min(room_bytes / (sizes.sum() * PIECE_BYTES), 1)
     kept = np.minimum(written / sizes, 1) * recent
-    return Start(np.maximum.reduce([start.present, reread, kept]), kept)
+    return Start(
+        np.maximum.reduce([start.present, reread, kept]), np.maximum(kept, start.in_one_partition * (1 - reread))
+    )
 
 
 def _sizes(launch: Launch) -> Values:
