@@ -23,6 +23,7 @@ from gpulab.frontends.cuda import CudaFrontEnd, read_source
 from gpulab.frontends.nvidia import NvidiaFrontEnd, choose_compiler
 from gpulab.frontends.ptx import PtxFrontEnd, known_counts
 from gpulab.frontends.python import PythonFrontEnd, front_end_for, language_of
+from gpulab.frontends.python.front_end import Configuration
 from gpulab.launch import Launch, Variables, make_launch
 from gpulab.launch.configuration import is_whole
 from gpulab.ptx.features import require_features
@@ -285,6 +286,7 @@ class Kernel:
     def _launch(
         self, grid: Shape, block: Shape, args: Arguments, shared_bytes: int, device: Device, build: Build | None = None
     ) -> Launch:
+        grid, block, args, shared_bytes = self._configured(Configuration(grid, block, args, shared_bytes), device)
         program, entry = build or self._front_end.fast_build(args)
         if build is None and isinstance(self._front_end, PythonFrontEnd):
             self._front_end.latest = Build(program, entry)
@@ -292,8 +294,12 @@ class Kernel:
         return make_launch(program, entry, grid, block, values, shared_bytes, device=device, variables=self._variables)
 
     def _launch_for_checking(self, grid: Shape, block: Shape, args: Arguments, shared_bytes: int) -> Launch:
-        build = self._front_end.checking_build(args)
-        return self._launch(grid, block, args, shared_bytes, devices.device(RUN_DEVICE), build)
+        device = devices.device(RUN_DEVICE)
+        given = self._configured(Configuration(grid, block, args, shared_bytes), device)
+        return self._launch(*given, device, self._front_end.checking_build(given.args))
+
+    def _configured(self, given: Configuration, device: Device) -> Configuration:
+        return self._front_end.configure(given, device) if isinstance(self._front_end, PythonFrontEnd) else given
 
     def __repr__(self) -> str:
         settings = [f"{macro}={value}" for macro, value in self.defines.items()]

@@ -10,7 +10,11 @@ from types import ModuleType
 from typing import Any
 
 # A module of the library, and the module whose `install(patches: ExitStack)` is called once that has been imported.
-ADAPTERS: dict[str, str] = {}
+ADAPTERS: dict[str, str] = {
+    "torch": "gpulab.emulation.torch.tensors",
+    "torch.utils.cpp_extension": "gpulab.emulation.torch.extensions",
+    "triton": "gpulab.emulation.triton",
+}
 
 
 def patch_libraries() -> ExitStack:

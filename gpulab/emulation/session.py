@@ -6,7 +6,7 @@ import functools
 import itertools
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal, Self
@@ -14,7 +14,7 @@ from typing import Literal, Self
 from gpulab import devices
 from gpulab.devices import Device, DeviceLike
 from gpulab.emulation import unwritten
-from gpulab.emulation.libraries import patch_libraries
+from gpulab.emulation.libraries import ADAPTERS, patch_libraries
 from gpulab.emulation.timings import Timings
 from gpulab.errors import LIBRARY_FOLDERS, Error, KernelError, stoppable
 from gpulab.execution import Fault, ProgressBar, check, run
@@ -23,6 +23,7 @@ from gpulab.frontends import Arguments
 from gpulab.host.link import Direction, link
 from gpulab.host.notices import say
 from gpulab.host.results import KernelLaunch, Mistake, ProgramRun
+from gpulab.host.runtime.context import Settings
 from gpulab.host.streams import Schedule
 from gpulab.kernel import Kernel, Shape
 from gpulab.launch import Launch
@@ -131,6 +132,21 @@ class Emulation:
         self.schedule.kernel(seconds, stream=stream, label="set")
         self._timings.note_copy(size_bytes)
 
+    @property
+    def is_timed(self) -> bool:
+        return self._is_timed
+
+    def program_settings(self, say: Callable[[str], object]) -> Settings:
+        """For a library whose host code is a program of its own, with CUDA's runtime."""
+        return Settings(self.device, say, self.checks, self.sample, self._wants_profile)
+
+    def adopt(self, launches: Iterable[KernelLaunch], mistakes: Iterable[Mistake]) -> None:
+        """What such a program has done."""
+        self._mistakes.update({(each.kind, each.where): each for each in mistakes})
+        for launch in launches:
+            self.launches.append(launch)
+            self._on_launch(launch)
+
     @stoppable()
     def launch(
         self, kernel: Kernel, grid: Shape, block: Shape, args: Arguments, shared_bytes: int = 0, stream: int = 0
@@ -203,8 +219,10 @@ def _would_pass(launch: Launch, fault: Fault) -> bool:
 
 def _caller() -> str:
     """The user's line that led here."""
+    packages = {name.partition(".")[0] for name in ADAPTERS}
     for frame, line in traceback.walk_stack(sys._getframe()):
-        if not frame.f_code.co_filename.startswith((*LIBRARY_FOLDERS, "<frozen")):
+        is_library = frame.f_globals.get("__name__", "").partition(".")[0] in packages
+        if not (is_library or frame.f_code.co_filename.startswith((*LIBRARY_FOLDERS, "<frozen"))):
             return f"{Path(frame.f_code.co_filename).name}:{line}"
     return ""
 

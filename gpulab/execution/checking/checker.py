@@ -161,6 +161,8 @@ class Checker(Probed):
         role, modifiers = self.roles[site.instruction], site.instruction.modifiers
         if site.verb != "reads" and ("release" in modifiers or "acq_rel" in modifiers):
             self.ordering.fence(lanes, _scope(site.instruction))
+        if region.space == "shared" and self.batch.launch.entry.block_is_one_program:
+            return
         touch = ArrayAccess(self.batch, site, role, region, piece, lanes, stored)
         if touch.shared and self.copies is not None:
             self.copies.touch(touch)

@@ -36,6 +36,7 @@ class Race:
     partial_barriers: str = ""  # "split", "counted" or "masked", if the kernel has passed such barriers
     other_views: str = ""  # the names of the arguments that share the region's memory
     only_shuffle_between: bool = False
+    of_programs: bool = False  # the kernel's source has programs, and no threads
 
     @property
     def leaves_its_scope(self) -> bool:
@@ -188,12 +189,40 @@ RULES: tuple[Rule, ...] = (
     ),
 )
 
+PROGRAM_RULES: tuple[Rule, ...] = (
+    (
+        lambda race: race.same_value,
+        "warning",
+        "Both write the same value, so no harm is done with these inputs. But two programs do the same work: if each is"
+        " meant to have elements of its own, check that the offsets use tl.program_id for every axis of the grid.",
+    ),
+    (
+        lambda race: race.apart != "blocks",
+        "error",
+        "Only one of the values survives. If a store's offsets repeat, combine the values first, or use an atomic such"
+        " as tl.atomic_add. If one store is meant to follow the other, call tl.debug_barrier() between them.",
+    ),
+    (
+        lambda race: race.verbs == {"writes"},
+        "error",
+        "Only one of the values survives. Give each program elements of its own (do the offsets use tl.program_id, and"
+        " does the mask cover every axis?), or combine the values with an atomic such as tl.atomic_add.",
+    ),
+    (
+        lambda race: True,
+        "error",
+        "If several programs are meant to update it, use an atomic such as tl.atomic_add. If not, check the offsets and"
+        " the mask, write the results to a second tensor, or split the work into two launches.",
+    ),
+)
+
 
 def judge(race: Race) -> Finding | None:
     """None if both accesses are meant for communication between threads: atomics, or an atomic and a volatile."""
     if "atomic" in race.strengths and "plain" not in race.strengths and not race.leaves_its_scope:
         return None
-    severity, fix = next((severity, fix) for applies, severity, fix in RULES if applies(race))
+    rules = PROGRAM_RULES if race.of_programs else RULES
+    severity, fix = next((severity, fix) for applies, severity, fix in rules if applies(race))
     first, second = race.first.role.line, race.second.role.line
     acts = (f"{side.thread} {VERBS[side.verb]} on line {side.role.line}" for side in (race.first, race.second))
     between = "Only a shuffle or a vote lies between the two." if race.only_shuffle_between else BETWEEN[race.apart]

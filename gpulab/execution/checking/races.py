@@ -181,6 +181,8 @@ class RaceDetector:
                 self._compare(touch, shadow[name][cells])
 
     def _warn_of_shuffles(self, touch: ArrayAccess, earlier: Records) -> None:
+        if self.batch.launch.entry.block_is_one_program:
+            return
         at = self.ordering.ordered_only_by_shuffles(earlier, touch.records, shared=touch.shared)
         numbers = earlier[at] & SITE_MASK
         for number in np.bincount(numbers).nonzero()[0].tolist():
@@ -242,11 +244,21 @@ class RaceDetector:
             agreed = np.zeros(len(at), bool)
             if values is not None and touch.stored is not None:
                 agreed = touch.stores_the_same(at, values(at))
+            if self.batch.launch.entry.block_is_one_program:
+                # Several threads may hold copies of one element, so in a program only differing stores are a race.
+                is_real = self._are_in_two_blocks(earlier[at], touch.records[at]) | (~agreed & (values is not None))
+                if not is_real.any():
+                    continue
+                at, agreed = at[is_real], agreed[is_real]
             finding = judge(self._worst(touch, earlier, at, agreed, crowded))
             if finding.severity == "error" if finding else not is_scoped:
                 self.settled.add(key)
             if finding is not None:
                 self.report(finding)
+
+    def _are_in_two_blocks(self, firsts: Records, seconds: Records) -> Mask:
+        first, second = (self.ordering.thread_of(each) // self.batch.block_lanes for each in (firsts, seconds))
+        return first != second
 
     def _name_thread(self, number: int) -> str:
         place, thread = divmod(number, self.batch.block_lanes)
@@ -282,6 +294,7 @@ class RaceDetector:
             signalled=self.ordering.hands_off
             and bool(self.ordering.has_acquired_since(earlier[at], touch.records[at])[best]),
             kernel_polls=self.polls,
+            of_programs=self.batch.launch.entry.block_is_one_program,
             partial_barriers=self._partial_barriers(),
             other_views=" and ".join(each.name for each in (view.family if view else ()) if each is not touch.region),
         )

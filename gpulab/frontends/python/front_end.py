@@ -14,6 +14,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, ClassVar, NamedTuple
 
+from gpulab.devices import Device
 from gpulab.errors import CompileError, Unsupported
 from gpulab.frontends import Arguments, Build, Defines
 from gpulab.frontends.cuda.source import clean_source
@@ -28,7 +29,18 @@ class Language(NamedTuple):
     mention: str  # a pattern that any source in this language matches
 
 
-LANGUAGES: tuple[Language, ...] = ()
+LANGUAGES: tuple[Language, ...] = (
+    Language("triton", "gpulab.frontends.triton.front_end:TritonFrontEnd", r"\btriton\b"),
+)
+
+
+class Configuration(NamedTuple):
+    """What a kernel is launched with."""
+
+    grid: Any
+    block: Any
+    args: Arguments
+    shared_bytes: int
 
 
 def language_of(kernel: object) -> Language | None:
@@ -90,6 +102,10 @@ class PythonFrontEnd(ABC):
     @abstractmethod
     def decorator_of(cls, jitted: Any) -> tuple[str, str]:
         """An import, and the decorator that would have made this function."""
+
+    def configure(self, given: Configuration, device: Device) -> Configuration:
+        """For a language whose compiler has a say in the launch. Configuring twice changes nothing more."""
+        return given
 
     @classmethod
     def defining(cls) -> contextlib.AbstractContextManager[object]:
