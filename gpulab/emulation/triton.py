@@ -93,7 +93,8 @@ def _launch(kernel: Kernel, grid: tuple[int, ...], call: Call) -> None:
 
 def _try_configuration(launch: Callable[[], object], quantiles: Sequence[float], **_: object) -> list[float]:
     """The autotuner's benchmark. A trial is only profiled: it computes nothing, and is not among the launches."""
-    _trials.append(seconds := [])
+    seconds: list[float] = []
+    _trials.append(seconds)
     try:
         launch()
     finally:

@@ -69,7 +69,7 @@ def load(name: str, sources: Words, **options: object) -> ModuleType:
 
 def _listed(words: object) -> list[str]:
     several = [words] if isinstance(words, str | os.PathLike) else cast(Iterable[str] | None, words) or []
-    return list(map(os.fspath, several))
+    return list(map(str, several))
 
 
 def _units(name: str, files: Mapping[str, str], options: dict[str, object]) -> list[SourceFile]:

@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from gpulab.emulation.session import current
@@ -12,7 +13,6 @@ from gpulab.emulation.stopwatch import note_untimed_work
 from gpulab.emulation.torch import cuda, internals
 from gpulab.host.notices import say
 
-Tensor = torch.Tensor
 MARK = "is_on_gpulabs_gpu"
 GPU = torch.device("cuda", 0)
 ANSWERS = {
@@ -57,11 +57,8 @@ def _tensors_in(value: object) -> Iterator[Tensor]:
 
 
 def _names_the_gpu(device: object) -> bool:
-    if not isinstance(device, int):
-        device = torch.device(device)
-        if device.type != "cuda":
-            return False
-        device = device.index or 0
+    if not isinstance(device, int) and torch.device(device).type != "cuda":
+        return False
     cuda.require_device(device)
     return True
 

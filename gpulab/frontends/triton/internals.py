@@ -126,7 +126,7 @@ def is_interpreting() -> bool:
 
 def layers_of(jitted: Any) -> tuple[list[Any], JITFunction]:
     """The autotuners and heuristics around a kernel, outermost first, and the kernel."""
-    layers = []
+    layers: list[Any] = []
     while isinstance(jitted, Autotuner | Heuristics):
         layers, jitted = [*layers, jitted], jitted.fn
     if not isinstance(jitted, JITFunction):
@@ -174,7 +174,7 @@ def make_launchable(compiled: Compiled, launch: Callable[..., object], registers
     def run(x: int, y: int, z: int, *rest: object) -> None:
         launch(*rest[6:], grid=(x, y, z))  # before the arguments come the stream, the function, metadata and hooks
 
-    vars(compiled).update(_run=run, _init_handles=lambda: None, n_regs=registers, n_spills=spill_bytes // 4)
+    compiled.__dict__.update(_run=run, _init_handles=lambda: None, n_regs=registers, n_spills=spill_bytes // 4)
 
 
 class Driver(_Target):
