@@ -22,6 +22,8 @@ ANSWERS = {
     Tensor.get_device: 0,
 }
 BACKWARD = (Tensor.backward, torch.autograd.backward, torch.autograd.grad)
+# On 16-bit floats a GPU keeps these operations' sums in float32. The CPU does not, and would fail a script's own test.
+SUMMED_IN_FLOAT32 = (torch.nn.functional.layer_norm, torch.layer_norm)
 FREE = ("empty", "__get__", "requires_grad_")  # parts of the names of operations that launch nothing on a GPU
 
 
@@ -56,6 +58,10 @@ def _tensors_in(value: object) -> Iterator[Tensor]:
         yield from (tensor for part in value for tensor in _tensors_in(part))
 
 
+def _widened(value: object) -> object:
+    return value.float() if isinstance(value, Tensor) else value
+
+
 def _names_the_gpu(device: object) -> bool:
     if not isinstance(device, int) and torch.device(device).type != "cuda":
         return False
@@ -86,7 +92,11 @@ class _OnGpu(TorchFunctionMode):
         function, args, to_gpu = _for_the_cpu(function, args, named)
         if function in BACKWARD and any(map(is_on_gpu, inputs)):
             return self._backward(function, args, named)
-        result = function(*args, **named)
+        if function in SUMMED_IN_FLOAT32 and is_on_gpu(inputs[0]) and inputs[0].element_size() == 2:
+            result = function(*map(_widened, args), **{name: _widened(each) for name, each in named.items()})
+            result = result.to(inputs[0].dtype)
+        else:
+            result = function(*args, **named)
         if to_gpu is not None and isinstance(result, Tensor):
             result = _moved(result, inputs, to_gpu)
         if to_gpu or (to_gpu is None and any(map(is_on_gpu, inputs))):

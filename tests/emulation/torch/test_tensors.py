@@ -60,6 +60,14 @@ def test_training_and_printing_work():
     assert model.bias.item() < before and "tensor" in repr(model.bias.grad)
 
 
+def test_layer_norm_of_halves_sums_in_float32_as_on_a_gpu():
+    x = torch.rand(4001, 8, device="cuda").half()
+    weight, bias = (torch.ones(8, device="cuda").half().requires_grad_() for _ in range(2))
+    y = torch.nn.functional.layer_norm(x, (8,), weight, bias)
+    y.backward(x)
+    assert y.dtype == torch.float16 and y.is_cuda and torch.equal(bias.grad, x.double().sum(0).half())
+
+
 def test_events_count_kernels_and_copies_and_say_what_they_leave_out(capsys):
     first, second, third = (torch.cuda.Event(enable_timing=True) for _ in range(3))
     first.record()
