@@ -162,6 +162,7 @@ class Entry:
     max_registers: int | None = None  # .maxnreg
     assembler: Assembler | None = None  # from a front end that knows the real counts
     caveats: tuple[str, ...] = ()  # sentences from its front end, on why the time of any launch is less sure
+    caveat_factor: float = 1.25  # by which each of those may make the real time shorter or longer
     # As in Triton: the source has no threads, and its compiler spreads the work over them and manages shared memory.
     block_is_one_program: bool = False
 

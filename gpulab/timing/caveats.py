@@ -43,8 +43,8 @@ UNTRACED = Caveat(
 NEARLY_FITS = Caveat("The data nearly fills L2, so how much of it is still there is a guess.", Spread(1.15, 1.25))
 
 
-def of_front_end(text: str) -> Caveat:
-    return Caveat(text, Spread(1.25, 1.25))
+def of_front_end(text: str, factor: float) -> Caveat:
+    return Caveat(text, Spread(factor, factor))
 
 
 def not_validated(device: Device) -> Caveat:

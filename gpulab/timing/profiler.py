@@ -179,7 +179,8 @@ def time_launch(traced: TracedLaunch, device: Device, *, warm: Warmth = False) -
 
 def _caveats_of_code(traced: TracedLaunch, device: Device) -> list[caveats.Caveat]:
     found = [] if device.validated else [caveats.not_validated(device)]
-    found += map(caveats.of_front_end, traced.launch.entry.caveats)
+    entry = traced.launch.entry
+    found += [caveats.of_front_end(text, entry.caveat_factor) for text in entry.caveats]
     found += [caveats.SPILLS] if traced.machine.spill_words else []
     return found + [caveats.CONTENDS] * handovers.locks_inside_loops(traced.launch.entry.function)
 

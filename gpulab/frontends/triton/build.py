@@ -30,6 +30,7 @@ LACKING = {
     "atomics on vectors": r"\b(atom|red)\.[\w.:]*\.v[248]\b",
     "tensor cores for 8-bit floats": r"\bmma\.[\w.]*\.e[45]m[23]",
 }
+OTHER_CODE_FACTOR = 2.5  # the most by which code for sm_80 was off an H100's own, in benchmarks/triton_set
 ALIGNED_BYTES = 16  # Triton loads vectors through a pointer that is a multiple of this
 NUMBERS = {"i1": "?", "u1": "?", "fp16": "f2", "fp32": "f4", "fp64": "f8"}
 NUMBERS |= {f"{sign}{8 * size}": f"{sign}{size}" for sign in "iu" for size in (1, 2, 4, 8)}
@@ -67,7 +68,7 @@ def compile_call(function: Any, values: Mapping[str, object], source: str, devic
         ) from None
     caveat = (
         f"This is Triton's code for sm_{PLAIN_ARCHITECTURE}. For the {device.name} it would use {lacking}, which "
-        "gpulab lacks, and may be much faster."
+        "gpulab lacks, so the real time may be half this or twice."
     )
     return Call(compiled, values, function, source, caveat)
 
@@ -114,6 +115,7 @@ def _build(
         filename=filename,
         assembler=known_counts(use.registers, use.spill_bytes),
         caveats=(caveat,) if caveat else (),
+        caveat_factor=OTHER_CODE_FACTOR,
         block_is_one_program=True,
     )
     program.kernels = [entry]

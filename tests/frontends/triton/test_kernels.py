@@ -71,9 +71,10 @@ def test_products_say_when_they_are_not_the_h100s_code(dtype, precision):
     args = [a, a.T.copy(), np.zeros((128, 128), np.float32), 128]
     kernel = launched(kernels.product, (2, 2), args, TILE=64, DEPTH=16, PRECISION=precision)
     np.testing.assert_allclose(args[2], a.astype(float) @ a.T, atol=1e-3 if precision == "ieee" else 0.2)
-    on_h100, on_a100 = (" ".join(kernel.profile((2, 2), None, args, device=gpu).caveats) for gpu in ("H100", "A100"))
-    assert ("sm_80" in on_h100 and "wgmma" in on_h100) == (precision != "ieee")
-    assert "sm_80" not in on_a100
+    on_h100, on_a100 = (kernel.profile((2, 2), None, args, device=gpu) for gpu in ("H100", "A100"))
+    is_unsure = on_h100.seconds_range[1] > 2 * on_h100.seconds
+    assert ("wgmma" in str(on_h100.caveats)) == is_unsure == (precision != "ieee")
+    assert "sm_80" not in str(on_a100.caveats)
 
 
 def test_attention():
