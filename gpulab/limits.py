@@ -1,4 +1,4 @@
-"""How much gpulab will take on. Every limit may be changed: `gpulab.limits.steps = 10**9`."""
+"""How much gpulab will take on. Every limit may be changed: `gpulab.limits.steps = 10**10`."""
 
 import contextlib
 import functools
@@ -48,7 +48,7 @@ class Limits:
 
     source_bytes: int = 2 * 2**20
     compile_seconds: float = 30
-    steps: int = 200_000_000  # instructions that one thread may run
+    steps: int = 1_000_000_000  # instructions that one thread may run
     open_loop_seconds: float = 8  # CPU time in a loop whose end cannot be foreseen
     run_seconds: float = 3600  # estimated CPU time of one run or check
     counted_steps: float = 3e9  # instructions that a profile may run to count all the work; past it, it samples

@@ -30,7 +30,7 @@ NEXT_BLOCK, END_BLOCK, STEP_LIMIT, WORK_LIMIT, FIRST_SILENT_BLOCK = range(5)  # 
 BLOCKS_DONE, FAILED_BLOCK = -2, -1  # the last members of Launch there
 LOOK_SECONDS = 0.1
 TURNS_A_CORE = 32  # so that the cores finish together, though blocks differ
-BUSY_THREADS = 16  # unless its loops are seen to end, a block may do the work of so many threads at limits.steps
+BUSY_THREADS = 4  # unless its loops are seen to end, a block may do the work of so many threads at limits.steps
 # Why a block was given up, by its status.
 REASONS = (
     "",

@@ -22,7 +22,7 @@ from gpulab.limits import limits
 from gpulab.timing.profile import Profile
 
 CHECKING_COST = 6  # in plain runs
-NATIVE_SPEEDUP = 10  # over the interpreter, in CPU time, for the kernels that gain much
+NATIVE_SPEEDUP = 40  # over the interpreter, in CPU time, for the kernels that gain most
 MANY_LAUNCHES = 10
 RECENT_SPANS = 16
 
