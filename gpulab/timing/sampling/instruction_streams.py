@@ -177,11 +177,15 @@ def weigh_by_census(walk: _Walk, length: int, warp: int) -> None:
         seen.plain += passage.weight * (passage.weight <= 1)
         seen.standing += passage.weight * (passage.weight > 1)
         seen.lanes += passage.weight * passage.lanes
+    trips = 0.0
+    for block in range(walk.counted.shape[1]):
+        trips = max(trips, walk.counted[warp, block, 0])
     for block in range(walk.counted.shape[1]):
         seen, most, total = walk.seen[block], walk.counted[warp, block, 0], walk.counted[warp, block, 1]
         if seen.lanes > 0 and abs(seen.lanes - total) > EXACT * total:
             traced = seen.plain + seen.standing
-            visits = max(most, traced * total / seen.lanes, EXACT)  # lanes that diverge take turns
+            # Lanes that diverge take turns. But the trace may hold far fewer lanes than really went that way together.
+            visits = max(most, min(traced * total / seen.lanes, max(traced, trips)), EXACT)
             if seen.standing > 0 and visits > seen.plain:
                 seen.standing_factor = (visits - seen.plain) / seen.standing
             else:
