@@ -14,7 +14,7 @@ from gpulab.devices import WARP_SIZE
 from gpulab.timing.jit import compiled, step
 from gpulab.timing.lowering import Machine
 from gpulab.timing.sampling.tracing import Trace
-from gpulab.timing.tables import NONE, STEP, Action, Record, Records, record
+from gpulab.timing.tables import NONE, STEP, Action, Record, Records, Space, record
 
 UNEVEN = 1.25  # trips that differ by less are alike
 EXACT = 1e-6
@@ -58,7 +58,7 @@ class _Walk(NamedTuple):
 
 
 def count(trace: Trace, machine: Machine) -> Counts:
-    """This also gives each request its weight."""
+    """This also gives each request its weight, and with a census its size."""
     warps = np.arange(len(trace.lanes))
     by_op, work, ends = np.zeros(len(machine.ops), COUNT), np.zeros(len(warps)), np.zeros(len(warps), np.int64)
     walk = _walk(trace, machine)
@@ -69,9 +69,21 @@ def count(trace: Trace, machine: Machine) -> Counts:
         np.divide(counted, traced, out=factors[: len(counted)], where=traced > 0)
         by_op["acting_lanes"] *= factors[machine.ops["block"]]
         by_op["lanes"] *= factors[machine.blocks["first"][machine.ops["block"]]]
+        _thin_requests(trace, factors)
     shape = len(trace.blocks), trace.block_warps
     lengths = np.diff(ends, prepend=0).reshape(shape)
     return Counts(by_op, work.reshape(shape).sum(axis=1), lengths, walk.lanes_by_block)
+
+
+def _thin_requests(trace: Trace, lane_shares: NDArray[np.float64]) -> None:
+    """A request that stands for trips with fewer lanes touches only their share of its lines."""
+    requests = trace.requests
+    shares = lane_shares[trace.visits["block"][requests["visit"]]]
+    (thinned,) = np.nonzero((requests["space"] == Space.GLOBAL) & (shares < 1 / UNEVEN))
+    lines = requests["touches"][thinned]
+    kept = np.maximum(np.round(lines * shares[thinned]), 1) / lines
+    for name in ("touches", "sectors", "bytes", "wavefronts", "ideal_wavefronts", "tag_cycles"):
+        requests[name][thinned] = np.maximum(np.round(requests[name][thinned] * kept), 1)
 
 
 def streams(trace: Trace, machine: Machine, counts: Counts, chosen: NDArray[np.intp]) -> tuple[Records, np.ndarray]:

@@ -110,3 +110,14 @@ def test_a_loop_that_cannot_be_counted_is_a_caveat():
     )
     (caveat,) = gpulab.Kernel(source).profile(N // 256, 256, [one_long_row(300), LazyArray(N, np.float32)]).caveats
     assert "may have been missed" in caveat and "not inlined" in caveat
+
+
+def test_probes_that_only_the_census_sees_have_few_lanes():
+    source = """__global__ void k(const int* keys, int* table) {
+        int key = keys[blockIdx.x * 256 + threadIdx.x];
+        for (int at = key % 131072; atomicCAS(table + at, 0, key); at = (at + 1) % 131072) {}
+    }"""
+    keys, table = np.random.default_rng(0).integers(1, 2**30, 384 * 256, np.int32), np.zeros(131072, np.int32)
+    probes = len(keys) * (1 + 1 / (1 - len(keys) / len(table))) / 2  # Knuth's mean for linear probing
+    found = gpulab.Kernel(source).profile(384, 256, [keys, table])
+    assert found.waste.atomic_sectors == pytest.approx(probes, rel=0.3)
