@@ -11,6 +11,7 @@ from typing import Any
 
 # A module of the library, and the module whose `install(patches: ExitStack)` is called once that has been imported.
 ADAPTERS: dict[str, str] = {
+    "numba.cuda": "gpulab.emulation.numba",
     "torch": "gpulab.emulation.torch.tensors",
     "torch.utils.cpp_extension": "gpulab.emulation.torch.extensions",
     "triton": "gpulab.emulation.triton",

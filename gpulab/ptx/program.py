@@ -158,6 +158,8 @@ class Entry:
     source: str = ""  # the text that its lines refer to: the program's, or that of the header which defines it
     unset_reads: tuple[tuple[int, str], ...] = ()  # (line, name) of plain variables that are read but never set before
     wrong_formats: tuple[tuple[int, str, str], ...] = ()  # (line, what, fix) of printf calls
+    language: str = "cuda"  # of its source, in whose terms a profile gives advice
+    swapped_axes: tuple[tuple[int, str], ...] = ()  # (line, advice) where neighbouring threads index a slow axis
     requested_as: str | None = None  # the caller's own spelling of a template instance
     max_registers: int | None = None  # .maxnreg
     assembler: Assembler | None = None  # from a front end that knows the real counts

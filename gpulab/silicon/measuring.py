@@ -23,6 +23,7 @@ import numpy as np
 from gpulab.devices import device
 from gpulab.errors import CompileError, Error, KernelError, LaunchError, MeasureError, Unsupported
 from gpulab.frontends import Arguments, Defines
+from gpulab.frontends.python import PythonFrontEnd, language_of
 from gpulab.kernel import RUN_DEVICE, Kernel, Shape
 from gpulab.silicon import arguments, ncu, nvcc, records, sources
 from gpulab.silicon.records import Launch, Measurement, Uncompiled
@@ -64,6 +65,8 @@ def measure(
 
     `kernel` is a Kernel, or CUDA source with the `name`, `defines` and `max_registers` that Kernel takes.
     """
+    if language_of(kernel) or isinstance(getattr(kernel, "_front_end", None), PythonFrontEnd):
+        raise Unsupported("gpulab.measure takes only CUDA kernels. Time a Python kernel with its library's own events.")
     gpu = find_gpu()
     if isinstance(kernel, str):
         uncompiled = Uncompiled(kernel, name or _only_kernel(kernel), defines or {}, max_registers)

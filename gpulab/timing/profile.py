@@ -81,6 +81,9 @@ class Waste:
     needed_written_bytes: float
     dram_busy_cycles: float
     atomic_sectors: float  # that L2 updates
+    language: str  # of the source
+    swapped_axes: Mapping[int, str]  # advice by line, from the front end
+    double_arrays: tuple[str, ...]  # the arguments whose elements are doubles
     waiting_share: float = 0  # of the time, what blocks add by waiting for one another
     touched_bytes: Mapping[int, float] = field(default_factory=dict)  # by the address of each array
 

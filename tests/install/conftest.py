@@ -132,3 +132,11 @@ def like_binder(repository, tmp_path_factory):
     environment.variables["HOME"] = str(environment.folder)
     environment.build_log = environment.run("binder/postBuild")
     return environment
+
+
+@pytest.fixture
+def with_only_the_wheel(wheel, tmp_path):
+    """An environment of the test's own, to install more in."""
+    environment = Environment(tmp_path)
+    environment.install(wheel)
+    return environment

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import ast
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Self
 
@@ -113,9 +116,24 @@ class Listing(Chart):
         return "\n".join([f"lines {numbers[0]} to {numbers[-1]}", *remarks])
 
 
+def _python_span(source: str, name: str) -> range | None:
+    """None unless the source is Python, with just one function of that name."""
+    if len(re.findall(rf"\bdef {re.escape(name)}\(", source)) != 1:
+        return None
+    with suppress(SyntaxError):  # in a cell that has a magic
+        for each in ast.walk(ast.parse(source)):
+            if isinstance(each, ast.FunctionDef) and each.name == name:
+                return range(
+                    (each.decorator_list[0] if each.decorator_list else each).lineno - 1, each.end_lineno or each.lineno
+                )
+    return None
+
+
 def kernel_span(lines: Sequence[str], kernel: str) -> range:
     """The indices of a kernel's lines, with the comment above it; of all lines if it cannot be found."""
     name = kernel.partition("<")[0]
+    if span := _python_span("\n".join(lines), name):
+        return span
     starts = (i for i, line in enumerate(lines) if "__global__" in line and f" {name}(" in line)
     first = last = next(starts, -1)
     if not name or first < 0:

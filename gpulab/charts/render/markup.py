@@ -138,12 +138,14 @@ def _table(chart: Table) -> str:
 
 @lru_cache(maxsize=16)
 def highlighted(source: str) -> list[str]:
-    """Each line of CUDA source as HTML."""
+    """Each line of CUDA or Python source as HTML."""
     from pygments import highlight
     from pygments.formatters.html import HtmlFormatter
     from pygments.lexers.c_like import CudaLexer
+    from pygments.lexers.python import PythonLexer
 
-    return highlight(source, CudaLexer(stripnl=False), HtmlFormatter(nowrap=True, classprefix="gl-t-")).split("\n")
+    lexer = PythonLexer if "__global__" not in source and "def " in source else CudaLexer
+    return highlight(source, lexer(stripnl=False), HtmlFormatter(nowrap=True, classprefix="gl-t-")).split("\n")
 
 
 @body.register

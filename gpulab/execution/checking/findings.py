@@ -94,14 +94,21 @@ class FindingLog:
     def __init__(self, source: str) -> None:
         self.source = source
         self.found: dict[tuple[str, tuple[int, ...], str], Finding] = {}
+        self._with_bad_index: set[tuple[int, ...]] = set()  # lines
 
     def report(self, finding: Finding) -> None:
         key = (finding.kind, finding.lines, finding.variable)
         if key not in self.found or (finding.severity, self.found[key].severity) == ("error", "warning"):
             self.found[key] = replace(finding, source=self.source)
 
+    def report_index(self, finding: Finding) -> None:
+        """An index past an axis. It explains any bad address on its line."""
+        self._with_bad_index.add(finding.lines)
+        self.report(finding)
+
     def fault(self, fault: Fault) -> None:
-        self.report(Finding(fault.kind, "error", fault.lines, fault.what, fault.fix, fault.variable))
+        if fault.kind != "out_of_bounds" or fault.lines not in self._with_bad_index:
+            self.report(Finding(fault.kind, "error", fault.lines, fault.what, fault.fix, fault.variable))
 
     def findings(self) -> Findings:
         return Findings(finding for finding in self.found.values() if not self._is_symptom(finding))

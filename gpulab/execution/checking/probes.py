@@ -16,6 +16,8 @@ from typing import cast
 
 import numpy as np
 
+from gpulab.execution.checking.findings import FindingLog
+from gpulab.execution.checking.indices import past_an_axis
 from gpulab.execution.checking.undefined_values import DEFINED, Source, UndefinedValues, is_defined
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.instructions.collectives import EVERYONE, SHUFFLE_MODES, by_warp, source_lane
@@ -49,6 +51,7 @@ class Probed(Observer):
     """What the probes report to."""
 
     undefined: UndefinedValues
+    log: FindingLog
 
     def mark(self, instruction: Instruction, group: Group, value: Value, origin: Value) -> None:
         """The lanes reach a mark."""
@@ -271,8 +274,12 @@ class _Prober:
         return bool(users - REPACKING) and users - REPACKING <= {"add", "fma"}
 
     def _mark(self, mark: Instruction) -> Probe:
-        def marked(group: Group, origin: Value, value: Value) -> None:
-            cast(Probed, group.observer).mark(mark, group, value, origin)
+        def marked(group: Group, origin: Value, value: Value, *length: Value) -> None:
+            observer = cast(Probed, group.observer)
+            if mark.modifiers[0] != "index":
+                observer.mark(mark, group, value, origin)
+            elif finding := past_an_axis(mark, group, value, *length):
+                observer.log.report_index(finding)
 
         return _probe(mark, marked, [], [self._origin(mark.inputs[0])], mark.inputs, with_group=True)
 

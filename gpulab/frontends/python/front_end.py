@@ -31,6 +31,7 @@ class Language(NamedTuple):
 
 LANGUAGES: tuple[Language, ...] = (
     Language("triton", "gpulab.frontends.triton.front_end:TritonFrontEnd", r"\btriton\b"),
+    Language("numba", "gpulab.frontends.numba.front_end:NumbaFrontEnd", r"\bnumba\b|\bcuda\.jit\b"),
 )
 
 

@@ -17,6 +17,8 @@ from IPython import get_ipython
 from gpulab import kept
 from gpulab.errors import Error
 from gpulab.failed_cell import FailedCell
+from gpulab.frontends.python import language_of
+from gpulab.saved_text import decode_text
 from gpulab.teaching import notebooks
 from gpulab.teaching.grading.roster import CODE_SUFFIXES, Student, is_gradable, is_kept_work
 from gpulab.teaching.grading.variables import questions_in_kernel
@@ -95,6 +97,8 @@ def _run(submission: Submission, path: Path, file: str, import_folder: Path, sec
         for number, code in cells.items()
         if notebooks.is_cuda(code)
     ]
+    texts = {None: decode_text(path.read_bytes())} if path.suffix.lower() == ".py" else cells
+    submission.answers += [Answer("cell", file, code, number) for number, code in texts.items() if language_of(code)]
     search_path = os.pathsep.join(filter(None, [str(import_folder.resolve()), os.environ.get("PYTHONPATH")]))
 
     def note_error(number: int, error: str) -> None:

@@ -3,7 +3,9 @@
 import re
 from typing import NamedTuple
 
+from gpulab.errors import CompileError
 from gpulab.frontends.cuda.source import code_only
+from gpulab.frontends.python import language_of, text
 
 BRACKETS = r"\((?:[^()]|\([^()]*\))*\)"
 DEFINITION = re.compile(
@@ -22,6 +24,8 @@ class Signature(NamedTuple):
 
 
 def signatures(source: str) -> list[Signature]:
+    if language_of(source):
+        return _in_python(source)
     code = code_only(source)
     return [
         Signature(
@@ -31,6 +35,15 @@ def signatures(source: str) -> list[Signature]:
         )
         for found in DEFINITION.finditer(code)
     ]
+
+
+def _in_python(source: str) -> list[Signature]:
+    """Their bodies are left empty, since what reads those knows only C++."""
+    try:
+        kernels = text.kernels_in(text.parse(source))
+    except CompileError:
+        return []
+    return [Signature(each.name, [one.arg for one in each.args.args], slice(0, 0)) for each in kernels]
 
 
 def closing(code: str, opening: int) -> int:

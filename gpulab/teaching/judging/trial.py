@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 import gpulab
-from gpulab.errors import Error, LessonError
+from gpulab.errors import CompileError, Error, LessonError
 from gpulab.teaching.judging import cooperation, metrics, timed
 from gpulab.teaching.judging.advice import Cause, Outcome
 from gpulab.teaching.judging.comparing import difference as difference
@@ -51,6 +51,8 @@ class Trial(Harness):
                     break
         except (LessonError, DiskFull):  # no fault of the answer
             raise
+        except CompileError as error:  # a Python kernel is compiled only at its launch
+            return [Outcome.of(Point("compiles", False, "The kernel does not compile", str(error)), {})]
         except Error as error:
             earlier = [outcome for outcome in outcomes if outcome.point.name != "results"]
             return [*earlier, Outcome.of(Point("launch", False, "The kernel could not be run", str(error)), {})]

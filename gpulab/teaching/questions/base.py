@@ -18,6 +18,7 @@ from gpulab.charts.render.output import Bundle, live_output
 from gpulab.errors import Error, LessonError, stoppable
 from gpulab.failed_cell import FailedCell
 from gpulab.frontends.cuda import read_source
+from gpulab.frontends.python import language_of
 from gpulab.host.results import ProgramRun
 from gpulab.kernel import Kernel
 from gpulab.teaching import author_text
@@ -168,4 +169,4 @@ def _source_in(answer: Any) -> str:
 
 
 def _bare_code(source: str) -> str:
-    return "".join(re.sub(r"//.*|%%cuda.*", "", source).split())
+    return "".join(re.sub(r"#.*" if language_of(source) else r"//.*|%%cuda.*", "", source).split())

@@ -17,6 +17,7 @@ from gpulab.devices import occupancy
 from gpulab.errors import CompileError, Error, LessonError
 from gpulab.execution.checking.findings import TITLES
 from gpulab.frontends.cuda.source import code_only, read_source
+from gpulab.frontends.python import language_of
 from gpulab.teaching.judging import credit
 from gpulab.teaching.judging.advice import Mistakes, Outcome, check_mistakes, verdict_of
 from gpulab.teaching.judging.metrics import METRICS, SHARES
@@ -75,13 +76,15 @@ class _EngineExercise(Trial, Question):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class KernelExercise(_EngineExercise):
-    """Write or repair a kernel. `check` takes source text, a `Kernel` or the `Path` of a file."""
+    """Write or repair a kernel. `check` takes source text, a `Kernel`, a jitted function or the `Path` of a file."""
 
     starter: str
     settings: Mapping[str, Any] = field(default_factory=dict)  # what else the student may choose, with its default
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if callable(self.starter) and language_of(self.starter):
+            object.__setattr__(self, "starter", gpulab.Kernel(self.starter)._portable_source)
         if not isinstance(self.starter, str):
             raise LessonError("starter must be CUDA source in a string. For a kernel, give its `.source`.")
 
@@ -90,10 +93,13 @@ class KernelExercise(_EngineExercise):
             return None
         combined = dict(answer) if isinstance(answer, Mapping) else {"source": answer}
         kernel = combined.get("source")
-        if isinstance(kernel, gpulab.Kernel):
-            # Only its source counts: a kernel that has run may have changed its __device__ variables.
-            combined |= {"source": kernel.source, "name": kernel.name, "defines": dict(kernel.defines)}
-            combined["include_dirs"] = [str(folder) for folder in kernel._include_dirs]
+        with suppress(Error):  # then it is no kernel, or has no source, and the verdict asks for one
+            if callable(kernel) and language_of(kernel):
+                kernel = gpulab.Kernel(kernel)
+            if isinstance(kernel, gpulab.Kernel):
+                # Only its source counts: a kernel that has run may have changed its __device__ variables.
+                combined |= {"source": kernel._portable_source, "name": kernel.name, "defines": dict(kernel.defines)}
+                combined["include_dirs"] = [str(folder) for folder in kernel._include_dirs]
         return combined | settings
 
     def _is_starter(self, answer: dict[str, Any]) -> bool:
@@ -103,8 +109,16 @@ class KernelExercise(_EngineExercise):
         chosen = dict(answer)
         source, name = chosen.pop("source", None), chosen.pop("name", None)
         build = {key: chosen.pop(key) for key in ("defines", "include_dirs") if key in chosen}
+        language = language_of(self.starter)
+        if language and not isinstance(source, str | Path):
+            return Verdict(
+                "unanswered", "Give `check` your kernel: the function with the jit decorator, or its source."
+            )
         if not isinstance(source, str | Path):
             return Verdict("unanswered", "Give `check` your kernel, by the name that it has in its `%%cuda` cell.")
+        if (text := _text_of(source)) and language_of(text) != language:
+            wanted = language.package.capitalize() if language else "CUDA"
+            return Verdict("failed", points=(Point("compiles", False, f"The answer must be a kernel in {wanted}"),))
         if problem := _settings_problem(chosen, self.settings):
             return Verdict("unanswered", problem)
         if isinstance(source, Path) and _text_of(source).lstrip().startswith("%%cuda"):  # a cell, saved as a file
@@ -130,7 +144,7 @@ class KernelExercise(_EngineExercise):
     def _kernel_name(self, source: str | Path) -> str | None:
         """The starter's name for the kernel, if the source has a kernel of that name."""
         name = self.name or next((kernel.name for kernel in reversed(signatures(self.starter))), None)
-        if name is None:
+        if name is None or language_of(_text_of(source)) != language_of(self.starter):
             return None
         text, bare = _text_of(source), re.split(r"[<(]", name)[0].rpartition("::")[2]
         # A source may be too broken to show any kernel, and be the student's answer all the same.

@@ -22,6 +22,11 @@ def waste(machine: Machine, sums: Sums, launch: Launch, device: Device) -> Waste
         needed_written_bytes=written,
         dram_busy_cycles=sums.dram_cycles,
         atomic_sectors=float(sums.traffic["l2_atomic_sectors"]),
+        language=launch.entry.language,
+        swapped_axes=dict(launch.entry.swapped_axes),
+        double_arrays=tuple(
+            each.name for each in launch.entry.parameters if each.pointer and str(each.dtype) == "float64"
+        ),
     )
 
 

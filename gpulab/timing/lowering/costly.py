@@ -37,8 +37,11 @@ def find_costly(functions: Sequence[Function], entry: Entry, source: str) -> dic
     for function in functions:
         code = [each for block in function.blocks for each in block.instructions]
         found |= {each: costly for each in code if (costly := _slow_form(each))}
-        if groups := list(_double_groups(function, code)):
-            on_purpose = _lines_with_declared_doubles(code, entry, source)
+        is_python = entry.language != "cuda"
+        if groups := list(_double_groups(function, code, has_declarations=not is_python)):
+            on_purpose = (
+                _lines_naming_float64(source) if is_python else _lines_with_declared_doubles(code, entry, source)
+            )
             for group in groups:
                 if not any(each.line in on_purpose for each in group):
                     found |= {each: _in_float(each) for each in group}
@@ -72,8 +75,13 @@ def _in_float(instruction: Instruction) -> Costly:
     return Costly(Cause.DOUBLE, instruction.line, name, _length(recipe_of(single)) / _length(recipe_of(instruction)))
 
 
-def _double_groups(function: Function, code: list[Instruction]) -> Iterator[set[Instruction]]:
-    """Instructions that pass doubles to each other, where none is loaded, stored or carried round a loop."""
+def _double_groups(
+    function: Function, code: list[Instruction], *, has_declarations: bool
+) -> Iterator[set[Instruction]]:
+    """Instructions that pass doubles to each other, where none is loaded, stored or carried round a loop.
+
+    In a language without declarations, a loop's variable and a parameter are doubles unasked too.
+    """
     waiting = {each for each in code if "f64" in each.modifiers}
     if not waiting:
         return
@@ -93,8 +101,9 @@ def _double_groups(function: Function, code: list[Instruction]) -> Iterator[set[
                 frontier += [user for name in doubles[each] for user in users[name]]
         waiting -= group
         carried = any(writers[name] > 1 and name in set_in_loop for each in group for name in doubles[each])
-        if not carried and not any(each.opcode in CROSSING_OPCODES for each in group):
-            yield group
+        crossing = {each for each in group if each.opcode in CROSSING_OPCODES}
+        if not (carried or crossing) or (not has_declarations and all("param" in each.modifiers for each in crossing)):
+            yield group - crossing
 
 
 def _double_registers(instruction: Instruction, function: Function) -> list[str]:
@@ -105,6 +114,11 @@ def _double_registers(instruction: Instruction, function: Function) -> list[str]
         outputs, inputs = outputs * (target == "f64"), inputs * (source == "f64")
     names = (each.name for each in (*outputs, *inputs) if isinstance(each, Register))
     return [name for name in names if function.registers.get(name, "").endswith("64")]
+
+
+def _lines_naming_float64(source: str) -> set[int]:
+    lines = enumerate(source.split("\n"), 1)
+    return {at for at, line in lines if re.search(r"\b(float64|double|complex128)\(", line.partition("#")[0])}
 
 
 def _lines_with_declared_doubles(code: list[Instruction], entry: Entry, source: str) -> set[int]:

@@ -1,6 +1,6 @@
 """Changes to how a kernel uses memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from gpulab.charts.formats import number, percent
 from gpulab.charts.kinds.panels import Verdict
@@ -64,10 +64,10 @@ def _coalesce(profile: Profile, demands: Demands) -> Change | None:
         "l1_to_l2": left_of(sum(each.sectors for each in stores), wasted_stores),
         "l1": left_of(_l1_cycles(profile), l1_cycles * (now - then) / (now + sectors(profile, "local"))),
     }
-    return Change(_scattered(accesses), left)
+    return Change(_scattered(accesses, profile.waste.swapped_axes), left)
 
 
-def _scattered(accesses: list[AccessProfile]) -> Verdict:
+def _scattered(accesses: list[AccessProfile], swapped_axes: Mapping[int, str]) -> Verdict:
     by_place: dict[tuple[int, Access], list[AccessProfile]] = {}
     for each in accesses:
         if _wasted(each) > 0:
@@ -83,6 +83,8 @@ def _scattered(accesses: list[AccessProfile]) -> Verdict:
     if round(needed) >= 4 and round(touched - needed) <= 1:
         advice = "Start each warp's addresses at a multiple of 32 bytes, so that they coalesce into whole sectors."
         return Verdict("Limited by misaligned accesses", text, Color.WASTE, advice=advice)
+    if line in swapped_axes:
+        return Verdict("Limited by swapped axes", text, Color.WASTE, advice=swapped_axes[line])
     advice = "Coalesce it: let neighbouring lanes use neighbouring addresses."
     return Verdict("Limited by scattered accesses", text, Color.WASTE, advice=advice)
 

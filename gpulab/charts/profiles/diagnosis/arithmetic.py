@@ -17,7 +17,7 @@ FOR_MEMORY = ("long_scoreboard", "lg_throttle", "barrier")  # waits that cheaper
 
 
 def changes(profile: Profile, demands: Demands) -> Iterator[Change]:
-    for cause, describe in VERDICTS.items():
+    for cause, describe in (VERDICTS | OTHER_VERDICTS.get(profile.waste.language, {})).items():
         if code := [each for each in profile.waste.code if each.cause is cause]:
             yield _cheapen(profile, code, describe)
     if active_lanes(profile) < IDLE * WARP_SIZE:
@@ -67,7 +67,23 @@ def _accurate(line: int, functions: list[str]) -> Verdict:
     return Verdict("Limited by accurate maths", text, Color.COMPUTE, advice=advice)
 
 
+def _doubles_in_numba(line: int, _: list[str]) -> Verdict:
+    text = (
+        f"The arithmetic on line {line} is in float64, although none of its arrays is. In Numba 0.0, 0.5 and a float"
+        " argument are float64, and so is a float32 that meets one of those or an int64."
+    )
+    advice = "Stay in float32: write float32(0.5), start a sum at float32(0), and pass np.float32 arguments."
+    return Verdict("Limited by accidental float64", text, Color.WASTE, advice=advice)
+
+
+def _accurate_in_numba(line: int, functions: list[str]) -> Verdict:
+    text = f"The {[*functions, 'division'][0]} on line {line} issues many instructions to get its last bits right."
+    advice = "If a small error will do, use @cuda.jit(fastmath=True); or compute it less often."
+    return Verdict("Limited by accurate maths", text, Color.COMPUTE, advice=advice)
+
+
 VERDICTS = {Cause.DOUBLE: _doubles, Cause.DIVISION: _division, Cause.ACCURATE: _accurate}
+OTHER_VERDICTS = {"numba": {Cause.DOUBLE: _doubles_in_numba, Cause.ACCURATE: _accurate_in_numba}}
 
 
 def _fill_warps(profile: Profile, demands: Demands) -> Change:

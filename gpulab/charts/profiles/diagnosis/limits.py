@@ -42,6 +42,7 @@ UNITS = {
     "dram": Unit("DRAM bandwidth", Color.MEMORY, "More warps or loads in flight cannot help; only fewer bytes can."),
     "block_starts": Unit("Starting blocks", Color.OVERHEAD, "Use larger blocks, or give each thread more to do."),
 }
+WIDTH_MATTERS = ("fp64", "dram", "l2", "l1_to_l2", "l1")  # the units that doubles keep busier than floats
 LATENCIES = {  # by the state: its name, and how one warp can hide it
     "long_scoreboard": ("memory latency", "more independent loads"),
     "short_scoreboard": ("shared-memory latency", "independent work to do meanwhile"),
@@ -92,6 +93,8 @@ def saturated(profile: Profile, key: str) -> Verdict:
     name = unit.label if unit.label[1].isupper() or unit.label[1].isdigit() else unit.label[0].lower() + unit.label[1:]
     large = key == "block_starts" and math.prod(profile.block) >= AMPLE_THREADS
     advice = "Give each thread more elements, so that fewer blocks do the work." if large else unit.advice
+    if profile.waste.language == "numba" and (doubles := profile.waste.double_arrays) and key in WIDTH_MATTERS:
+        advice += f" The elements of {', '.join(doubles)} are float64, NumPy's default: use float32 if that is enough."
     return Verdict(f"Limited by {name}", text, unit.color, advice=advice)
 
 
