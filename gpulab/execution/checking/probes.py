@@ -18,7 +18,7 @@ import numpy as np
 
 from gpulab.execution.checking.findings import FindingLog
 from gpulab.execution.checking.indices import past_an_axis
-from gpulab.execution.checking.undefined_values import DEFINED, Source, UndefinedValues, is_defined
+from gpulab.execution.checking.undefined_values import DEFINED, Source, UndefinedValues, follows_shared, is_defined
 from gpulab.execution.interpreter.groups import Group
 from gpulab.execution.interpreter.instructions.collectives import EVERYONE, SHUFFLE_MODES, by_warp, source_lane
 from gpulab.execution.interpreter.observer import Observer
@@ -66,7 +66,7 @@ def with_probes(program: Program, entry: Entry, *, global_may_be_unset: bool) ->
     functions = program.reachable(entry.function)
     shuffles = any(each.opcode == "shfl" for function in functions for each in instructions_in(function.blocks))
     spaces: set[str | None] = {"global"} if global_may_be_unset else set()
-    if spaces or shuffles or local_names(functions):
+    if spaces or shuffles or local_names(functions) or follows_shared(entry):
         spaces |= {None, "local", "shared"}
     probed = {function.symbol: _Prober(function, spaces).probed() for function in functions}
     return replace(program, functions=program.functions | probed), replace(

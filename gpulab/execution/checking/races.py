@@ -18,6 +18,7 @@ from gpulab.execution.checking.happens_before import SITE_MASK, HappensBefore
 from gpulab.execution.checking.race_reports import Race, Side, judge
 from gpulab.execution.checking.roles import Role
 from gpulab.execution.checking.shadow import Records, Shadow, shadow_of
+from gpulab.execution.checking.undefined_values import SHARED_FIX, follows_shared
 from gpulab.execution.checking.views import View
 from gpulab.execution.faults import and_others
 from gpulab.execution.interpreter.batch import Batch, name_thread
@@ -32,12 +33,6 @@ WRITER = "writer"
 ENDS = {"reads": ("lowest reader", "highest reader"), "updates": ("lowest updater", "highest updater")}
 CONFLICTING = {"reads": ENDS["updates"], "updates": ENDS["reads"], "writes": ENDS["reads"] + ENDS["updates"]}
 READS_KEPT = 16
-
-UNWRITTEN_FIX = (
-    "Shared memory starts with whatever an earlier block left there. Give every element that is read a value first,"
-    " and then call __syncthreads(). A thread with no input of its own must write a value that cannot change the"
-    " result, such as 0 for a sum or the lowest number for a maximum."
-)
 
 
 @dataclass
@@ -154,6 +149,8 @@ class RaceDetector:
         return self.site_numbers[role, site.verb]
 
     def _require_written(self, touch: ArrayAccess, shadow: Shadow, columns: list[Index]) -> None:
+        if follows_shared(self.batch.launch.entry, touch.region):
+            return
         unwritten = [shadow[WRITER][cells] == 0 for cells in columns]
         has_padding = touch.region.dtype is not None and touch.region.dtype.names is not None
         at = (np.logical_and if has_padding else np.logical_or).reduce(unwritten).nonzero()[0]
@@ -163,7 +160,7 @@ class RaceDetector:
             line, who = touch.role.line, self.batch.name_thread(touch.lanes[at[0]])
             what = f"On line {line}, {who} {touch.site.verb} {touch.element(at[0])}, which no thread has written."
             what += and_others(len(at), self.batch.is_whole_launch)
-            self.report(Finding("uninitialized_read", "error", (line,), what, UNWRITTEN_FIX, touch.region.name))
+            self.report(Finding("uninitialized_read", "error", (line,), what, SHARED_FIX, touch.region.name))
 
     def _read_or_update(self, touch: ArrayAccess, shadow: Shadow, cells: Index) -> None:
         for name in (WRITER, *CONFLICTING[touch.site.verb]):

@@ -20,7 +20,7 @@ from gpulab.execution.interpreter.observer import MemoryAccess, RegionAccess
 from gpulab.launch.address_space import Region
 from gpulab.launch.lanes import Index, Mask, Value
 from gpulab.launch.layout import WIDEST_ACCESS_BYTES, round_up
-from gpulab.ptx.program import Instruction
+from gpulab.ptx.program import Entry, Instruction
 
 # An origin is negative: the number of its Source, then a detail such as an offset. Of two, the lower is the earlier.
 DEFINED = np.int64(0)
@@ -30,6 +30,11 @@ WORD_BYTES = 4  # memory keeps one origin for so many bytes
 LOCAL_FIX = (
     "A local array starts with whatever was in the thread's memory. Give it values where it is declared, as in"
     " `int counts[8] = {0};`, or write each element before it is read."
+)
+SHARED_FIX = (
+    "Shared memory starts with whatever an earlier block left there. Give every element that is read a value first,"
+    " and then call __syncthreads(). A thread with no input of its own must write a value that cannot change the"
+    " result, such as 0 for a sum or the lowest number for a maximum."
 )
 SHUFFLE_FIX = (
     "Keep all 32 lanes in the shuffle, and give those with no input a value that cannot change the result, such as 0"
@@ -42,6 +47,15 @@ ABSENCES = ("the mask leaves that lane out", "that lane has returned", "the bloc
 def is_defined(origin: Value) -> bool:
     """In every lane, as far as a glance shows."""
     return not origin.ndim and not origin
+
+
+def follows_shared(entry: Entry, region: Region | None = None) -> bool:
+    """Whether unwritten shared memory is followed too, and not reported where it is read.
+
+    In Numba's courses, threads outside a matrix often add up a tile's unwritten part, and then store nothing.
+    Dynamic arrays are left out, since they overlap each other.
+    """
+    return entry.language == "numba" and (region is None or (region.space == "shared" and region.shape[:1] != (0,)))
 
 
 class Source(NamedTuple):
@@ -90,7 +104,8 @@ class UndefinedValues:
     # Memory
 
     def _memory(self, region: Region) -> _Memory | None:
-        if region not in self.memories and region.space == "local" and region.name in self.local_names:
+        is_local = region.space == "local" and region.name in self.local_names
+        if region not in self.memories and (is_local or follows_shared(self.batch.launch.entry, region)):
             self._add_rows(region, full=False)
         return self.memories.get(region)
 
@@ -242,5 +257,11 @@ class UndefinedValues:
         what = f"Line {line} reads {element}, which is uninitialised: nothing has written it. {sequel}"
         if line == line_of_use:
             what = f"On line {line}, {user} reads {element}, which is uninitialised: nothing has written it."
-        fix = self.why_unwritten(region) if region.space == "global" else LOCAL_FIX
+        fix = (
+            self.why_unwritten(region)
+            if region.space == "global"
+            else SHARED_FIX
+            if region.space == "shared"
+            else LOCAL_FIX
+        )
         return Finding("uninitialized_read", "error", (line,), what, fix, region.name)

@@ -38,6 +38,7 @@ class NumbaFrontEnd(PythonFrontEnd):
         "__threadfence": "cuda.threadfence",
         "atomicAdd": "cuda.atomic.add",
         "`if (i < n)`": "`if i < n`",
+        "`if (threadIdx.x == 0)`": "`if cuda.threadIdx.x == 0`",
         "`if (i > 0)`": "`if i > 0`",
         "one `extern __shared__` array": "one cuda.shared.array(0, dtype)",
         "An `extern __shared__` array": "A cuda.shared.array(0, dtype)",

@@ -179,6 +179,13 @@ def _source_name(variable: Any) -> str:
     return name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else ""
 
 
+def _name_given_to(lowering: Any, variable: Any) -> str:
+    """Its own name, or that of the variable which takes it over, as in `a, b = f(), g()`."""
+    statements = (each for block in lowering.func_ir.blocks.values() for each in block.body if _kind(each) == "Assign")
+    takers = (each.target for each in statements if _kind(each.value) == "Var" and each.value.name == variable.name)
+    return next(filter(None, map(_source_name, [variable, *takers])), "")
+
+
 def _note_variable(lowering: Any, assignment: Any) -> None:
     name, kind = _source_name(assignment.target), types.unliteral(lowering.typeof(assignment.target.name))
     only_renumbers = _kind(assignment.value) == "Var" and _source_name(assignment.value) == name
@@ -196,7 +203,10 @@ def _note_array(lowering: Any, assignment: Any, new_globals: list[ir.Value], new
     if _kind(value) == "call":
         sizes = lowering.fndesc.calltypes[value].args[0]
         sizes = getattr(sizes, "types", [sizes])
-        name, shape = _source_name(assignment.target), tuple(getattr(each, "literal_value", 0) for each in sizes)
+        name, shape = (
+            _name_given_to(lowering, assignment.target),
+            tuple(getattr(each, "literal_value", 0) for each in sizes),
+        )
     else:
         name, shape = getattr(value, "name", ""), np.shape(getattr(value, "value", 0))
     notes.add(lowering.builder, notes.NamedArray(stored[0], name or "array", dtype_of(kind.dtype), shape))

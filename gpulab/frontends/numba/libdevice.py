@@ -43,7 +43,9 @@ def _wrapper(symbol: str, kind: ir.FunctionType) -> str:
     pointee = "int" if re.search("frexp|remquo", symbol) else first
     parameters = ", ".join(f"{C_TYPES.get(str(each), pointee + '*')} x{at}" for at, each in enumerate(kind.args))
     call = f"{_cuda_name(symbol)}({', '.join(f'x{at}' for at in range(len(kind.args)))})"
-    return f'extern "C" __device__ {C_TYPES[str(kind.return_type)]} {symbol}({parameters}) {{ return {call}; }}'
+    result = C_TYPES.get(str(kind.return_type))  # Numba declares a function that has none as giving a pointer
+    body = f"return {call};" if result else f"{call}; return nullptr;"
+    return f'extern "C" __device__ {result or "void*"} {symbol}({parameters}) {{ {body} }}'
 
 
 def bitcode(functions: Mapping[str, ir.FunctionType], deadline: clang.Deadline) -> Path:

@@ -62,6 +62,23 @@ def test_a_fault_names_the_element_and_leaves_the_arrays():
     assert not out.any()
 
 
+@pytest.mark.parametrize(("stores", "kinds"), [(16, []), (17, ["uninitialized_read"])])
+def test_unwritten_shared_memory_counts_only_where_it_is_used(stores, kinds):
+    findings = gpulab.Kernel(half_filled).check(2, 32, [np.zeros((2, 32)), stores])
+    assert [each.kind for each in findings] == kinds and all("tile[16]" in each.what for each in findings)
+
+
+@cuda.jit
+def half_filled(x, stores):
+    tile, t = cuda.shared.array(32, float32), cuda.threadIdx.x
+    if t < 16:
+        tile[t] = t
+    cuda.syncthreads()
+    value = 2 * tile[t]
+    if t < stores:
+        x[cuda.blockIdx.x, t] = value
+
+
 @cuda.jit
 def iterate(x, rate):
     i = cuda.grid(1)
@@ -76,6 +93,8 @@ def test_accidental_float64_is_named(rate, is_named):
     kernel = gpulab.Kernel(iterate)
     profile = kernel.profile(4096, 256, [gpulab.LazyArray(2**20, np.float32), rate], device="T4")
     assert ("accidental float64" in diagnose(profile).title) == is_named
+    brief = kernel.profile(1, 32, [np.zeros(32, np.float32), rate])
+    assert ("accidental float64" in repr(diagnose(brief))) == is_named
     assert text_of(kernel, max(profile.lines, key=lambda line: line.instructions).line) == "value = value * rate + rate"
 
 
@@ -90,6 +109,7 @@ def test_swapped_axes_are_named(order, is_named):
     arrays = [np.zeros((2048, 2048), np.float32, order) for _ in range(2)]
     profile = gpulab.Kernel(add).profile((64, 256), (32, 8), arrays)
     assert ("swapped axes" in diagnose(profile).title) == is_named
+    assert ("swapped axes" in repr(diagnose(gpulab.Kernel(add).profile(1, (32, 8), arrays)))) == is_named
     assert "def shifted" not in repr(profile.report())
 
 

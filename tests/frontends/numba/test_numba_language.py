@@ -148,6 +148,19 @@ def test_maths(dtype, fastmath, tolerance):
     np.testing.assert_allclose(x, expected, rtol=tolerance)
 
 
+def test_libdevice():
+    from numba.cuda import libdevice
+
+    @cuda.jit
+    def apply(x):
+        x[0], x[1], x[2] = libdevice.sincos(x[0])[1], libdevice.rsqrt(x[1]), math.pow(x[2], numba.int32(-2))
+        x[3] = cuda.ffs(numba.int32(x[3]))
+
+    x = np.array([0.0, 4, 2, 8])
+    run(apply, 1, 1, x)
+    np.testing.assert_allclose(x, [1, 0.5, 0.25, 4], rtol=1e-6)
+
+
 def test_print(capsys):
     @cuda.jit
     def greet(x):

@@ -7,12 +7,16 @@ parallelism  the changes to how much runs at once: the grid, the blocks, warps a
 limits       what to say when none of those gains much
 """
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from gpulab.charts.kinds.panels import Verdict
 from gpulab.charts.profiles.diagnosis import accesses, arithmetic, limits, parallelism
 from gpulab.charts.profiles.diagnosis.figures import active_lanes, sectors, state_shares
 from gpulab.charts.profiles.diagnosis.gain import Demands
 from gpulab.charts.profiles.diagnosis.limits import UNITS
-from gpulab.timing.profile import Profile
+from gpulab.timing.profile import Cause, Profile
+from gpulab.timing.tables import Space
 
 __all__ = ["UNITS", "active_lanes", "diagnose", "gains", "sectors", "state_shares"]
 
@@ -22,6 +26,27 @@ WORTHWHILE = 1.05  # a smaller gain is within the model's error
 
 def diagnose(profile: Profile) -> Verdict:
     """The bottleneck, the evidence for it, and what to try."""
+    verdict = _bottleneck(profile)
+    if profile.waste.language != "numba":
+        return verdict
+    asides = (text for name, text in _usual_mistakes(profile) if name not in verdict.title)
+    return replace(verdict, advice=" ".join([verdict.advice, *asides]))
+
+
+def _usual_mistakes(profile: Profile) -> Iterator[tuple[str, str]]:
+    """Numba's source does not show these, so they are named even where something else is the limit."""
+    if lines := [each.line for each in profile.waste.code if each.cause is Cause.DOUBLE and each.line]:
+        yield "float64", f"Also, line {min(lines)} has accidental float64: write constants as in float32(0.5)."
+    scattered = (
+        each.line
+        for each in profile.waste.accesses
+        if each.space == Space.GLOBAL and each.sectors > 2 * each.needed_sectors
+    )
+    if lines := [line for line in scattered if line in profile.waste.swapped_axes]:
+        yield "swapped axes", f"Also, line {min(lines)} has swapped axes. {profile.waste.swapped_axes[min(lines)]}"
+
+
+def _bottleneck(profile: Profile) -> Verdict:
     if profile.seconds <= limits.BRIEF_SECONDS:
         return limits.launch_cost(profile)
     if profile.waste.waiting_share > MOSTLY:
