@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-SWAP = "Swap the axes: threadIdx.x, and the first value of cuda.grid(2), must index the {} axis, as in `{}`."
+SWAP = "Swap the axes: threadIdx.x, and the first value of cuda.grid(2), must index the {} axis, as in {}."
 TILE = "If the kernel transposes, pass the values through a tile of shared memory."
 
 
@@ -26,7 +26,7 @@ def swapped_axes(source: str, first_line: int, layouts: Mapping[str, str]) -> It
             is_c = layouts.get(name) == "C"
             if name in layouts and any(moving) and not moving[-1 if is_c else 0]:
                 example = "col, row = cuda.grid(2)" if is_c else "row, col = cuda.grid(2)"
-                what = f"Neighbouring threads differ along axis {moving.index(True)} of `{ast.unparse(node)}`."
+                what = f"Neighbouring threads differ along axis {moving.index(True)} of {ast.unparse(node)}."
                 yield getattr(node, "lineno", 0), f"{what} {SWAP.format('last' if is_c else 'first', example)} {TILE}"
 
 

@@ -123,7 +123,7 @@ class NumbaFrontEnd(PythonFrontEnd):
             self._lowered[signature] = internals.lower(self.jitted, signature)
         code, deadline = self.function.__code__, clang.Deadline(limits.compile_seconds)
         mode = {"for_checking": for_checking, "raises": bool(self._options.get("debug"))}
-        linker = Linker(self._lowered[signature], code.co_filename, code.co_firstlineno, **mode)
+        linker = Linker(self._lowered[signature], code.co_filename, self._line_of_def(), **mode)
         text = linker.link([each is not None for each in slots])
         text, options = arithmetic.apply(text, FAST_MATH if self._options.get("fastmath") else [])
         options += [] if for_checking else UNROLLING
@@ -138,6 +138,12 @@ class NumbaFrontEnd(PythonFrontEnd):
         _name_variables(assembly, linker.arrays)
         entry = self._entry(assembly.functions[linker.kernel], signature, [each for each in slots if each])
         return Build(Program(self.source, ptx, [entry], assembly.functions, assembly.variables), entry)
+
+    def _line_of_def(self) -> int:
+        """Where a thread starts and ends. Python's own first line is the decorator's."""
+        first = self.function.__code__.co_firstlineno
+        lines = enumerate(self.source.split("\n")[first - 1 :], first)
+        return next((number for number, line in lines if re.search(r"\b(def|lambda)\b", line)), first)
 
     def _entry(self, function: Function, signature: Signature, passed: list[Parameter]) -> Entry:
         code, bounds = self.function.__code__, self._options.get("launch_bounds") or ()

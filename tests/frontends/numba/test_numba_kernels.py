@@ -38,6 +38,7 @@ def test_steps_show_variables_and_accesses():
         "tile[t] = x[t]",
         "x[t] = tile[63 - t]",
     ]
+    assert text_of(kernel, steps[-1].line) == "def reverse(x):"
     assert steps[0].values == {"t": tuple(range(32, 64))} and "tile" in steps[1].accesses[1].summary
 
 
