@@ -32,13 +32,16 @@ WITHOUT_EFFECT = {  # on the results
     *"build_directory verbose with_cuda with_pytorch_error_handling".split(),
     *"keep_intermediates use_pch no_implicit_headers".split(),
 }
-LEFT_OUT = (  # what the compiler says of a part of torch that the stand-in lacks
-    r"no (?:member|template|type) named '(\w+)' in (?:namespace )?'(?:at|torch|c10|pybind11|py)\b",
-    r"'((?:ATen|c10|torch|pybind11)/[\w/.]+)' file not found",
-    r"undeclared identifier '((?:AT|TORCH|C10)_\w+)'",
-    r"\b(TORCH_LIBRARY\w*)",
-    r"invalid operands to binary expression \([^\n]*?(Tensor)'",
-)
+LEFT_OUT = {  # what the compiler says of a part of torch that the stand-in lacks, and the part's name
+    r"no (?:member|template|type) named '(\w+)' in (?:namespace )?'(?:at|torch|c10|pybind11|py)\b": r"\1",
+    r"does not support PyTorch \((<.*?>)\)": r"\1",
+    r"'((?:ATen|c10|torch|pybind11)/[\w/.]+)' file not found": r"<\1>",
+    r"undeclared identifier '((?:AT|TORCH|C10)_\w+)'": r"\1",
+    r"\bTORCH_LIBRARY\w*": r"\g<0>",
+    r"invalid operands to binary expression \([^\n]*?Tensor'": "arithmetic on tensors",
+    r"Tensor'[^\n]* does not provide a subscript operator": "indexing of tensors",
+    r"no viable conversion from '[\w: ]*(ScalarType|TensorOptions)' to 'Device'": "to(dtype)",
+}
 
 
 def install(patches: ExitStack) -> None:
@@ -129,11 +132,12 @@ def _module(name: str, files: Mapping[str, str], options: dict[str, object]) -> 
 
 
 def _explained(error: Error) -> Error:
-    if not (found := next(filter(None, (re.search(pattern, str(error)) for pattern in LEFT_OUT)), None)):
-        return error
-    place = re.search(r"[\w.]+:\d+", str(error))
-    what = "arithmetic on tensors" if found[1] == "Tensor" else found[1]
-    return Unsupported(
-        f"{place[0] + ': ' if place else ''}gpulab's stand-in for torch/extension.h has no {what}: do that in Python. "
-        "docs/triton.md lists what it has."
-    )
+    for pattern, name in LEFT_OUT.items():
+        if found := re.search(pattern, str(error)):
+            place = re.search(r"([\w.]+)(?::|, line )(\d+)", str(error))
+            return Unsupported(
+                (f"{place[1]}:{place[2]}: " if place else "")
+                + f"gpulab's stand-in for torch/extension.h has no {found.expand(name)}, so leave that to Python; "
+                "docs/triton.md lists what it has."
+            )
+    return error

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from typing import Any
+from unittest.mock import patch
 
 import torch
-from torch import Tensor
+from torch import Generator, Tensor
 from torch.overrides import TorchFunctionMode
 
 from gpulab.emulation.session import current
@@ -34,6 +35,7 @@ def install(patches: ExitStack) -> None:
     mode = patches.enter_context(_OnGpu())
     patches.enter_context(internals.around_custom_backward(mode.run_backward))
     patches.enter_context(cuda.standing_in())
+    patches.enter_context(patch.object(torch, "Generator", _Generator))
 
 
 def _storage(tensor: Tensor) -> object:
@@ -67,6 +69,23 @@ def _names_the_gpu(device: object) -> bool:
         return False
     cuda.require_device(device)
     return True
+
+
+class _LikeGenerator(type):
+    """Of all that takes a device, only a Generator is made without the mode below."""
+
+    def __call__(cls, device: object = "cpu") -> Generator:
+        return Generator("cpu" if _names_the_gpu(device) else device)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Generator)
+
+    def __getattr__(cls, name: str) -> object:
+        return getattr(Generator, name)
+
+
+class _Generator(metaclass=_LikeGenerator):
+    pass
 
 
 class _OnGpu(TorchFunctionMode):

@@ -108,7 +108,8 @@ def _build(
     (entry,) = program.kernels
     registers, frame_bytes = registers_and_frame_bytes(product.cubin)
     array_bytes = sum(each.size_bytes for each in entry.function.variables if each.space == "local")
-    use = RegisterUse(registers, max(frame_bytes - array_bytes, 0))
+    padding_bytes = -array_bytes % ALIGNED_BYTES
+    use = RegisterUse(registers, max(frame_bytes - array_bytes - padding_bytes, 0))
     entry = replace(
         entry,
         parameters=[_parameter(name, kind) for name, kind in declared],

@@ -28,9 +28,9 @@ class TritonFrontEnd(PythonFrontEnd):
 
     TERMS: ClassVar = {
         "Guard the access with a test of the index, such as `if (i < n)`": MASK,
-        "Test it from below, as in `if (i > 0)` before x[i - 1]": "Mask it from below, with `offsets >= 0`",
+        "as in `if (i > 0)` before x[i - 1]": "with a mask such as `offsets >= 0`",
         "Blocks run in any order": "Programs run in any order",
-        "Check where the pointer comes from": "Pass each tensor as an argument, and not its data_ptr()",
+        "Check where the pointer comes from": "Check that no tensor is passed as its data_ptr()",
     }
 
     def __init__(self, jitted: Any, defines: Defines) -> None:

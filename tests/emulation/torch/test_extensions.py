@@ -111,9 +111,26 @@ def test_errors_and_carrying_on_after_them(extension):
 
 
 @pytest.mark.parametrize(
-    ("body", "named"), [("x.sum()", "sum"), ("torch::matmul(x, x)", "matmul"), ("x + x", "arithmetic on tensors")]
+    ("body", "named"),
+    [
+        ("x.sum()", "sum"),
+        ("torch::matmul(x, x)", "matmul"),
+        ("x + x", "arithmetic on tensors"),
+        ("x[0]", "indexing of tensors"),
+        ("x.to(torch::kInt)", "to(dtype)"),
+    ],
 )
 def test_the_rest_of_torch_is_refused_by_name(body, named):
     words = re.escape(f"main.cpp:2: gpulab's stand-in for torch/extension.h has no {named}")
     with gpulab.emulate(), pytest.raises(gpulab.Unsupported, match=words):
         cpp_extension.load_inline("lab", f"\ntorch::Tensor f(torch::Tensor x) {{ return {body}; }}", functions="f")
+
+
+def test_load_takes_files_and_refuses_other_headers(tmp_path):
+    source = 'PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("half", [](double x) { return x / 2; }); }'
+    (tmp_path / "lab.cpp").write_text(source)
+    (tmp_path / "other.cpp").write_text(f"#include <ATen/Parallel.h>\n{source}")
+    with gpulab.emulate():
+        assert cpp_extension.load("lab", [tmp_path / "lab.cpp"], extra_cflags=["-O3", "-Wall"]).half(3) == 1.5
+        with pytest.raises(gpulab.Unsupported, match=r"other.cpp:1: .* has no <ATen/Parallel.h>"):
+            cpp_extension.load("lab", [tmp_path / "other.cpp"])

@@ -52,6 +52,12 @@ def test_changing_sides_copies():
     assert not host.copy_(moved).is_cuda and array.all()
 
 
+def test_a_generator():
+    first, second = (torch.Generator(device="cuda").manual_seed(1) for _ in range(2))
+    assert isinstance(first, torch.Generator)
+    assert torch.equal(*(torch.rand(4, device="cuda", generator=each) for each in (first, second)))
+
+
 def test_training_and_printing_work():
     model = torch.nn.Linear(2, 1, device="cuda")
     optimizer, before = torch.optim.Adam(model.parameters()), model.bias.item()
