@@ -117,6 +117,7 @@ def _build(
         assembler=known_counts(use.registers, use.spill_bytes),
         caveats=(caveat,) if caveat else (),
         caveat_factor=OTHER_CODE_FACTOR,
+        language="triton",
         block_is_one_program=True,
     )
     program.kernels = [entry]

@@ -1,7 +1,5 @@
 """How evenly a launch shares out its work, counted in accesses to global and shared memory."""
 
-import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +32,8 @@ def shares(launch: PlannedLaunch) -> Shares:
 
 def accesses(launch: PlannedLaunch) -> NDArray[np.int64]:
     """[block of the sample, warp, lane]. The sample has the first block and the last."""
-    blocks, warps = _count(launch.options["grid"]), -(-_count(launch.options["block"]) // WARP_SIZE)
+    configured = launch.kernel._launch_for_checking(**launch.options)  # Triton's compiler chooses the block
+    blocks, warps = configured.block_count, configured.block_warps
     sample = np.linspace(0, blocks - 1, min(blocks, max(MOST_WARPS // warps, 2))).astype(int).tolist()
     counts = np.zeros((len(sample), warps, WARP_SIZE), np.int64)
     for row, warp in np.ndindex(len(sample), warps):
@@ -44,7 +43,3 @@ def accesses(launch: PlannedLaunch) -> NDArray[np.int64]:
                     words = max(access.size_bytes // WORD_BYTES, 1)
                     counts[row, warp] += [0 if offset is None else words for offset in access.offsets]
     return counts
-
-
-def _count(shape: int | Sequence[int]) -> int:
-    return math.prod(np.atleast_1d(shape).tolist())

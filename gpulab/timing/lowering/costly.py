@@ -119,9 +119,8 @@ def _double_registers(instruction: Instruction, function: Function) -> list[str]
 def _lines_naming_float64(source: str) -> set[int]:
     """Or calling Numba's random numbers, which use it themselves."""
     lines = enumerate(source.split("\n"), 1)
-    return {
-        at for at, line in lines if re.search(r"\b(float64|double|complex128|xoroshiro\w+)\(", line.partition("#")[0])
-    }
+    naming = re.compile(r"\b(float64|double|complex128|xoroshiro\w+)\(|\btl\.float64")
+    return {at for at, line in lines if naming.search(line.partition("#")[0])}
 
 
 def _lines_with_declared_doubles(code: list[Instruction], entry: Entry, source: str) -> set[int]:

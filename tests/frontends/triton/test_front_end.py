@@ -123,3 +123,34 @@ def test_a_labs_sliders_and_edits():
 def test_refusals(defines, block, args, error, words):
     with pytest.raises(error, match=words):
         gpulab.Kernel(scale, defines=defines).run(1, block, args)
+
+
+@triton.jit
+def strided(x, out, STRIDE: tl.constexpr = 1):
+    at = tl.program_id(0) * 128 + tl.arange(0, 128)
+    tl.store(out + at, tl.load(x + at * STRIDE))
+
+
+def test_advice_is_in_tritons_terms():
+    from gpulab.charts.profiles import diagnose
+
+    args = [LazyArray(2**25, np.float32), LazyArray(2**22, np.float32), 8]
+    verdict = diagnose(Kernel(strided).profile(2**15, None, args))
+    assert verdict.title == "Limited by scattered accesses" and "a tile's offsets" in verdict.advice
+
+
+def test_an_exercise():
+    from gpulab.teaching import KernelExercise
+
+    right = Kernel(strided)._portable_source
+    exercise = KernelExercise(
+        "Copy it.",
+        starter=right.replace("tl.program_id(0) * 128 + ", ""),
+        inputs=lambda rng: {"x": rng.random(256, np.float32), "out": np.zeros(256, np.float32)},
+        grid=2,
+        block=None,
+        reference=lambda x: {"out": x},
+        limits={"busiest_thread": 0.1},
+    )
+    exercise.verify(strided, {right.replace("= 1", "= 2"): "out of bounds", right.replace("0, 128", "0, 9"): "compile"})
+    assert exercise.check(Kernel(strided, defines={"num_warps": 2})) and not exercise.check(exercise.starter)

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -60,3 +61,9 @@ def test_launching_a_compiled_kernel_and_asking_the_driver():
 def test_other_versions_are_refused(version):
     with pytest.raises(gpulab.Unsupported, match=f"Triton 3.6 to 3.9, and this is {re.escape(version)}"):
         internals.require_version(version)
+
+
+def test_under_emulation_another_version_is_an_error_only_at_a_launch():
+    script = "import triton, gpulab; triton.__version__ = '3.1.0'; gpulab.emulate(); print(1); triton.JITFunction.run()"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "1\n" and "Unsupported: gpulab works with Triton 3.6 to 3.9, and this is 3.1.0" in done.stderr

@@ -5,13 +5,14 @@ memory       the changes to how memory is used: scattered accesses, bank conflic
 arithmetic   the changes to instructions: accidental doubles, integer division, accurate functions, idle lanes
 parallelism  the changes to how much runs at once: the grid, the blocks, warps and loads in flight
 limits       what to say when none of those gains much
+triton       the advice in Triton's terms
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from gpulab.charts.kinds.panels import Verdict
-from gpulab.charts.profiles.diagnosis import accesses, arithmetic, limits, parallelism
+from gpulab.charts.profiles.diagnosis import accesses, arithmetic, limits, parallelism, triton
 from gpulab.charts.profiles.diagnosis.figures import active_lanes, sectors, state_shares
 from gpulab.charts.profiles.diagnosis.gain import Demands
 from gpulab.charts.profiles.diagnosis.limits import UNITS
@@ -59,4 +60,6 @@ def gains(profile: Profile) -> list[tuple[float, Verdict]]:
     """Each change that applies to this launch, with its estimated time before ÷ time after. The largest is first."""
     demands = Demands(profile)
     changes = (change for family in (accesses, arithmetic, parallelism) for change in family.changes(profile, demands))
-    return sorted(((demands.gain(change), change.verdict) for change in changes), key=lambda each: -each[0])
+    ranked = sorted(((demands.gain(change), change.verdict) for change in changes), key=lambda each: -each[0])
+    is_triton = profile.waste.language == "triton"
+    return [(gain, triton.in_its_terms(verdict)) for gain, verdict in ranked] if is_triton else ranked
