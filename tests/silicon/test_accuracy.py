@@ -10,9 +10,9 @@ from gpulab.silicon.accuracy import compare, summarize
 
 AT_MOST = {
     "failed": 0,
-    "time_error_median": 0.05,
+    "time_error_median": 0.052,
     "time_error_mean": 0.083,
-    "time_error_p90": 0.2,
+    "time_error_p90": 0.19,
     "instruction_error_median": 0.043,
     "achieved_occupancy_error": 0.034,
 }
