@@ -1,7 +1,6 @@
 """What a run promises holds in native code too: the order of atomics and of printf, faults, undoing, and stopping."""
 
 import logging
-import signal
 
 import numpy as np
 import pytest
@@ -150,7 +149,7 @@ def test_ctrl_c_stops_the_workers_and_puts_the_arrays_back(always_compile, cores
 
     def press_ctrl_c_once_it_has_written(self, share):
         if x.any():
-            signal.raise_signal(signal.SIGINT)
+            raise KeyboardInterrupt
 
     monkeypatch.setattr("gpulab.execution.ProgressBar.__call__", press_ctrl_c_once_it_has_written)
     with pytest.raises(KeyboardInterrupt):
