@@ -72,9 +72,9 @@ def test_other_repeats_all_run(before, body, output):
 
 def test_sampling_runs_nothing_and_says_so(full_runs, capsys):
     launch = "add<<<1, 32>>>(a, b);"
-    result = run(f"{launch} {launch} cudaMemset(b, 0, 4); {launch}", sample=True, profile=True, echo=True)
-    first, repeat, after_a_write = result.profiles
-    assert (full_runs, repeat is first, after_a_write is first) == ([], True, False)
+    result = run(launch * 3, sample=True, profile=True, echo=True)
+    cold, warm, repeat = result.profiles
+    assert (full_runs, cold.warm, warm.warm, repeat is warm) == ([], False, True, True)
     assert "NOT COMPUTED" in capsys.readouterr().out
     assert "not computed" in repr(result)
 
