@@ -18,6 +18,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpulab.errors import Error
+from gpulab.limits import limits
 from gpulab.toolchain import clang
 from gpulab.toolchain.cache import Cache, compiler_version, digest, scratch_folder
 
@@ -51,6 +52,7 @@ void *memcpy(void *restrict to, const void *restrict from, __SIZE_TYPE__ size) {
 }
 #line 1
 """
+BUILD_PATIENCE = 4  # times limits.compile_seconds, since the only other way is far slower
 SYSTEMS = {"darwin": "macos.11.0", "win32": "windows-gnu", "linux": "linux-gnu"}
 MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 
@@ -71,7 +73,7 @@ def load(source: str, purpose: str, options: Sequence[str] = ()) -> ctypes.CDLL 
     try:
         name = f"{digest(source, this_target(), clang.version(), *options)}.{_suffix(this_target())}"
         return ctypes.CDLL(str(Cache("libraries", compiler_version()).file(name, announce_and_build)))
-    except (Error, OSError) as error:
+    except (Error, OSError, subprocess.TimeoutExpired) as error:
         _warn_once(purpose, error)
         return None
 
@@ -88,6 +90,7 @@ def build(source: str, target: str, path: Path, options: Sequence[str] = ()) -> 
             stdin=subprocess.DEVNULL,
             capture_output=True,
             check=False,
+            timeout=BUILD_PATIENCE * limits.compile_seconds,
         )
         if result.returncode != 0:
             raise BuildFailed(result.stderr.decode(errors="replace").strip() or f"status {result.returncode}")

@@ -49,6 +49,11 @@ def test_a_failure_to_build_or_to_load_is_said_once(monkeypatch, caplog):
     assert "unknown type name 'not'" in warning
 
 
+def test_a_build_that_takes_too_long_is_given_up(limits):
+    limits.compile_seconds = 0
+    assert shared_library.load("EXPORT int never_built(void) { return 0; }", "a test") is None
+
+
 @pytest.mark.parametrize(
     ("system", "machine", "python", "target"),
     [

@@ -31,6 +31,7 @@ BLOCKS_DONE, FAILED_BLOCK = -2, -1  # the last members of Launch there
 LOOK_SECONDS = 0.1
 TURNS_A_CORE = 32  # so that the cores finish together, though blocks differ
 BUSY_THREADS = 4  # unless its loops are seen to end, a block may do the work of so many threads at limits.steps
+MOST_PACKED_LINES = 1400  # of C. In more, clang can search for minutes for arithmetic to pack into vectors.
 # Why a block was given up, by its status.
 REASONS = (
     "",
@@ -58,7 +59,7 @@ def core_count() -> int:
 
 @functools.lru_cache(maxsize=64)
 def load(text: str, name: str) -> ctypes.CDLL | None:
-    library = shared_library.load(text, name)
+    library = shared_library.load(text, name, ["-fno-slp-vectorize"] * (text.count("\n") > MOST_PACKED_LINES))
     if library is not None:
         (ctypes.c_void_p * len(IMPORTS)).in_dll(library, "library")[:] = list(map(shared_library.c_function, IMPORTS))
         library.work.argtypes = [ctypes.c_void_p] * 2

@@ -214,4 +214,4 @@ MEASURED = {(each.file, each.kernel): each for name in silicon.SETS for each in 
 @pytest.mark.thorough
 @pytest.mark.parametrize("launch", MEASURED.values(), ids=lambda launch: launch.id)
 def test_every_measured_kernel_compiles(launch):
-    assert shared_library.load(translate(bound(launch)).text, launch.kernel) is not None
+    assert native.load(translate(bound(launch)).text, launch.kernel) is not None
