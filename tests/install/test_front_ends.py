@@ -70,7 +70,7 @@ def by_mouse(handle):
 
 def assert_the_lab_follows_its_slider(page, move=by_key):
     lab = page.locator(".gl:has(.gl-controls)", has_text="One SM at work")
-    lab.scroll_into_view_if_needed()
+    lab.evaluate("lab => lab.scrollIntoView()")
     bars = lab.locator(".gl-bars path.line").first
     expect(bars).to_have_attribute("d", re.compile("M"), **PATIENTLY)  # bqplot has drawn
     expect(lab.locator("canvas[role=img]")).to_be_visible(**PATIENTLY)  # and so has anywidget
@@ -111,5 +111,12 @@ def test_notebook_7(like_binder):
 def test_notebook_6_with_colabs_versions(like_colab):
     with served(like_colab, one_lab(like_colab), "jupyter-notebook", "--allow-root") as page:
         page.wait_for_function("window.Jupyter?.notebook?.kernel?.widget_manager && Jupyter.notebook.kernel.info_reply")
+        # The widget manager starts by asking the kernel for its widgets. A cell that runs before the last answer has
+        # its widgets made twice, so the questions are given time to pass, as they do before anyone can press a key.
+        for _ in range(4):
+            page.evaluate("new Promise(answered => Jupyter.notebook.kernel.kernel_info(() => answered()))")
         page.evaluate("Jupyter.notebook.execute_all_cells()")
+        page.wait_for_function(
+            "Jupyter.notebook.get_cell(0).input_prompt_number === 1 && !Jupyter.notebook.kernel_busy"
+        )
         assert_the_lab_follows_its_slider(page)
