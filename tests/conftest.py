@@ -103,7 +103,7 @@ def both_back_ends(monkeypatch, always_compile):
         if not may_differ(launch):
             assert also_printed == printed
             for ours, theirs in zip(native, interpreted, strict=True):
-                assert_same_bits(ours, theirs)
+                np.testing.assert_array_equal(ours, theirs)
         print(also_printed, end="")
         if same_error:
             raise same_error
@@ -136,7 +136,3 @@ def may_differ(launch):
         "f" in each.modifiers[-1] or "exch" in each.modifiers or read & set(each.outputs) for each in atomics
     )
     return order_shows or any(each.opcode in APPROXIMATE for each in code)
-
-
-def assert_same_bits(ours, theirs):
-    np.testing.assert_array_equal(ours, theirs)

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpulab.execution.running import Uses
 from gpulab.host.runtime.memory import Buffer
 from gpulab.launch import Allocation
 
-Uses = dict[Allocation, bool]  # the allocations that a launch used, and whether it wrote to each
 COMPARED_BYTES = 2**22  # at a time, so that a difference is found early and cheaply
 
 

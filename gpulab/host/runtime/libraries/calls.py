@@ -10,13 +10,13 @@ import numpy as np
 
 from gpulab.errors import LaunchError
 from gpulab.execution.progress import spoken_duration
+from gpulab.execution.running import Uses
 from gpulab.host.results import ESTIMATE
 from gpulab.host.runtime.api import ERROR_NAMES, CallFailed, Code, Handler, handles
 from gpulab.host.runtime.context import Context
 from gpulab.host.runtime.libraries.arrays import Array, IllegalAddress, opened
 from gpulab.host.runtime.libraries.checking import check_call
 from gpulab.host.runtime.libraries.costs import Cost
-from gpulab.host.runtime.repeats import Uses
 from gpulab.limits import limits
 from gpulab.toolchain.clang import HEADERS
 
